@@ -6,8 +6,8 @@ from skimage import color as skcolor
 from skimage import feature, transform
 
 import affectlib as al
-from affectlib.features import color, lines, texture
-from affectlib.features.picture import Picture
+from affectlib.features.low_level import color, lines, texture
+from affectlib.features.low_level.picture import Picture
 
 from .timing import report, timed
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import affectlib as al
-from affectlib import study
+from affectlib.studies import chores as study
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_agreement_by_hand():
         paths,
         pd.Series([0, 1], paths),
         emotions=pd.DataFrame({"awe": [1, 1 / 3], "fear": [0, 2 / 3]}, paths),
-        valence_arousal=pd.DataFrame({"valence": [3, 5]}, paths),
+        ratings=pd.DataFrame({"valence": [3, 5]}, paths),
         raters=pd.DataFrame({"votes": 3, "valence_sd": 1, "valence_n": 4}, paths),
     )
     # The means' variance is 2, of which 1/4 is noise. Of three pairs of raters, all agree on "a" and one on "b".

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..files import data_home
+from ..pictures.duplicates import group_pictures
+from ..pictures.reading import find_pictures
+from ..ratings.cells import read_table
+from ..ratings.headers import role
 from . import simulated
 from .dataset import Dataset
-from .duplicates import group_pictures
-from .headers import role
-from .pictures import find_pictures
-from .ratings import from_labels, read_ratings, warn_of_left_out
-from .tables import read_table
+from .own import from_labels, read_ratings, warn_of_left_out
 
 
 class DatasetUnavailable(FileNotFoundError):

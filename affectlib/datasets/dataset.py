@@ -1,14 +1,16 @@
 """The container that every loader returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-EMOTIONS = ("amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness")
+CIRCUMPLEX = ("valence", "arousal")
 QUADRANTS = ("pleasant, aroused", "unpleasant, aroused", "unpleasant, calm", "pleasant, calm")
 
 Split = tuple[np.ndarray, np.ndarray]
+Ends = tuple[float, float]
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,13 +25,12 @@ class Dataset:
         Pictures that share a group (duplicates, one OASIS theme) belong in one fold.
     emotions : DataFrame or None
         The share of viewers who chose each emotion; rows sum to 1.
-    valence_arousal : DataFrame or None
-        Mean ratings, in the columns ``valence`` and ``arousal``.
-    scale : (low, high) or None
-        The ends of the valence and arousal scale.
+    ratings : DataFrame or None
+        Mean ratings, a column per scale: valence, arousal, dominance, beauty or whatever was rated.
+    scale : (low, high), dict or None
+        The ends of every scale, or of each by its name.
     raters : DataFrame or None
-        What is known of the raters: ``votes`` per picture; ``valence_sd``, ``valence_n``, ``arousal_sd``
-        and ``arousal_n``.
+        What is known of the raters: ``votes`` per picture; for each scale, ``<name>_sd`` and ``<name>_n``.
     test : Series of bool or None
         The test pictures, where the set has a fixed split.
     features : DataFrame or None
@@ -52,8 +53,8 @@ class Dataset:
     paths: pd.Index
     groups: pd.Series
     emotions: pd.DataFrame | None = None
-    valence_arousal: pd.DataFrame | None = None
-    scale: tuple[float, float] | None = None
+    ratings: pd.DataFrame | None = None
+    scale: Ends | Mapping[str, Ends] | None = None
     raters: pd.DataFrame | None = None
     test: pd.Series | None = None
     features: pd.DataFrame | None = None
@@ -64,16 +65,32 @@ class Dataset:
         return len(self.paths)
 
     def __repr__(self) -> str:
-        rated = [name for t in (self.emotions, self.valence_arousal) if t is not None for name in t.columns]
+        rated = [name for t in (self.emotions, self.ratings) if t is not None for name in t.columns]
         pictures = "pictures" if self.has_pictures else "rows without pictures"
         return f"<{self.name}: {len(self)} {pictures} in {self.groups.nunique()} groups; {', '.join(rated)}>"
 
     @property
+    def valence_arousal(self) -> pd.DataFrame | None:
+        """The columns ``valence`` and ``arousal`` of `ratings`, or None if it has neither."""
+        if self.ratings is None or not self.ratings.columns.isin(CIRCUMPLEX).any():
+            return None
+        return self.ratings.filter(CIRCUMPLEX)
+
+    @property
+    def ends(self) -> dict[str, Ends]:
+        """The (low, high) of each scale whose ends are known."""
+        if self.ratings is None or self.scale is None:
+            return {}
+        given = self.scale if isinstance(self.scale, Mapping) else dict.fromkeys(self.ratings, self.scale)
+        return {name: (min(given[name]), max(given[name])) for name in self.ratings if name in given}
+
+    @property
     def quadrants(self) -> pd.Series:
         """Each picture's quadrant of the circumplex. A rating at the scale's midpoint counts as low."""
-        if self.valence_arousal is None or self.scale is None:
+        if self.ratings is None or not set(CIRCUMPLEX) <= self.ends.keys():
             raise ValueError(f"Quadrants need valence, arousal and their scale, which {self.name} lacks.")
-        pleasant, aroused = (self.valence_arousal[["valence", "arousal"]] > np.mean(self.scale)).T.to_numpy()
+        pleasant = self.ratings["valence"] > np.mean(self.ends["valence"])
+        aroused = self.ratings["arousal"] > np.mean(self.ends["arousal"])
         number = np.where(aroused, np.where(pleasant, 0, 1), np.where(pleasant, 3, 2))
         return pd.Series(np.array(QUADRANTS)[number], index=self.paths, name="quadrant")
 

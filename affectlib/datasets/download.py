@@ -7,8 +7,8 @@ from pathlib import Path
 import pooch
 
 from ..files import data_home
+from ..pictures.reading import open_picture
 from .catalog import DatasetUnavailable, by_hand, source
-from .pictures import open_picture
 
 
 def download(name: str) -> Path:

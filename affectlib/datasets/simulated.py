@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
+from ..emotions import EMOTIONS
 from ..files import cache_home, replacing
-from .dataset import EMOTIONS, Dataset
+from .dataset import Dataset
 
 PICTURES, VOTERS, RATERS, RATER_SD = 200, 11, 40, 1.0
 
@@ -72,7 +73,7 @@ def load() -> Dataset:
             np.arange(PICTURES) % (PICTURES // 5), paths, name="group"
         ),  # five of one main motif
         emotions=pd.DataFrame(rng.multinomial(VOTERS, shares) / VOTERS, paths, list(EMOTIONS)),
-        valence_arousal=pd.DataFrame(ratings.mean(0), paths, ["valence", "arousal"]),
+        ratings=pd.DataFrame(ratings.mean(0), paths, ["valence", "arousal"]),
         scale=(1, 7),
         raters=pd.DataFrame(raters | {"arousal_sd": arousal_sd, "arousal_n": RATERS}, paths, dtype=float),
     )

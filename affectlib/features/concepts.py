@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from ..datasets.dataset import EMOTIONS
+from ..emotions import EMOTIONS
 from .text import embed_phrases, entries, norms, vocabulary
 
 LOGIT_SCALE = 112.67  # SigLIP 2's own, learned in its training

@@ -12,9 +12,9 @@ from joblib import cpu_count
 from tqdm import tqdm
 
 from ..cache import Cache
-from ..datasets.pictures import PictureError, find_pictures
 from ..files import PathLike
 from ..parallel import in_order
+from ..pictures.reading import PictureError, find_pictures
 from .blocks import Block, Request, resolve
 from .loading import READER, Loaded, load
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from ..datasets.pictures import open_picture
 from ..files import PathLike
+from ..pictures.reading import open_picture
 from .blocks import WIDTH
 from .concepts import distinct_phrases, presence
 from .extract import extract

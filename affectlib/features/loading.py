@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ..cache import Cache
-from ..datasets.pictures import PictureError, open_picture
+from ..pictures.reading import PictureError, open_picture
 
 MIN_SIDE = 336  # large JPEGs are decoded at a fraction of their size, down to this
 READER = f"reader 1 at {MIN_SIDE}"  # part of every recipe: raise the number when decoding changes

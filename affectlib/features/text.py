@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..cache import Cache
-from ..datasets.dataset import EMOTIONS
+from ..emotions import EMOTIONS
 from .hub import SIGLIP, fetch
 
 FOLDER = Path(__file__).parent / "vocabularies"

@@ -9,8 +9,8 @@ from matplotlib.colors import hsv_to_rgb
 from numpy.typing import ArrayLike
 from PIL import ImageOps
 
-from ..datasets.pictures import open_picture
 from ..files import PathLike
+from ..pictures.reading import open_picture
 from .style import plain
 
 
@@ -75,7 +75,7 @@ def itten_wheel(angles: ArrayLike, ax: Axes | None = None) -> Axes:
     --------
     >>> _ = itten_wheel([0, 120, 240])
     """
-    from ..features.color import HSV_STOPS, WHEEL_STOPS
+    from ..features.low_level.color import HSV_STOPS, WHEEL_STOPS
 
     ax = ax or plt.subplots(figsize=(3, 3))[1]
     hues = np.interp(np.arange(0, 360, 30), WHEEL_STOPS, HSV_STOPS) / 360

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..columns import named_concepts, select
 from ..datasets.dataset import Dataset
-from ..datasets.pictures import PictureError, find_pictures
 from ..features.blocks import BEST_BLOCKS
 from ..features.extract import extract
-from ..features.tables import named_concepts, select
 from ..files import PathLike
 from ..models.concept import ConceptModel
-from ..models.familiarity import Familiarity
 from ..models.learners import KernelRegressor, KernelSoftmax
+from ..pictures.reading import PictureError, find_pictures
+from ..scoring.familiarity import Familiarity
 from . import storage
 
 SHIPPED = Path(__file__).parent / "shipped.npz"

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..files import PathLike, replacing
 from ..models.concept import ConceptModel
-from ..models.familiarity import Familiarity
 from ..models.kernel import LearnedKernel
 from ..models.learners import KernelRegressor, KernelSoftmax
+from ..scoring.familiarity import Familiarity
 
 FORMAT, VERSION = "affectlib model", 1
 # The names and these classes' attributes are the format. Changing either needs a new version and a migration.

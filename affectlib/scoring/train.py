@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
+from ..columns import select
 from ..datasets.catalog import load_dataset
 from ..features.blocks import BEST_BLOCKS
 from ..features.extract import extract
-from ..features.tables import select
 from ..models.learners import KernelRegressor, KernelSoftmax
 from .scorer import SHIPPED, Scorer
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 import affectlib as al
 from affectlib.datasets.catalog import DatasetUnavailable
-from affectlib.datasets.dataset import EMOTIONS
+from affectlib.emotions import EMOTIONS
 from affectlib.files import data_home
 
 made_up = pytest.mark.filterwarnings("ignore:.*rated pictures here")

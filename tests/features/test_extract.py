@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import affectlib as al
 from affectlib.cache import Cache
-from affectlib.datasets.pictures import PictureError
 from affectlib.features import low_level
+from affectlib.pictures.reading import PictureError
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ from skimage import color as skcolor
 from skimage import feature
 
 import affectlib as al
-from affectlib.features import color, composition, lines, low_level, texture
-from affectlib.features.picture import Picture
+from affectlib.features import low_level
+from affectlib.features.low_level import color, composition, lines, texture
+from affectlib.features.low_level.picture import Picture
 
 
 def painted(*colors):

@@ -11,7 +11,7 @@ import skimage.data
 from PIL import Image, ImageDraw
 
 import affectlib as al
-from affectlib.datasets.dataset import EMOTIONS
+from affectlib.emotions import EMOTIONS
 from affectlib.scoring import storage
 
 DATA = Path(__file__).parent.parent / "data"
@@ -61,7 +61,7 @@ def test_screenshot_scan_and_blank_are_flagged(tmp_path):
     assert al.score(tmp_path).unfamiliar.tolist() == [True] * 6
 
 
-@pytest.mark.parametrize("without", ["emotions", "valence_arousal"])
+@pytest.mark.parametrize("without", ["emotions", "ratings"])
 def test_saved_model_reloads_to_the_same_scores(study, tmp_path, without):
     scorer = al.Scorer.fit(dataclasses.replace(study, **{without: None}), ["a puppy", "=stars"])
     scorer.save(tmp_path / "model.npz")

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from .pictures import EXTENSIONS
-from .tables import RatingsError
+from ..pictures.reading import EXTENSIONS
+from .cells import RatingsError
 
 Parts = tuple[str, ...]
 

@@ -10,9 +10,9 @@ import pandas as pd
 from IPython.display import Image, Markdown, display
 from PIL import Image as Pillow
 
-from .datasets.dataset import Dataset
-from .features.extract import extract
-from .plots import use_style
+from ..datasets.dataset import Dataset
+from ..features.extract import extract
+from ..plots import use_style
 
 GLUE = "application/papermill.record/"  # the prefix under which MyST-NB looks for glued values
 GRAPHIC = ["nudity", "an erotic scene", "blood", "an open wound", "surgery", "a dead person", "a dead animal"]

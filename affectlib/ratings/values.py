@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from .dataset import EMOTIONS
+from ..emotions import EMOTIONS
+from .cells import MISSING, RatingsError, numbers
 from .headers import DIMENSIONS, SPREAD, emotion_name
-from .tables import MISSING, RatingsError, numbers
 
 MISSING_CODES = (-9999, -999, -99, -9, 99, 999, 9999)
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from .datasets.dataset import Dataset
-from .datasets.pictures import PictureError
-from .features.extract import extract
-from .files import PathLike, cache_home, replacing
-from .metrics import reliability
+from ..datasets.dataset import Dataset
+from ..features.extract import extract
+from ..files import PathLike, cache_home, replacing
+from ..metrics import reliability
+from ..pictures.reading import PictureError
 
 NUMBER = r"(?<![\d.])-?\d+(?:\.\d+)?"
 
@@ -51,7 +51,7 @@ def readable(data: Dataset, device: str = "auto") -> Dataset:
         return data
     kept = ~data.paths.isin([error.path for error in errors])
     tables: dict[str, Any] = {
-        name: getattr(data, name) for name in ("paths", "groups", "emotions", "valence_arousal", "raters")
+        name: getattr(data, name) for name in ("paths", "groups", "emotions", "ratings", "raters")
     }
     damaged = pd.DataFrame([{"item": Path(error.path).name, "reason": error.reason} for error in errors])
     tables = {name: table[kept] for name, table in tables.items() if table is not None}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import ipywidgets as widgets
 
-from .datasets.pictures import find_pictures, open_picture
-from .features.extract import extract
-from .files import PathLike
-from .scoring import Scorer
+from ..features.extract import extract
+from ..files import PathLike
+from ..pictures.reading import find_pictures, open_picture
+from ..scoring import Scorer
 
 
 def _report(path: str, phrases: list[str], scorer: Scorer) -> str:

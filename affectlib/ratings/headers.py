@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from .dataset import EMOTIONS
+from ..emotions import EMOTIONS
 
 _SYNONYMS = {
     "amused": "amusement",

@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ..cache import Cache
-from .pictures import PictureError, open_picture
+from .reading import PictureError, open_picture
 
 SIDE = 16
 ALIKE = 0.9  # correlation between two signatures above which the pictures count as copies

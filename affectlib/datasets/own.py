@@ -9,13 +9,13 @@ from pathlib import Path
 import pandas as pd
 
 from ..files import PathLike
-from . import values
+from ..pictures.duplicates import group_pictures
+from ..pictures.reading import find_pictures
+from ..ratings import values
+from ..ratings.cells import MISSING, RatingsError, numbers, read_table
+from ..ratings.headers import DIMENSIONS, ROLES, emotion_name, is_emotion, role
+from ..ratings.matching import Matcher
 from .dataset import Dataset
-from .duplicates import group_pictures
-from .headers import DIMENSIONS, ROLES, emotion_name, is_emotion, role
-from .matching import Matcher
-from .pictures import find_pictures
-from .tables import MISSING, RatingsError, numbers, read_table
 
 
 def _is_numeric(column: pd.Series) -> bool:
@@ -127,7 +127,7 @@ def read_ratings(
         paths,
         pd.Series(range(len(paths)), paths, name="group"),
         emotions=tables.get("emotions"),
-        valence_arousal=tables.get("valence_arousal"),
+        ratings=tables.get("valence_arousal"),
         raters=tables.get("raters"),
         scale=scale,
         left_out=pd.DataFrame(left_out, columns=["item", "row", "reason"]).astype({"row": "Int64"}),

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 import affectlib as al
-from affectlib.datasets.pictures import PictureError, natural_order
+from affectlib.pictures.reading import PictureError, natural_order
 
 SCENE = np.kron(
     [[[200, 30, 30], [30, 200, 30], [30, 30, 200]], [[0, 0, 0], [128] * 3, [255] * 3]], np.ones((32, 32, 1))
