@@ -26,7 +26,7 @@ from .models.hybrid import HybridSVC as HybridSVC
 from .models.hybrid import HybridSVR as HybridSVR
 from .models.learners import KernelRegressor as KernelRegressor
 from .models.learners import KernelSoftmax as KernelSoftmax
-from .pictures.reading import find_pictures as find_pictures
+from .pictures.finding import find_pictures as find_pictures
 from .pictures.reading import read_image as read_image
 from .pictures.samples import sample_photos as sample_photos
 from .scoring import Scorer as Scorer

@@ -15,7 +15,7 @@ def _score(args: argparse.Namespace) -> int:
     if missing := [place for place in args.pictures if not os.path.lexists(place)]:
         raise FileNotFoundError(f"There is no file or folder {missing[0]}.")
 
-    from .pictures.reading import find_pictures
+    from .pictures.finding import find_pictures
     from .spreadsheet import as_csv, check_output, write_table
 
     if args.output is not None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..files import data_home
 from ..pictures.duplicates import group_pictures
-from ..pictures.reading import find_pictures
+from ..pictures.finding import find_pictures
 from ..ratings.cells import read_table
 from ..ratings.headers import role
 from . import simulated

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..files import PathLike
 from ..pictures.duplicates import group_pictures
-from ..pictures.reading import find_pictures
+from ..pictures.finding import find_pictures
 from ..ratings import values
 from ..ratings.cells import MISSING, RatingsError, numbers, read_table
 from ..ratings.headers import DIMENSIONS, ROLES, emotion_name, is_emotion, role

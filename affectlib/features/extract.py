@@ -14,7 +14,8 @@ from tqdm import tqdm
 from ..cache import Cache
 from ..files import PathLike
 from ..parallel import in_order
-from ..pictures.reading import PictureError, find_pictures
+from ..pictures.finding import find_pictures
+from ..pictures.reading import PictureError
 from .blocks import Block, Request, resolve
 from .loading import READER, Loaded, load
 

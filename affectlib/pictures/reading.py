@@ -1,99 +1,151 @@
-"""Finding pictures, and reading them as a person sees them."""
+"""Reading a picture as a person sees it, or saying why that cannot be done."""
 
 import io
 import os
-import re
-from collections.abc import Iterable
-from pathlib import Path
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
-import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from ..files import PathLike
-
-MAX_PIXELS = 500_000_000  # the largest multi-shot cameras give 400 million
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF", "JPEG2000", "PPM")
-EXTENSIONS = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif"}
-    | {".avif", ".jp2", ".ppm", ".pgm"}
+from . import nclx
+from .finding import find_pictures as find_pictures
+from .formats import (
+    DECODERS,
+    RAW_EXTENSIONS,
+    RAW_REASON,
+    SIGNATURE_BYTES,
+    PictureError,
+    Refusal,
+    check_pixels,
+    format_of,
 )
+from .repair import REPAIRS
+from .srgb import as_seen
+from .tiff import decode_tiff, tiff_size
 
-pillow_heif.register_heif_opener()
-# Pillow's own limit, which it doubles before refusing, would turn away a 200-megapixel phone photo.
-Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-
-
-class PictureError(ValueError):
-    """A file cannot be read as a picture. `reason` says why, without the path."""
-
-    def __init__(self, path: str, reason: str) -> None:
-        super().__init__(path, reason)
-        self.path, self.reason = path, reason
-
-    def __str__(self) -> str:
-        return f"{self.path}: {self.reason}"
+# A file may take this many bytes, for metadata and further frames, and this many more for each pixel.
+SPARE_BYTES = 256 * 10**6
+BYTES_PER_PIXEL = 32
+HEADER_BYTES = 2**21  # searched for the picture's size, in a file that is larger than SPARE_BYTES
 
 
-def _eight_bits(image: Image.Image) -> Image.Image:
-    """Scale 16-bit and floating-point grey, which Pillow's conversion would clip to white."""
-    values = np.asarray(image)
-    if image.mode == "F":
-        values = np.nan_to_num(values)
-        white = next((top for top in (1, 255, 65535) if values.max() <= 1.1 * top), values.max())
-    elif getattr(image, "tag_v2", {}).get(258) == (12,):  # a TIFF that declares 12 bits per sample
-        white = 4095
-    else:
-        white = 65535 if values.max() <= 65535 else 2**31 - 1
-    grey = Image.fromarray((values * np.float32(255 / white) + 0.5).clip(0, 255).astype(np.uint8))
-    if "transparency" in image.info:
-        grey.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
-    return grey
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    """Turn whatever goes wrong into a `PictureError`."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise PictureError(name, str(refusal)) from None
+    except MemoryError:
+        raise PictureError(name, "too large for this machine's memory") from None
+    except Image.DecompressionBombError:  # the WebP and GIF decoders apply it themselves
+        raise PictureError(name, "larger than Pillow's limit for this format") from None
+    except Exception as error:  # each decoder fails in its own way
+        reason = getattr(error, "strerror", None) or f"damaged or truncated ({str(error).strip()})"
+        raise PictureError(name, reason) from None
 
 
-def _srgb(image: Image.Image) -> Image.Image:
-    profile = image.info.get("icc_profile")
-    if image.mode == "F" or image.mode.startswith("I"):
-        image = _eight_bits(image)
-    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
-    if image.mode not in ("RGB", "L", "CMYK"):
-        image = image.convert("L" if image.mode in ("1", "LA") else "RGBA" if alpha else "RGB")
-        image = image.convert("RGB") if image.mode == "RGBA" else image
-    if profile:
+def _readable_format(content: bytes, name: str = "") -> str:
+    kind = format_of(content)
+    named_raw = os.path.splitext(name)[1].lower() in RAW_EXTENSIONS
+    if not content:
+        raise Refusal("the file is empty")
+    if kind == "RAW" or (named_raw and kind in ("TIFF", None)):
+        raise Refusal(RAW_REASON)
+    if kind is None:
+        raise Refusal("not a picture, or in a format that cannot be read")
+    return kind
+
+
+def _regular_file_size(path: str) -> int:
+    """Asked before the file is opened, because opening a pipe waits for a writer."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        if os.path.islink(path):
+            raise Refusal(f"a link to {os.path.realpath(path)}, which is not there") from None
+        raise Refusal(f"No such file in {os.path.dirname(os.path.abspath(path))}") from None
+    if stat.S_ISDIR(status.st_mode):
+        raise Refusal("a folder, not a file")
+    if not stat.S_ISREG(status.st_mode):
+        raise Refusal("a pipe or device, not a file")
+    return status.st_size
+
+
+def _check_large_file(file: IO[bytes], kind: str, size: int) -> None:
+    """A large file is read only if its header declares a picture that needs the room."""
+    too_large = f"the file takes {size / 10**6:,.0f} MB"
+    file.seek(0)
+    try:
+        if kind == "TIFF":
+            width, height = tiff_size(file)
+        else:
+            width, height = DECODERS[kind](io.BytesIO(file.read(HEADER_BYTES))).size
+    except (OSError, SyntaxError, ValueError):
+        raise Refusal(f"{too_large}, and its header shows no picture") from None
+    check_pixels(width, height)
+    if size > SPARE_BYTES + BYTES_PER_PIXEL * width * height:
+        raise Refusal(f"{too_large}, far more than a picture of {width} by {height} needs")
+
+
+def picture_bytes(path: PathLike) -> bytes:
+    """A picture file's content. Raises `PictureError` at once for what cannot be one, however large."""
+    name = os.fspath(path)
+    with _explained(name):
+        size = _regular_file_size(name)
+        with open(name, "rb", buffering=0) as file:
+            kind = _readable_format(file.read(SIGNATURE_BYTES), name)
+            if size > SPARE_BYTES:
+                _check_large_file(file, kind, size)
+            file.seek(0)
+            return file.read()
+
+
+def _loaded(image: Image.Image, min_side: int | None) -> Image.Image:
+    check_pixels(*image.size)
+    if min_side and image.format == "JPEG":
+        image.draft(None, (min_side, min_side))
+    image.load()
+    return image
+
+
+def _decode(content: bytes, min_side: int | None) -> Image.Image:
+    kind = _readable_format(content)
+    if kind == "TIFF":
+        return decode_tiff(io.BytesIO(content))
+    try:
+        image = _loaded(DECODERS[kind](io.BytesIO(content)), min_side)
+    except (OSError, SyntaxError, ValueError) as error:
+        if kind not in REPAIRS:
+            raise
         try:
-            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            if source.profile.profile_description != "sRGB IEC61966-2.1":  # the usual one, with nothing to do
-                image = ImageCms.profileToProfile(
-                    image, source, ImageCms.createProfile("sRGB"), outputMode="RGB"
-                )  # type: ignore[assignment]
-        except (OSError, ImageCms.PyCMSError):
-            pass  # viewers, too, ignore a profile that is damaged or made for another color space
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    return Image.composite(image, Image.new("RGB", image.size, "white"), alpha) if alpha else image
+            image = _loaded(REPAIRS[kind](content), min_side)
+        except (IndexError, ValueError):
+            raise error from None
+    if not image.info.get("icc_profile"):
+        if kind == "AVIF":
+            image.info["icc_profile"] = nclx.avif_profile(content)
+        elif codes := image.info.get("nclx_profile"):
+            image.info["icc_profile"] = nclx.profile(
+                codes["color_primaries"], codes["transfer_characteristics"]
+            )
+    return image
 
 
 def open_picture(source: PathLike | IO[bytes], min_side: int | None = None) -> Image.Image:
     """`read_image`, as a Pillow image."""
-    too_large = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
-    try:
-        with Image.open(source, formats=FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            if min_side and image.format in ("JPEG", "MPO"):
-                image.draft(None, (min_side, min_side))
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return _srgb(image)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        reason = too_large
-    except UnidentifiedImageError:
-        empty = source.seek(0, 2) == 0 if hasattr(source, "seek") else os.path.getsize(source) == 0
-        reason = "the file is empty" if empty else "not a picture, or in a format that cannot be read"
-    except Exception as error:  # each decoder fails in its own way
-        reason = getattr(error, "strerror", None) or f"damaged or truncated ({str(error).strip()})"
-    raise PictureError(str(source), reason)
+    if isinstance(source, str | os.PathLike):
+        content = picture_bytes(source)
+    else:
+        if source.seekable():
+            source.seek(0)
+        content = source.read()
+    with _explained(str(source)):
+        return as_seen(_decode(content, min_side))
 
 
 def read_image(path: PathLike | IO[bytes], min_side: int | None = None) -> np.ndarray:
@@ -102,7 +154,7 @@ def read_image(path: PathLike | IO[bytes], min_side: int | None = None) -> np.nd
     Rotation and color profiles are applied, transparency is laid on white, and an animation gives its first
     frame. The content decides the format, not the extension. With `min_side`, a large JPEG is decoded at a
     half, quarter or eighth of its size, with no side under `min_side`. Raises `PictureError` for a file that
-    is missing, damaged or over 500 megapixels.
+    is missing, damaged, camera RAW or over 500 megapixels.
 
     Examples
     --------
@@ -111,53 +163,3 @@ def read_image(path: PathLike | IO[bytes], min_side: int | None = None) -> np.nd
     (300, 451, 3)
     """
     return np.array(open_picture(path, min_side))
-
-
-def natural_order(path: str) -> list[int | str]:
-    """A sort key under which "2.jpg" comes before "10.jpg"."""
-    return [int(part) if i % 2 else part.casefold() for i, part in enumerate(re.split(r"(\d+)", path))]
-
-
-def _is_picture(path: str) -> bool:
-    """By extension, so that a damaged picture is reported; failing that, by content."""
-    if not os.path.isfile(path):
-        return os.path.islink(path) and Path(path).suffix.lower() in EXTENSIONS
-    if Path(path).suffix.lower() in EXTENSIONS:
-        return True
-    try:
-        Image.open(path, formats=FORMATS).close()
-    except Exception:
-        return False
-    return True
-
-
-def _walk(folder: str) -> list[str]:
-    found, seen = [], {os.path.realpath(folder)}
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        for name in sorted(folders, key=lambda name: os.path.islink(os.path.join(parent, name))):
-            real = os.path.realpath(os.path.join(parent, name))
-            if name.startswith(".") or name in ("__MACOSX", "@eaDir") or real in seen:
-                folders.remove(name)
-            seen.add(real)
-        found += [os.path.join(parent, name) for name in names if not name.startswith(".")]
-    return sorted(filter(_is_picture, found), key=lambda path: (natural_order(path), path))
-
-
-def find_pictures(places: PathLike | Iterable[PathLike]) -> list[str]:
-    """Paths of pictures: files as given, and folders searched in depth.
-
-    Within folders, hidden files and files that are not pictures are passed over.
-
-    Examples
-    --------
-    >>> import pathlib, affectlib as al
-    >>> folder = pathlib.Path(al.sample_photos()["cat"]).parent
-    >>> pathlib.Path(al.find_pictures(folder)[0]).name
-    'astronaut.png'
-    """
-    given = [os.path.expanduser(p) for p in ([places] if isinstance(places, str | os.PathLike) else places)]
-    return [path for place in given for path in (_walk(place) if os.path.isdir(place) else [place])]

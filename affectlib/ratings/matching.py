@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ..pictures.reading import EXTENSIONS
+from ..pictures.formats import EXTENSIONS
 from .cells import RatingsError
 
 Parts = tuple[str, ...]

@@ -16,7 +16,8 @@ from ..features.extract import extract
 from ..files import PathLike
 from ..models.concept import ConceptModel
 from ..models.learners import KernelRegressor, KernelSoftmax
-from ..pictures.reading import PictureError, find_pictures
+from ..pictures.finding import find_pictures
+from ..pictures.reading import PictureError
 from ..scoring.familiarity import Familiarity
 from . import storage
 

@@ -3,14 +3,17 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 import affectlib as al
-from affectlib.pictures.reading import PictureError, natural_order
+from affectlib.pictures.finding import natural_order
+from affectlib.pictures.reading import PictureError
 
+pillow_heif.register_heif_opener()  # to write test pictures
 SCENE = np.kron(
     [[[200, 30, 30], [30, 200, 30], [30, 30, 200]], [[0, 0, 0], [128] * 3, [255] * 3]], np.ones((32, 32, 1))
 ).astype(np.uint8)
@@ -100,7 +103,6 @@ def test_bad_files_say_why(tmp_path):
         al.read_image(tmp_path / "absent.jpg")
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [25_000, 100_000])
 def test_pixel_limit_is_checked_on_the_header(tmp_path, side):
     Image.new("L", (1, 1)).save(tmp_path / "p.png")
