@@ -20,7 +20,6 @@ from .features.text import embed_phrases as embed_phrases
 from .features.text import norms as norms
 from .features.text import vocabulary as vocabulary
 from .models.admixture import Admixture as Admixture
-from .models.concept import ConceptModel as ConceptModel
 from .models.fusion import EvidenceFusion as EvidenceFusion
 from .models.hybrid import HybridSVC as HybridSVC
 from .models.hybrid import HybridSVR as HybridSVR
@@ -31,5 +30,6 @@ from .pictures.reading import read_image as read_image
 from .pictures.samples import sample_photos as sample_photos
 from .scoring import Scorer as Scorer
 from .scoring import score as score
+from .scoring.concept_model import ConceptModel as ConceptModel
 from .spreadsheet import write_table as write_table
 from .studies.stimuli import pick_stimuli as pick_stimuli

@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
 from ..metrics import is_distribution
-from .base import new_data, training_data
+from .inputs import new_data, training_data
 
 
 def solve_profiles(H: np.ndarray, E: np.ndarray) -> np.ndarray:

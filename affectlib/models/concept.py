@@ -9,54 +9,35 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
-from ..features.text import norms
+from ..columns import name_of
 from ..metrics import is_distribution
-from .base import blas_threads, inner_folds, new_data, training_data
+from .folds import Split, inner_folds
+from .inputs import fitted_columns, new_data, training_data
 from .learners import IntervalMixin
 from .linear import ridge, softmax_search
+from .resources import blas_threads
 
 CLEAR = 0.15  # the presence from which a concept is worth naming as a reason
+PENALTIES = tuple(2.0**power for power in range(-8, 6))
 
 
-class ConceptModel(IntervalMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
-    """Predicts baseline + the sum over concepts of (w a + v a^2), where a is the concept's presence.
+def _meanings(norms: pd.DataFrame | None, names: list[str]) -> np.ndarray:
+    """Each concept's norms less their mean, (concepts, norms). A concept without norms gets zeros."""
+    if norms is None:
+        return np.zeros((len(names), 0))
+    if not isinstance(norms, pd.DataFrame) or not norms.index.is_unique:
+        raise ValueError("A prior is a table with one row per concept, indexed by the concept's name.")
+    centered = norms - norms.mean()
+    return centered.reindex(names).fillna(0).to_numpy(float)
 
-    An absent concept has a = 0 and contributes nothing. The weights w are shrunk toward a fitted multiple of
-    the concepts' `norms`, and v is such a multiple, so a concept that training never saw still pulls the way its
-    meaning suggests. X is (pictures, concepts). If Y's rows are distributions, the sums are log odds and the
-    prediction is their softmax; otherwise the sums are the prediction.
 
-    Parameters
-    ----------
-    penalties : list of float, optional
-        Candidates, compared by cross-validation within the training rows.
-    prior : bool
-        Whether to use the built-in phrases' model-written norms.
-    cv : int or splitter
-    random_state : int
-    n_jobs : int, optional
-        Not used: a fit is a few small matrix products.
-
-    Attributes
-    ----------
-    concepts_ : list of str
-    coef_, square_coef_ : arrays (concepts, targets)
-    intercept_ : array (targets,)
-        The baseline: the sum for a picture with no concept.
-
-    Examples
-    --------
-    >>> import pandas as pd, affectlib as al
-    >>> X = pd.DataFrame({"tags__cake": [1, 0, 1, 0] * 9, "tags__wasp": [0, 0, 1, 1] * 9})
-    >>> model = al.ConceptModel().fit(X, 4 + 2 * X["tags__cake"] - X["tags__wasp"])
-    >>> model.contributions(X).iloc[0].round(1).abs().to_dict()
-    {'cake': 2.0, 'wasp': 0.0, '(baseline)': 4.0}
-    """
+class ConceptRegressor(IntervalMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """The logic of `affectlib.ConceptModel`, which describes it. Here `prior` is a table of norms, or None."""
 
     def __init__(
         self,
         penalties: Sequence[float] | None = None,
-        prior: bool = True,
+        prior: Any = None,
         cv: Any = 5,
         random_state: int | None = 0,
         n_jobs: int | None = None,
@@ -67,68 +48,80 @@ class ConceptModel(IntervalMixin, MultiOutputMixin, RegressorMixin, BaseEstimato
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def _norms(self) -> pd.DataFrame | None:
+        return self.prior
+
+    def _solve(self, F: np.ndarray, Y: np.ndarray, folds: list[Split]) -> np.ndarray:
+        """The weights of `F`'s columns, then the intercept, at the penalty with the least held-out loss."""
+        penalties = list(PENALTIES if self.penalties is None else self.penalties)
+        if self.distribution_:
+            shares = Y / Y.sum(1, keepdims=True)
+            weights, self.penalty_ = softmax_search(F, shares, penalties, folds)
+            return weights
+        fits, residuals = ridge(F, Y, penalties, folds)
+        best = (residuals**2).mean(1).argmin(0)  # for each target
+        targets = np.arange(Y.shape[1])
+        self.penalty_ = np.take(penalties, best)
+        self.residuals_ = residuals[best, :, targets].T
+        return fits[best, :, targets].T
+
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        A, Y = training_data(self, X, y)
-        columns = getattr(self, "feature_names_in_", np.arange(A.shape[1]).astype(str)).tolist()
-        names = [column.split("__", 1)[-1] for column in columns]
+        presence, Y = training_data(self, X, y)
+        presence = presence.astype(float)
+        folds = inner_folds(self.cv, presence, groups, self.random_state)
+        columns = fitted_columns(self)
+        names = [name_of(column) for column in columns]
         self.concepts_ = names if len(set(names)) == len(names) else columns
         self.distribution_ = is_distribution(Y)
 
-        known = norms().iloc[:, : None if self.distribution_ else 2]
-        meanings = (known - known.mean()).reindex(names).fillna(0).to_numpy() * self.prior
-        A = A.astype(float)
-        summaries = np.hstack([A @ meanings, A**2 @ meanings])
-        scales, spread = (
-            np.where(summaries.std(0) > 1e-9, summaries.std(0), np.inf),
-            np.sqrt(A.var(0).sum()) or 1,
-        )
-        scales = scales * np.sqrt(meanings.shape[1] / 2)
-        F, folds = (
-            np.hstack([A / spread, summaries / scales]),
-            inner_folds(self.cv, A, groups, self.random_state),
-        )
-        penalties = (2.0 ** np.arange(-8, 6)).tolist() if self.penalties is None else list(self.penalties)
-        with blas_threads(len(A)):
-            if self.distribution_:
-                W, self.penalty_ = softmax_search(F, Y / Y.sum(1, keepdims=True), penalties, folds)
-            else:
-                fits, errors = ridge(F, Y, penalties, folds)
-                best, each = (errors**2).mean(1).argmin(0), np.arange(Y.shape[1])
-                W, self.residuals_ = fits[best, :, each].T, errors[best, :, each].T
-                self.penalty_ = np.take(penalties, best)
-        linear, square = np.split(W[A.shape[1] : -1] / scales[:, None], 2)
-        self.coef_, self.square_coef_ = W[: A.shape[1]] / spread + meanings @ linear, meanings @ square
-        self.intercept_ = W[-1]
+        # A weight on a summary is a multiple of one norm, added to every concept's own weight.
+        meanings = _meanings(self._norms(), names)
+        summaries = np.hstack([presence @ meanings, presence**2 @ meanings])
+        deviations = summaries.std(0)
+        summary_scales = np.where(deviations > 1e-9, deviations, np.inf) * np.sqrt(meanings.shape[1] / 2)
+        presence_scale = np.sqrt(presence.var(0).sum()) or 1
+        features = np.hstack([presence / presence_scale, summaries / summary_scales])
+        with blas_threads(len(features)):
+            weights = self._solve(features, Y, folds)
+
+        own = weights[: len(names)] / presence_scale
+        multiples = weights[len(names) : -1] / summary_scales[:, None]
+        linear, square = np.split(multiples, 2)
+        self.coef_ = own + meanings @ linear
+        self.square_coef_ = meanings @ square
+        self.intercept_ = weights[-1]
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        A = new_data(self, X).astype(float)
-        sums = A @ self.coef_ + A**2 @ self.square_coef_ + self.intercept_
-        return softmax(sums, axis=1) if self.distribution_ else sums[:, 0] if self.flat_ else sums
+        presence = new_data(self, X).astype(float)
+        sums = presence @ self.coef_ + presence**2 @ self.square_coef_ + self.intercept_
+        if self.distribution_:
+            return softmax(sums, axis=1)
+        return sums[:, 0] if self.flat_ else sums
+
+    def _terms(self, presence: np.ndarray, target: Any) -> tuple[np.ndarray, float]:
+        """What each concept adds to one target, (pictures, concepts), and that target's baseline."""
+        if target is not None and target not in self.targets_:
+            raise ValueError(f"Unknown target {target!r}. Choose from: {self.targets_}.")
+        number = 0 if target is None else self.targets_.index(target)
+        terms = presence * self.coef_[:, number] + presence**2 * self.square_coef_[:, number]
+        return terms, self.intercept_[number]
 
     def contributions(self, X: ArrayLike, target: Any = None) -> pd.DataFrame:
         """(pictures, concepts and "(baseline)") for one target, by default the first. Rows add up to its sum."""
-        A = new_data(self, X).astype(float)
-        if target is not None and target not in self.targets_:
-            raise ValueError(f"Unknown target {target!r}. Choose from: {self.targets_}.")
-        t = 0 if target is None else self.targets_.index(target)
-        terms = np.c_[
-            A * self.coef_[:, t] + A**2 * self.square_coef_[:, t], np.full(len(A), self.intercept_[t])
-        ]
-        return pd.DataFrame(
-            terms, X.index if isinstance(X, pd.DataFrame) else None, [*self.concepts_, "(baseline)"]
-        )
+        terms, baseline = self._terms(new_data(self, X).astype(float), target)
+        values = np.column_stack([terms, np.full(len(terms), baseline)])
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(values, index, [*self.concepts_, "(baseline)"])
 
     def reasons(self, X: ArrayLike, target: Any = None, top: int = 3) -> pd.Series:
         """For each picture, the clearly present concepts that contribute most, as "a puppy (+0.62); ..."."""
-        table = self.contributions(X, target)
-        terms = np.where(np.asarray(X) >= CLEAR, table.to_numpy()[:, :-1], 0)
-        texts = [
-            "; ".join(
-                f"{self.concepts_[c]} ({row[c]:+.2f})"
-                for c in np.argsort(-abs(row))[:top]
-                if abs(row[c]) >= 0.005
-            )
-            for row in terms
-        ]
-        return pd.Series(texts, table.index, name="reasons")
+        presence = new_data(self, X)
+        terms, _ = self._terms(presence.astype(float), target)
+        texts = []
+        for row in np.where(presence >= CLEAR, terms, 0):
+            largest = np.argsort(-abs(row))[:top]
+            shown = largest[abs(row[largest]) >= 0.005]  # smaller ones would read as 0.00
+            texts.append("; ".join(f"{self.concepts_[number]} ({row[number]:+.2f})" for number in shown))
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.Series(texts, index, name="reasons")

@@ -12,8 +12,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
 from .. import evidence
-from . import base
+from .folds import inner_folds
 from .hybrid import HybridSVC
+from .inputs import block_columns, labelled_data, new_data
 
 SCORE_RULES = ("max", "min", "mean", "majority")
 RULES = ("discounted", "dempster", "cautious", "yager", *SCORE_RULES)
@@ -150,21 +151,21 @@ class EvidenceFusion(ClassifierMixin, BaseEstimator):
     def _sources(self, X: np.ndarray) -> list[tuple[np.ndarray, pd.DataFrame]]:
         """Per source, which rows have it, and those rows."""
         sources = []
-        for block, columns in base.block_columns(self).items():
+        for block, columns in block_columns(self).items():
             present = ~np.isnan(X[:, columns]).any(1)
             sources.append((present, pd.DataFrame(X[np.ix_(present, columns)]).add_prefix(f"{block}__")))
         return sources
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         self._check_settings()
-        X, labels = base.labelled_data(self, X, y, ensure_all_finite="allow-nan")
+        X, labels = labelled_data(self, X, y, ensure_all_finite="allow-nan")
         classes = len(self.classes_)
         evidence.vacuous(classes, (classes, len(X)))  # too large a frame fails here, before any training
-        self.sources_, self.prior_ = list(base.block_columns(self)), np.bincount(labels) / len(labels)
+        self.sources_, self.prior_ = list(block_columns(self)), np.bincount(labels) / len(labels)
         self.machines_: list[HybridSVC] = []
         self.held_out_ = np.full((len(self.sources_), len(X), classes), np.nan)
         folds, truth = (
-            base.inner_folds(self.cv, X, groups, self.random_state, labels),
+            inner_folds(self.cv, X, groups, self.random_state, labels),
             np.eye(classes)[labels] > 0,
         )
         for number, (present, rows) in enumerate(self._sources(X)):
@@ -185,7 +186,7 @@ class EvidenceFusion(ClassifierMixin, BaseEstimator):
 
     def margins(self, X: ArrayLike) -> np.ndarray:
         """The SVMs' outputs, (sources, pictures, classes); NaN where a source is missing."""
-        rows = base.new_data(self, X, ensure_all_finite="allow-nan")
+        rows = new_data(self, X, ensure_all_finite="allow-nan")
         self._check_settings()
         margins = np.full((len(self.sources_), len(rows), len(self.classes_)), np.nan)
         for out, machine, (present, table) in zip(margins, self.machines_, self._sources(rows), strict=True):

@@ -14,7 +14,11 @@ from sklearn.svm import SVR
 
 from ..metrics import is_distribution, true_positive_rate
 from ..parallel import in_order
-from . import base, svm
+from . import svm
+from .distances import squared_distances
+from .folds import Split, inner_folds
+from .inputs import block_columns, labelled_data, new_data, training_data
+from .resources import blas_threads, require_memory
 from .search import Loss, Search, Subset, Trial, all_subsets, rbf
 
 # Blocks whose columns have different units.
@@ -51,11 +55,8 @@ class _Hybrid(BaseEstimator):
 
     def _distances(self, X: np.ndarray) -> dict[str, np.ndarray]:
         A, B = X / self.range_, self.rows_ / self.range_
-        with base.blas_threads(len(X)):
-            return {
-                block: base.squared_distances(A[:, c], B[:, c])
-                for block, c in base.block_columns(self).items()
-            }
+        with blas_threads(len(X)):
+            return {block: squared_distances(A[:, c], B[:, c]) for block, c in block_columns(self).items()}
 
     def _subsets(self, blocks: list[str]) -> list[Subset]:
         if self.subsets is None:
@@ -74,14 +75,14 @@ class _Hybrid(BaseEstimator):
         X: np.ndarray,
         Y: np.ndarray,
         epsilon: float | None,
-        folds: list[base.Split],
+        folds: list[Split],
         loss: Loss,
         client: Any,
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Fit the hybrid and the best machine on each subset. Returns all candidates, and the winners."""
-        blocks, threads = base.block_columns(self), effective_n_jobs(self.n_jobs)
+        blocks, threads = block_columns(self), effective_n_jobs(self.n_jobs)
         subsets = self._subsets(list(blocks))
-        base.require_memory(self, len(X), len(blocks) + threads + 1)
+        require_memory(self, len(X), len(blocks) + threads + 1)
         self.rows_, self.range_ = X.copy(), np.ones(X.shape[1])
         for block in blocks.keys() & set(self.scale):
             spans = np.ptp(X[:, blocks[block]], axis=0)
@@ -134,7 +135,7 @@ class _Hybrid(BaseEstimator):
 
     def _outputs(self, X: ArrayLike, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
         """The raw outputs, (rows, targets), of the named sets of machines."""
-        rows = base.new_data(self, X)
+        rows = new_data(self, X)
         outputs = {name: np.empty((len(rows), len(self.targets_))) for name in names or self.machines_}
 
         def machines() -> Iterator[tuple[np.ndarray, Subset, float, np.ndarray]]:
@@ -210,9 +211,9 @@ class HybridSVR(MultiOutputMixin, RegressorMixin, _Hybrid):
         """Search and fit. `groups` keeps related pictures in one fold; a Dask `client` runs the search."""
         if not self.epsilon >= 0:
             raise ValueError(f"epsilon cannot be {self.epsilon}.")
-        X, Y = base.training_data(self, X, y)
+        X, Y = training_data(self, X, y)
         self.mean_ = Y.mean(0) / Y.mean(0).sum() if is_distribution(Y) else None
-        folds = base.inner_folds(self.cv, X, groups, self.random_state)
+        folds = inner_folds(self.cv, X, groups, self.random_state)
         tables = self._search(X, Y, self.epsilon, folds, _squared_error, client)
         self.cv_results_, self.selection_ = (table.rename(columns={"loss": "mse"}) for table in tables)
         return self
@@ -286,9 +287,9 @@ class HybridSVC(ClassifierMixin, _Hybrid):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, client: Any = None) -> Self:
         """Search and fit. `groups` keeps related pictures in one fold; a Dask `client` runs the search."""
-        X, labels = base.labelled_data(self, X, y)
+        X, labels = labelled_data(self, X, y)
         self.targets_ = self.classes_.tolist()
-        folds = base.inner_folds(self.cv, X, groups, self.random_state, labels)
+        folds = inner_folds(self.cv, X, groups, self.random_state, labels)
         signs = 2 * np.eye(len(self.classes_))[labels] - 1
         tables = self._search(X, signs, None, folds, _miss_rate, client)
         self.cv_results_, self.selection_ = (

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, optimize
 from sklearn.base import BaseEstimator
 
-from .base import squared_distances
+from .distances import squared_distances
 
 TUNING_ROWS = 1500
 SLAB = 2048

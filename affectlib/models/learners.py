@@ -10,9 +10,11 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
 from ..metrics import is_distribution, kl_divergence
-from .base import blas_threads, block_columns, inner_folds, new_data, training_data
+from .folds import inner_folds
+from .inputs import block_columns, new_data, training_data
 from .kernel import LearnedKernel
 from .linear import conformal_radius, ridge, softmax_search
+from .resources import blas_threads
 
 
 class IntervalMixin:

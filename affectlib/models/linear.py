@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import log_softmax
 
-from .base import Split
+from .folds import Split
 
 
 def _with_ones(F: np.ndarray) -> np.ndarray:

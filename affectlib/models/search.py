@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import svm
-from .base import Split
+from .folds import Split
 
 Subset = tuple[str, ...]
 Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]  # (truth (rows,), outputs (Cs, rows)) -> (Cs,)

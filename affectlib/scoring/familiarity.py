@@ -8,7 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.extmath import randomized_svd
 
 from ..features.text import AFFECT, embed_phrases, vocabulary
-from ..models.base import inner_folds, new_data, training_data
+from ..models.folds import inner_folds
+from ..models.inputs import new_data, training_data
 
 MARGIN = 1.1  # an ordinary photograph from another source lies a little further out than a held-out one
 

@@ -14,12 +14,12 @@ from ..datasets.dataset import Dataset
 from ..features.blocks import BEST_BLOCKS
 from ..features.extract import extract
 from ..files import PathLike
-from ..models.concept import ConceptModel
 from ..models.learners import KernelRegressor, KernelSoftmax
 from ..pictures.finding import find_pictures
 from ..pictures.reading import PictureError
 from ..scoring.familiarity import Familiarity
 from . import storage
+from .concept_model import ConceptModel
 
 SHIPPED = Path(__file__).parent / "shipped.npz"
 FEWEST = 30

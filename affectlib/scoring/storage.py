@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..files import PathLike, replacing
-from ..models.concept import ConceptModel
 from ..models.kernel import LearnedKernel
 from ..models.learners import KernelRegressor, KernelSoftmax
 from ..scoring.familiarity import Familiarity
+from .concept_model import ConceptModel
 
 FORMAT, VERSION = "affectlib model", 1
 # The names and these classes' attributes are the format. Changing either needs a new version and a migration.

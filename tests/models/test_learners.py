@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import affectlib as al
 from affectlib.models import linear
-from affectlib.models.base import squared_distances
+from affectlib.models.distances import squared_distances
 from affectlib.models.kernel import _evidence
 
 
@@ -152,3 +152,13 @@ def test_defaults_work_in_a_pipeline_under_cross_validation(name):
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
+
+
+def test_norms_of_ones_own():
+    names = ["cake", "tea", "wasp", "mud", "sun", "hail"]
+    own = pd.DataFrame({"liking": [3, 2, -3, -2, 2.5, -2.5]}, names)
+    X = pd.DataFrame(np.eye(6), columns=names).add_prefix("tags__")
+    model = al.ConceptModel(prior=own[::-1]).fit(pd.concat([X[:4]] * 10), [7, 6, 1, 2] * 10)
+    np.testing.assert_allclose(model.predict(X[4:]), [6.5, 1.5], atol=0.4)
+    with pytest.raises(ValueError, match="one row per concept"):
+        al.ConceptModel(prior=pd.concat([own, own])).fit(X, np.arange(6))
