@@ -5,19 +5,20 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.affectlib-installed
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: book test data lab lint site-test benchmarks
+.PHONY: book test data lab lint site-test lab-test benchmarks
 
 book: $(READY)
 	$(BIN)/python -m book.build $(BOOK_OPTIONS)
 
 test: $(READY)
-	$(BIN)/python -m pytest -m "not site"
+	$(BIN)/python -m pytest -m "not site and not lab"
 
 data: $(READY)
 	$(BIN)/affectlib data
 
+# From the root, so that the chapters' links to the reference pages lead somewhere.
 lab: $(READY)
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks --LabApp.app_settings_dir=book/lab $(LAB_OPTIONS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -27,6 +28,10 @@ lint: $(READY)
 # Needs `make book` first, and Chromium or Chrome on the PATH.
 site-test: $(READY)
 	$(BIN)/python -m pytest -m site
+
+# Needs Chromium or Chrome on the PATH.
+lab-test: $(READY)
+	$(BIN)/python -m pytest -m lab
 
 # Needs Flickr-LDL. The GPU check is apart: python -m benchmarks.gpu
 benchmarks: $(READY)

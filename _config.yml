@@ -8,7 +8,7 @@ execute:
   execute_notebooks: "off"  # `make book` runs them, with papermill
 
 parse:
-  myst_enable_extensions: [colon_fence, deflist, dollarmath, substitution]
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
 sphinx:
   extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx-mathjax-offline]

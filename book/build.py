@@ -10,50 +10,62 @@ from pathlib import Path
 
 import nbformat
 
-from affectlib.datasets.catalog import DatasetUnavailable, load_dataset
-from affectlib.features.blocks import OBJECTS
-from affectlib.features.hub import SIGLIP, ModelUnavailable, fetch
+import affectlib as al
+from affectlib.datasets.catalog import DatasetUnavailable
+from affectlib.features.hub import ModelUnavailable
 
-from . import chapters
+from . import chapters, prose, runs, stored
 
 SOURCE = chapters.ROOT / "_build" / "source"
+JUPYTER_BOOK = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]  # on Windows too
 
 
 @functools.cache
-def _has_dataset(name: str) -> bool:
+def _has_dataset(name: str, pictures: bool) -> bool:
     try:
-        load_dataset(name)
+        return al.load_dataset(name).has_pictures or not pictures
     except DatasetUnavailable:
         return False
-    return True
 
 
 @functools.cache
 def _has_models() -> bool:
     try:
-        fetch(SIGLIP), fetch(SIGLIP, "tokenizer.json"), fetch(f"timm/{OBJECTS.architecture}")
+        al.extract(al.sample_photos()[:1], ["objects", {"words": ["a test of the text encoder"]}])
     except ModelUnavailable as error:
         print(error)
         return False
     return True
 
 
-def lacking(script: Path) -> list[str]:
-    """What this machine would need in order to run a chapter."""
-    missing = [name for name in dict.fromkeys(chapters.datasets(script).values()) if not _has_dataset(name)]
-    return missing or (
-        ["the models"] if "device" in chapters.parameters(script) and not _has_models() else []
-    )
+def choose_run(script: Path, check: bool) -> tuple[runs.Run, list[str]]:
+    """The run to show, and where a new run departs from the stored one. Prints which it was."""
+    old = stored.read(script)
+    usable = stored.fits(old, chapters.latest(script))
+    wanted = chapters.datasets(script)
+    lacking = [name for name in wanted if not _has_dataset(name, chapters.needs_pictures(script))]
+    worth_running = not lacking or (check and len(lacking) < len(wanted))
+    if "device" in chapters.parameters(script) and not _has_models():
+        lacking.append("the models")
+        worth_running = False
+    because = f"this machine lacks {', '.join(lacking)}"
+    if usable and not worth_running:
+        print(f"stored outputs ({because})")
+        return old, []
+
+    began = time.perf_counter()
+    new = runs.execute(script)
+    took = f"{time.perf_counter() - began:.0f} s"
+    if not lacking:
+        print(f"ran in {took}")
+    elif usable:
+        print(f"stored outputs ({because}); checked the other sets' figures in {took}")
+    else:
+        print(f"ran in {took} on the simulated set ({because}, and no stored outputs fit the code)")
+    return old if lacking and usable else new, new.strays(old)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--check", action="store_true", help="fail if a headline figure strays from the stored one"
-    )
-    parser.add_argument("--publish", action="store_true", help="leave out the galleries of research pictures")
-    args = parser.parse_args()
-
+def _copy_pages() -> None:
     for stale in ("source", "html", ".doctrees"):
         shutil.rmtree(SOURCE.parent / stale, ignore_errors=True)
     shutil.copytree(chapters.ROOT / "book", SOURCE / "book")
@@ -61,30 +73,37 @@ def main() -> None:
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(chapters.ROOT / name, SOURCE)
 
-    strays = []
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m book.build", description=__doc__)
+    parser.add_argument("--check", action="store_true", help="fail unless the stored runs are whole and true")
+    parser.add_argument("--publish", action="store_true", help="leave out the galleries of research pictures")
+    args = parser.parse_args()
+
+    _copy_pages()
+    figures = stored.figures()
+    complaints = []
     for script in chapters.SCRIPTS:
         print(f"{script.stem:28}", end="", flush=True)
-        notebook, began = chapters.stored(script), time.perf_counter()
-        if missing := lacking(script):
-            print(f"stored outputs (this machine lacks {', '.join(missing)})")
+        run, strays = choose_run(script, args.check)
+        if args.check and not stored.is_saved(script):
+            strays.append("its notebook does not hold the stored run; see python -m book.store --help")
+        complaints += [f"{script.stem}: {stray}" for stray in strays]
+        if run.simulated:  # the prose and the pages go on describing the real data
+            run.records |= stored.read(script).records
         else:
-            notebook, old = chapters.run(script), notebook
-            print(f"ran in {time.perf_counter() - began:.0f} s")
-            strays += [f"{script.stem}: {stray}" for stray in chapters.strays(notebook, old)]
-        notebook = chapters.without_galleries(notebook) if args.publish else notebook
-        nbformat.write(notebook, SOURCE / "notebooks" / f"{script.stem}.ipynb")
+            figures |= {f"{script.name[:2]}.{name}": text for name, text in run.figures.items()}
+        if args.publish:
+            run = run.without_galleries()
+        nbformat.write(run.under(chapters.latest(script)), SOURCE / "notebooks" / f"{script.stem}.ipynb")
+    for page in (SOURCE / "book").glob("*.md"):
+        page.write_text(prose.fill(page.read_text("utf-8"), figures), "utf-8")
 
-    if strays:
-        print("These figures differ from the stored run:", *strays, sep="\n  ")
-    command = [
-        str(Path(sys.executable).with_name("jupyter-book")),
-        "build",
-        str(SOURCE),
-        "--quiet",
-        "-W",
-        "--keep-going",
-    ]
-    if subprocess.run([*command, "--path-output", str(chapters.ROOT)]).returncode or (strays and args.check):
+    if complaints:
+        print("These differ from the stored runs:", *complaints, sep="\n  ")
+    options = ["--quiet", "-W", "--keep-going", "--path-output", str(chapters.ROOT)]
+    built = subprocess.run([*JUPYTER_BOOK, "build", str(SOURCE), *options])
+    if built.returncode or (complaints and args.check):
         sys.exit(1)
 
 

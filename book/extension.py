@@ -1,24 +1,6 @@
-"""A Sphinx extension: pages without code quote a chapter's recorded figure as ``{{ ch10.paper_kl }}``."""
+"""A Sphinx extension that mends the pages of Jupyter Book."""
 
-import ast
-import json
-from pathlib import Path
 from typing import Any
-
-
-def _recorded(notebook: Path) -> dict[str, str]:
-    outputs = [o for cell in json.loads(notebook.read_bytes())["cells"] for o in cell.get("outputs", [])]
-    glued = [
-        (o["metadata"]["scrapbook"]["name"], o["data"])
-        for o in outputs
-        if "affectlib" in o.get("metadata", {})
-    ]
-    return {name: ast.literal_eval("".join(*data.values())) for name, data in glued}
-
-
-def _substitute(app: Any, config: Any) -> None:
-    notebooks = sorted(Path(app.srcdir, "notebooks").glob("[0-9]*.ipynb"))
-    config.myst_substitutions = {f"ch{path.name[:2]}": _recorded(path) for path in notebooks}
 
 
 def _drop_thebe(app: Any, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
@@ -28,6 +10,5 @@ def _drop_thebe(app: Any, page: str, template: str, context: dict[str, Any], tre
 
 
 def setup(app: Any) -> dict[str, bool]:
-    app.connect("config-inited", _substitute)
     app.connect("html-page-context", _drop_thebe, priority=900)
     return {"parallel_read_safe": True}

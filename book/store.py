@@ -1,36 +1,53 @@
-"""Run chapters on the real data and store their outputs: ``python -m book.store [--prose] [NUMBER...]``."""
+"""Run chapters on the real data, store their outputs, and put their figures into the prose and the pages."""
 
 import argparse
 import time
 from pathlib import Path
 
 import jupytext
-import nbformat
-from jupytext.combine import combine_inputs_with_outputs
+from nbformat import NotebookNode
 
-from . import chapters
+from . import chapters, prose, runs, stored
 
 
-def with_new_prose(script: Path) -> nbformat.NotebookNode:
-    """The stored outputs under the script's prose. Refuses if any code has changed."""
-    edited, kept = jupytext.read(script), chapters.stored(script)
-    new, old = ([cell.source for cell in nb.cells if cell.cell_type == "code"] for nb in (edited, kept))
-    if new != old:
-        raise SystemExit(f"{script.name}: its code has changed, so it has to run again.")
-    return chapters.tidy(combine_inputs_with_outputs(edited, kept), edited)
+def objections(run: runs.Run, notebook: NotebookNode) -> list[str]:
+    """Why `run`, shown in `notebook`, cannot be the one that the book describes."""
+    if run.simulated:
+        return ["it used the simulated set"]
+    found = [f"the claim {name} is false" for name, record in run.records.items() if record["value"] is False]
+    return found + [f"no solution prints the {number} of its answer" for number in prose.unfounded(notebook)]
+
+
+def store(script: Path, run: runs.Run) -> None:
+    source = chapters.latest(script)
+    if not stored.fits(run, source):
+        raise SystemExit(f"{script.name}: there are no stored outputs for its code, so it has to run again.")
+    notebook = run.without_galleries().under(source)
+    if found := objections(run, notebook):
+        draft = chapters.ROOT / "_build" / f"{script.stem}.ipynb"
+        draft.parent.mkdir(exist_ok=True)
+        jupytext.write(notebook, draft)
+        raise SystemExit(f"{script.name} was not stored, as {'; '.join(found)}. The run is in {draft}.")
+    stored.write(script, notebook, run)
+    prose.fill_chapter(source, run.figures, run.printed)
+    jupytext.write(source, script, fmt="py:percent")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m book.store", description=__doc__)
     parser.add_argument("numbers", nargs="*", type=int, help="chapters to store (default: all)")
-    parser.add_argument("--prose", action="store_true", help="copy edited prose and keep the outputs")
+    parser.add_argument(
+        "--prose", action="store_true", help="run nothing: put edited prose over the stored run"
+    )
     args = parser.parse_args()
     for script in chapters.SCRIPTS:
         if not args.numbers or int(script.name[:2]) in args.numbers:
             began = time.perf_counter()
-            notebook = with_new_prose(script) if args.prose else chapters.run(script)
-            nbformat.write(chapters.without_galleries(notebook), script.with_suffix(".ipynb"))
+            store(script, stored.read(script) if args.prose else runs.execute(script))
             print(f"{script.stem}: stored in {time.perf_counter() - began:.0f} s", flush=True)
+    figures = stored.figures()
+    for page in stored.PAGES:
+        page.write_text(prose.fill(page.read_text("utf-8"), figures), "utf-8")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -9,109 +9,104 @@
 # %% [markdown]
 # # Score a photograph
 #
-# How will people feel when they see a picture, and why? Here is the answer for four photographs.
+# How will people feel when they see a picture, and why? Two lines give the answer for eight photographs.
+#
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses sample photographs or your own, and needs no research set. The first run downloads an image network of 1.5 GB. No picture ever leaves your machine.
 
-# %% tags=["parameters", "hide-input"]
-pictures = None  # a folder of your own pictures; None takes the sample photographs
+# %%
+import affectlib as al
+
+al.score(al.sample_photos())[["valence", "arousal"]].round(1)
+
+# %% [markdown]
+# *Valence* runs from 1 (very unpleasant) through 4 (neutral) to 7 (very pleasant). *Arousal* runs from 1 (it leaves the viewer cold) to 7 (it stirs the viewer, for good or ill). The [sample photographs](../book/data.md#sample-photographs) come with scikit-image and scikit-learn, and none of them was used in training.
+#
+# **You will learn** how to score pictures in one call, how to read each column of the result, how far to trust it, and where in this book each part is built.
+#
+# ## Your own pictures
+#
+# To follow the chapter with pictures of your own, set `pictures` to their folder, or to one file. The prose will go on describing the samples.
+
+# %% tags=["parameters"]
+pictures = None  # such as "~/Pictures/holiday"; None takes the sample photographs
 device = "auto"  # or "cpu", "cuda", "mps"
 
-# %% tags=["hide-input"]
+# %%
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import numpy as np
-import pandas as pd
+import skimage.data
+from PIL import Image
 
-import affectlib as al
-from affectlib import plots
-from affectlib.chapter import glue, show, start
+from affectlib import chapter, plots
 
-start()
-order = [
-    "flower",
-    "rocket",
-    "coffee",
-    "bricks",
-    "cat",
-    "temple",
-    "astronaut",
-    "motorcycle",
-]
-paths = al.find_pictures(str(pictures) if pictures else al.sample_photos()[order])
-first = al.score(paths[:4], device=device).query("error == ''")
+chapter.start()
+
+# %% [markdown]
+# `al.score` takes files or folders and returns a table with a row per picture. A file that cannot be read does not stop it: the file keeps its row, with the reason in the column `error`.
+
+# %%
+source = al.sample_photos() if pictures is None else str(pictures)
+everything = al.score(source, device=device)
+scored = chapter.study.readable_scores(everything)
+
+# %%
+shown = scored.head(12)
+if len(shown) < len(scored):
+    print(f"This chapter shows only the first 12. `scored` holds all {len(scored)}.")
+scores = shown.rename(index=lambda path: Path(path).stem)
+scores[["valence", "valence_low", "valence_high", "arousal", "unfamiliar"]]
+
+# %% tags=["hide-input"]
+# Draw the first four.
 titles = [
-    f"valence {row.valence:.1f}, arousal {row.arousal:.1f}\n{row.valence_reasons.split(';')[0]}"
-    for row in first.itertuples()
+    f"valence {row.valence:.1f}, arousal {row.arousal:.1f}\n"
+    + row.valence_reasons.split(";")[0]
+    for row in shown.head(4).itertuples()
 ]
-plots.photos(first.index, titles)
+plots.photos(shown.index[:4], titles)
 plt.suptitle("From pixels alone: how pleasant, how stirring, and the main reason")
-show(
-    "Four photographs, each under its predicted valence and arousal and the concept that moves its valence most.",
+chapter.show(
+    "Photographs, each under its predicted valence and arousal and the concept that moves its valence most.",
     photo=True,
 )
 
 # %% [markdown]
-# *Valence* runs from 1 (very unpleasant) through 4 (neutral) to 7 (very pleasant). *Arousal* runs from 1 (it leaves the viewer cold) to 7 (it stirs the viewer, for good or ill). The number beside each reason is how many points of valence that concept adds.
-#
-# The [sample photographs](../book/data.md#sample-photographs) come with scikit-image and scikit-learn, and none of them was used in training. To see your own pictures here instead, set `pictures` in the first cell to their folder.
-#
-# **You will learn** how to score pictures in one call, how to read each column of the result, how far to trust it, and where in this book each part is built.
-#
-# ## One call
-#
-# `al.score` takes files or folders and returns a table with a row per picture. The first call downloads an image network of 1.5 GB. After that it needs no connection, and no picture ever leaves your machine.
-
-# %%
-scores = al.score(paths, device=device)
-print(f"{(scores.error == '').sum()} of {len(scores)} pictures scored")
-scores = scores.query("error == ''").rename(index=lambda path: Path(path).stem).head(12)
-scores[["valence", "valence_low", "valence_high", "arousal", "unfamiliar"]]
-
-# %% tags=["remove-cell"]
-glue(
-    ".1f",
-    0.15,
-    first_valence=scores.valence.iloc[0],
-    width=(scores.valence_high - scores.valence_low).median(),
-)
-glue(calmest=scores.arousal.idxmin(), liveliest=scores.arousal.idxmax())
-
-# %% [markdown]
-# The command line does the same and writes a spreadsheet:
+# The number beside each reason is how many points of valence that concept adds. The command line does the same and writes a spreadsheet:
 #
 # ```bash
 # affectlib score holiday/ portrait.heic -o scores.csv
 # ```
 #
-# A file that cannot be read does not stop the run. It keeps its row, with the reason in the column `error`.
+# ## Try it by hand
 #
+# With a live kernel, the next cell is a small widget. Choose a picture or upload one, then type some concepts of your own and press Enter to see how present each is. Until you run the cell, you see a still of it.
+
+# %%
+al.explorer(shown.index)
+
+# %% [markdown]
 # ## Two numbers make a map
 #
 # Psychologists draw valence across and arousal up, and call the plane the *circumplex*. Excitement lies at the top right, contentment at the bottom right, fear at the top left and gloom at the bottom left.
 
 # %% tags=["hide-input"]
+# Draw every picture, and the intervals of the calmest and the most arousing.
 ax = plots.circumplex(scores, (1, 7), s=30, alpha=1)
-ends = scores.loc[[scores.arousal.idxmin(), scores.arousal.idxmax()]]
-errors = [
-    (ends[f"{name}_high"] - ends[f"{name}_low"]) / 2 for name in ("arousal", "valence")
-]
-ax.errorbar(ends.valence, ends.arousal, *errors, fmt="none", linewidth=0.8)
-for name, row in ends.iterrows():
-    ax.annotate(
-        name,
-        (row.valence, row.arousal),
-        (-5, 5),
-        textcoords="offset points",
-        ha="right",
-        parse_math=False,
+for number in {scores.arousal.argmin(), scores.arousal.argmax()}:
+    row = scores.iloc[number]
+    ax.hlines(row.arousal, row.valence_low, row.valence_high, linewidth=0.8)
+    ax.vlines(row.valence, row.arousal_low, row.arousal_high, linewidth=0.8)
+    ax.text(
+        row.valence - 0.1, row.arousal + 0.1, row.name, ha="right", parse_math=False
     )
-ax.set_title("The extremes of arousal are clearly apart")
-show(
+ax.set_title("Predicted ratings; the crosses are 90% intervals")
+chapter.show(
     "The scored pictures on the valence-arousal plane, with 90% intervals around the calmest and the most arousing."
 )
 
 # %% [markdown]
-# The least arousing picture here is *{glue:text}`calmest`* and the most arousing is *{glue:text}`liveliest`*. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating of a large group of viewers should fall inside. A valence interval is about {glue:text}`width` points wide. So the model can tell a pleasant picture from a neutral one, but you should not make much of a difference of two tenths between two pictures.
+# The least arousing sample is *?*<!--calmest--> and the most arousing is *?*<!--liveliest-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating of a large group of viewers should fall inside, if pictures and viewers are like those from which the model learned. A valence interval is about ?<!--width--> points wide. So the model can tell a pleasant picture from a neutral one, but you should not make much of a difference of two tenths between two pictures.
 #
 # The samples are all harmless, which is why the left of the map is empty. The research set on which the model learned valence also holds accidents, wounds and filth, and those are rated near the bottom of the scale.
 #
@@ -121,23 +116,22 @@ show(
 
 # %%
 emotions = scores.loc[:, "amusement":"sadness"]
-plots.distributions(emotions, "Predicted share of viewers").set_title(
-    "No picture gets a single emotion"
-)
-show("Stacked bars of the eight predicted emotions for each picture.")
+plots.distributions(emotions, "Predicted share of viewers")
+plt.title("Each picture's predicted emotions")
+chapter.show("Stacked bars of the eight predicted emotions for each picture.")
 
 # %% [markdown]
-# Each bar sums to 1. Read a long green segment as "most viewers would choose contentment", not as "viewers would be very content": a share measures agreement, and says nothing of strength. A dull picture such as a brick wall still gets a full bar, because the training data record only these eight emotions and no "neutral". Arousal is the column that tells you that they would not care much.
+# No sample gets a single emotion, and each bar sums to 1. Read a long green segment as "most viewers would choose contentment", not as "viewers would be very content": a share measures agreement, and says nothing of strength. A dull picture such as a brick wall still gets a full bar, because the training data record only these eight emotions and no "neutral". Arousal is the column that tells you that they would not care much.
 #
 # ## The reasons
 #
 # Behind the scores stands a vocabulary of about 300 plain phrases, such as "a hot drink", "storm clouds" and "a smiling face". The network measures how well each phrase fits the picture, and a small model turns the phrases that fit into points of valence and arousal:
 #
 # $$
-# \text{score} \approx \text{baseline} + \sum_{\text{concepts that are present}} \text{contribution}.
-# $$ (sum-of-reasons)
+# \text{score} \approx \text{baseline} + \sum_{\text{present concepts}} \text{contribution}. \qquad (1.1)
+# $$
 #
-# Suppose the baseline is 4.0, "flowers" adds 1.0 and "rain" takes away 0.2. Then the picture gets 4.8, and "a gun", which is not in the picture, has no part in it. The table lists the three largest terms of {eq}`sum-of-reasons`.
+# Suppose the baseline is 4.0, "flowers" adds 1.0 and "rain" takes away 0.2. Then the picture gets 4.8, and "a gun", which is not in the picture, has no part in it. The table lists the three largest terms of Equation 1.1.
 
 # %%
 scores[["valence_reasons", "arousal_reasons"]]
@@ -145,27 +139,17 @@ scores[["valence_reasons", "arousal_reasons"]]
 # %% [markdown]
 # Most reasons name something that you can point to. Some do not: the network can see a threat in a cat's level stare. That is what reasons are for. When a score surprises you, they tell you whether the model saw something that you missed, or something that is not there.
 #
-# The sign in {eq}`sum-of-reasons` is "approximately" because the scores come from a slightly more accurate model, which the sum of reasons was fitted to imitate. [Explanations and uncertainty](11_explanations.ipynb) builds a model in which the sum is exact, and measures what that costs.
+# The sign in Equation 1.1 is "approximately" because the scores come from a slightly more accurate model, which the sum of reasons was fitted to imitate. [Explanations and uncertainty](11_explanations.ipynb) builds a model in which the sum is exact, and measures what that costs.
 #
 # ## When not to trust it
 #
-# The model answers whatever you show it. For a scanned page or an empty frame, its answer means nothing, so it raises the flag `unfamiliar`.
+# The model answers whatever you show it. For a scanned page or an empty frame, its answer means nothing, so it raises the flag `unfamiliar`. These two are an array and a PIL image, which `al.score` takes as readily as files.
 
 # %%
-import skimage.data
-from PIL import Image
-
-from affectlib.files import cache_home
-
-odd = {
-    "scan": Image.fromarray(skimage.data.page()),
-    "blank": Image.new("RGB", (400, 300), "white"),
-}
-for name, image in odd.items():
-    image.save(cache_home() / f"{name}.png")
-al.score([cache_home() / f"{name}.png" for name in odd], device=device).set_axis(
-    list(odd)
-)[["valence", "arousal", "unfamiliar"]]
+scan = skimage.data.page()
+blank = Image.new("RGB", (400, 300), "white")
+odd = al.score([scan, blank], device=device).set_axis(["scan", "blank"])
+odd[["valence", "arousal", "unfamiliar"]]
 
 # %% [markdown]
 # Both are flagged. The flag cannot catch everything, and three limits hold for every picture:
@@ -187,21 +171,55 @@ al.score([cache_home() / f"{name}.png" for name in odd], device=device).set_axis
 # - A score is a prediction about a group of viewers.
 #
 # ## Exercises
-#
-# **1.** The first four emotions are pleasant. Do the two halves of the model agree, in that pictures with a higher valence get a larger pleasant share? They were trained on different pictures and different raters.
-
-# %% tags=["hide-cell"]
-pleasant = emotions.iloc[:, :4].sum(axis=1)
-print(
-    f"Correlation over {len(scores)} pictures: {np.corrcoef(pleasant, scores.valence)[0, 1]:.2f}"
-)
 
 # %% [markdown]
-# **2.** Drain the color from the first picture. Does its valence fall, and do the reasons say why?
+# **1.** The first four emotions are pleasant. Do the two halves of the model agree, in that the samples with a higher valence get a larger pleasant share? They were trained on different pictures and different raters.
 
-# %% tags=["hide-cell"]
-Image.fromarray(al.read_image(first.index[0])).convert("L").save(
-    cache_home() / "grey.png"
-)
-pair = al.score([first.index[0], cache_home() / "grey.png"], device=device)
-pair.set_axis(pd.Index(["color", "grey"]))[["valence", "valence_reasons"]]
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# samples = al.score(al.sample_photos(), device=device)
+# pleasant = samples.loc[:, "amusement":"excitement"].sum(axis=1)
+# print(f"Correlation: {pleasant.corr(samples.valence):.1f}")
+# ```
+#
+# They agree: the correlation is clearly positive, although eight harmless pictures are a weak test.
+#
+# </details>
+
+# %% [markdown]
+# **2.** Drain the color from the flower. Does its valence fall, and do the reasons say why?
+
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# flower = Image.open(al.sample_photos()["flower"])
+# pair = al.score([flower, flower.convert("L")], device=device)
+# for row in pair.itertuples():
+#     print(f"{row.valence:.1f}: {row.valence_reasons}")
+# ```
+#
+# It falls by about half a point, because "flowers" stays while the reasons that speak of warm, vivid color go.
+#
+# </details>
+
+# %% tags=["remove-cell"]
+# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
+if chapter.recording():
+    chapter.record(None, calmest=scores.arousal.idxmin())
+    chapter.record(None, liveliest=scores.arousal.idxmax())
+    widths = scores.valence_high - scores.valence_low
+    chapter.record(None, ".1f", 0.15, width=widths.median())
+    chapter.record(None, ".1f", 0.15, first_valence=scores.valence.iloc[0])
+    chapter.claim(None, both_are_flagged=odd.unfamiliar.all())
+    chapter.claim(None, no_single_emotion=emotions.max(axis=None) < 0.9)

@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -13,34 +13,31 @@
 #
 # Painters have long held that warm colors excite, that diagonals move and that horizontals rest. Before neural networks, such rules were the only way from pixels to emotion, and both of our papers use them. The evidence paper (Liu et al., 2011, section 2) has ten *sources*. The concept paper (Ali et al., 2017, section 4.2) has one vector of 628 values.
 #
-# **You will learn** what each descriptor measures, what it looks like on a photograph, and where it breaks. This chapter needs no research set and no network.
+# **You will learn** what each descriptor measures, what it looks like on a photograph, and where it breaks.
+#
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses the sample photographs, and needs no research set and no network.
 
 # %% tags=["parameters"]
 photos = ["flower", "temple", "rocket", "bricks"]  # any of al.sample_photos()
 
 # %%
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 
 import affectlib as al
-from affectlib import plots
-from affectlib.chapter import glue, show, start
-from affectlib.features import color, composition, lines, low_level, texture
-from affectlib.features.picture import Picture
+from affectlib import chapter, low_level, plots
 
-start()
+chapter.start()
 
 # %% [markdown]
 # Every descriptor works on a `Picture`: the image, shrunk to 256 pixels on its longer side. A fixed working size is what makes "a distance of 3 pixels" mean the same in a thumbnail and in a 12-megapixel photo. The aspect ratio is kept, because squeezing a picture into a square would change the angle of every oblique line.
 
 # %%
 paths = al.sample_photos()[photos]
-pictures = {name: Picture(al.read_image(path)) for name, path in paths.items()}
+pictures = [low_level.Picture(al.read_image(path)) for path in paths]
 X = al.extract(paths, low_level.SOURCES).set_axis(photos)
-X.columns.str.split("__").str[0].value_counts(sort=False).to_frame(
-    "values per picture"
-).T
+sizes = {source: al.select(X, source).shape[1] for source in low_level.SOURCES}
+pd.Series(sizes).to_frame("values per picture")
 
 # %% [markdown]
 # ## Color
@@ -48,25 +45,22 @@ X.columns.str.split("__").str[0].value_counts(sort=False).to_frame(
 # Start with two pixels, both red: one has a hue of 10° and the other 350°. Their mean is 180°, which is cyan. Hue is an angle, and ordinary statistics fail on it. So the `hsv_moments` block treats each pixel's hue $\theta$ as an arrow whose length is the pixel's chroma $c$, and averages the arrows:
 #
 # $$
-# \bar z = \frac{1}{N} \sum_{\text{pixels}} c \, (\cos\theta, \sin\theta).
-# $$ (mean-hue)
+# \bar z = \frac{1}{N} \sum_{\text{pixels}} c \, (\cos\theta, \sin\theta). \qquad (3.1)
+# $$
 #
 # Our two reds now average to red, and a grey pixel, whose hue is an accident of noise, has no length and no say. Saturation and value are not angles, and get the usual mean, spread and skew.
 #
 # The `hsv_histogram` keeps more: the share of pixels in each of twelve hues, dark or light, muted or vivid, and in four greys. The `correlogram` adds layout. For each color it gives the chance that a pixel a few steps away has that color too, which tells one red ball from red confetti. The `color_temperature` block asks, for each pixel, how hot a glowing body of the nearest color would be.
 
 # %% tags=["hide-input"]
-temperature = al.select(X, "color_temperature").set_axis(color.TEMPERATURE, axis=1)
-shades = [*plt.cm.RdYlBu(np.linspace(0, 1, 8)), "black"]
-ax = temperature[::-1].plot.barh(
-    stacked=True, color=shades, width=0.8, figsize=(7, 2.8), xlim=(0, 1)
-)
+# Draw each photograph's color temperatures.
+temperature = al.select(X, "color_temperature")
+temperature.columns = low_level.color.TEMPERATURE
+shades = [*(plt.cm.RdYlBu(step / 7) for step in range(8)), "black"]
+ax = temperature[::-1].plot.barh(stacked=True, color=shades, figsize=(7, 2.8))
 ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), labelspacing=0.2)
-ax.set(
-    xlabel="Share of pixels",
-    title="Color temperature separates the orange flower from the blue dusk",
-)
-show("Stacked bars of color temperature for each photograph, from reddish to bluish.")
+ax.set(xlim=(0, 1), xlabel="Share of pixels", title="Pixels by color temperature")
+chapter.show("Stacked bars of color temperature for each photograph.")
 
 # %% [markdown]
 # The physicist's scale runs against the painter's: what we call warm colors are the *low* temperatures. The flower's petals fall at the low end and its dark teal ground at the high end. The rocket at dusk is nearly all high. The bricks are a grey picture, and grey has the temperature of daylight, about 6,500 K.
@@ -78,36 +72,27 @@ show("Stacked bars of color temperature for each photograph, from reddish to blu
 # The paper gives no formula, and it matters which wheel is meant. Itten's is the painters' wheel, on which red faces green, yellow faces violet and blue faces orange. On the HSV wheel of computer graphics, red faces cyan. We convert to the painters' wheel, take the peaks of the hue histogram as $M$ corners at angles $\varphi_j$ with gaps $g_j$ between them (as shares of the circle), and define
 #
 # $$
-# \text{harmony} = \Bigl(1 - \Bigl\lVert \tfrac{1}{M} \textstyle\sum_j (\cos\varphi_j, \sin\varphi_j) \Bigr\rVert\Bigr) \Bigl(1 - \frac{\sum_j \lvert g_j - 1/M \rvert}{2 - 2/M}\Bigr).
-# $$ (harmony)
+# \begin{aligned} \text{harmony} = {} & \Bigl(1 - \Bigl\lVert \tfrac{1}{M} \textstyle\sum_j (\cos\varphi_j, \sin\varphi_j) \Bigr\rVert\Bigr) \\ & \times \Bigl(1 - \frac{\sum_j \lvert g_j - 1/M \rvert}{2 - 2/M}\Bigr). \end{aligned} \qquad (3.2)
+# $$
 #
-# The first factor is 1 if the polygon is centered, and the second is 1 if it is regular. Red and green are 180° apart, so both factors are 1. Red and orange are 60° apart: the mean of their arrows has length 0.87 and the gaps are 1/6 and 5/6, so {eq}`harmony` gives 0.13 × 0.33 = 0.04.
+# The first factor is 1 if the polygon is centered, and the second is 1 if it is regular. Red and green are 180° apart, so both factors are 1. Red and orange are 60° apart: the mean of their arrows has length 0.87 and the gaps are 1/6 and 5/6, so Equation 3.2 gives 0.13 × 0.33 = 0.04.
 
 # %% tags=["hide-input"]
+# Draw each photograph above its polygon of hues.
 figure, axes = plt.subplots(2, len(photos), figsize=(7.4, 3.7), squeeze=False)
-for (top, bottom), picture in zip(axes.T, pictures.values(), strict=True):
+for (top, bottom), picture in zip(axes.T, pictures, strict=True):
     top.imshow(picture.rgb)
     top.set_axis_off()
-    plots.itten_wheel(color.dominant_hues(picture), bottom).set_title(
-        f"harmony {color.harmony(picture)[0]:.2f}"
-    )
-figure.suptitle("Harmony is high where a picture's hues face each other")
-show(
+    plots.itten_wheel(low_level.color.dominant_hues(picture), bottom)
+    bottom.set_title(f"harmony {low_level.color.harmony(picture)[0]:.2f}")
+figure.suptitle("Dominant hues (dots) on Itten's wheel")
+chapter.show(
     "Each photograph above Itten's wheel, with the polygon of its dominant hues.",
     photo=True,
 )
 
-# %% tags=["remove-cell"]
-glue(
-    ".2f",
-    0.03,
-    best_harmony=X["harmony__harmony"].max(),
-    most_dynamic=al.select(X, "dynamism").max().item(),
-)
-glue(most_harmonious=X["harmony__harmony"].idxmax())
-
 # %% [markdown]
-# The *{glue:text}`most_harmonious`* scores highest, at {glue:text}`best_harmony`. A picture with one dominant hue, or none, has no polygon, and we give it 0. That is our choice, and a debatable one: many people find a blue monochrome perfectly harmonious. The measure captures Itten's balance of opposites and nothing else.
+# The *?*<!--most_harmonious--> scores highest, at ?<!--best_harmony-->. A picture with one dominant hue, or none, has no polygon, and we give it 0. That is our choice, and a debatable one: many people find a blue monochrome perfectly harmonious. The measure captures Itten's balance of opposites and nothing else.
 #
 # ## Texture
 #
@@ -116,9 +101,8 @@ glue(most_harmonious=X["harmony__harmony"].idxmax())
 # The `cooccurrence` block counts how often each pair of 32 grey levels stands side by side, in four directions, and sums each table up in six numbers. Its *contrast*, for example, is the mean squared difference between neighbors. Local binary patterns, `lbp`, compare each pixel with eight points around it and count the flat spots, edges, corners and specks that result. The three `tamura` measures were designed to match words that people use: how *coarse* the grain is, how much *contrast* it has, and how *directional* it is.
 
 # %%
-al.select(X, "tamura").join(
-    X[["cooccurrence__contrast at 0 degrees", "cooccurrence__contrast at 90 degrees"]]
-).round(2).T
+contrasts = X.filter(regex="cooccurrence__contrast at (0|90) degrees")
+al.select(X, "tamura").join(contrasts).T
 
 # %% [markdown]
 # The bricks are the most directional, since nearly all their edges run one way, and the flower, whose petals point everywhere, is the least. The same fact shows in co-occurrence: crossing the bricks' joints (0°) meets more contrast than following them (90°).
@@ -128,37 +112,36 @@ al.select(X, "tamura").join(
 # The Hough transform finds straight segments among a picture's edges. The `line_orientations` block is the share of their total length in each of twelve directions. The evidence paper's `dynamism` is the number of oblique lines divided by the number of all lines. We call a line oblique if it is more than 15° from both the horizontal and the vertical, and give 0 to a picture with no lines.
 
 # %% tags=["hide-input"]
+# Draw the lines over each photograph.
 figure, axes = plt.subplots(1, len(photos), figsize=(7.4, 2.7), squeeze=False)
-for ax, picture in zip(axes.flat, pictures.values(), strict=True):
-    found = lines.find_lines(picture)
-    plots.lines(picture.rgb, found, lines.is_oblique(found), ax).set_title(
-        f"{len(found)} lines\ndynamism {lines.dynamism(picture)[0]:.2f}"
-    )
-figure.suptitle(
-    "Most lines found are upright (blue); a sloping roof is oblique (orange)"
+for ax, picture in zip(axes.flat, pictures, strict=True):
+    found = low_level.lines.find_lines(picture)
+    plots.lines(picture.rgb, found, low_level.lines.is_oblique(found), ax)
+    dynamism = low_level.lines.dynamism(picture)[0]
+    ax.set_title(f"{len(found)} lines\ndynamism {dynamism:.2f}")
+figure.suptitle("Straight lines: level or upright (blue), and oblique (orange)")
+chapter.show(
+    "The straight segments found in each photograph, drawn over it.", photo=True
 )
-show("The straight segments found in each photograph, drawn over it.", photo=True)
 
 # %% [markdown]
-# The launch towers and the brick joints are upright, so those pictures count as static. Notice the weakness: a rocket about to launch is as calm by this measure as a wall, and so is the flower, which has no straight line at all. Dynamism is also the least stable descriptor, since with a handful of lines, one more or less changes it a good deal. Textures such as foliage can fool the transform into joining unrelated edges, so we keep a segment only if the edges along it run its way.
+# The temple's eaves are mostly level, and the launch towers and the brick joints are upright, so those pictures count as static. Notice the weakness: a rocket about to launch is as calm by this measure as a wall, and so is the flower, which has no straight line at all. Dynamism is also the least stable descriptor, since with a handful of lines, one more or less changes it a good deal. Textures such as foliage can fool the transform into joining unrelated edges, so we keep a segment only if the edges along it run its way.
 #
 # ## Composition
 #
 # Where does the eye go? A cheap guess is the *spectral residual*: flatten the picture's Fourier spectrum, transform back, and see what stands out. Repeating structure cancels, and what is unusual remains. The result is a *saliency map*.
 
 # %% tags=["hide-input"]
+# Draw each photograph above its saliency map.
 figure, axes = plt.subplots(2, len(photos), figsize=(7.4, 3.6), squeeze=False)
-for (top, bottom), picture in zip(axes.T, pictures.values(), strict=True):
-    bottom.imshow(
-        composition.saliency_map(picture),
-        cmap="magma",
-        vmin=0,
-        extent=top.imshow(picture.rgb).get_extent(),
-    )
+for (top, bottom), picture in zip(axes.T, pictures, strict=True):
+    extent = top.imshow(picture.rgb).get_extent()
+    salience = low_level.composition.saliency_map(picture)
+    bottom.imshow(salience, cmap="magma", vmin=0, extent=extent)
     top.set_axis_off()
     bottom.set_axis_off()
 figure.suptitle("Saliency (bright is high) marks what breaks a picture's pattern")
-show("Each photograph above its saliency map.", photo=True)
+chapter.show("Each photograph above its saliency map.", photo=True)
 
 # %% [markdown]
 # The maps pick out the flower, the roofs against the sky and the lights at the foot of the rocket, and are spread all over the wall. From it we measure how much salience lies on the photographer's "thirds", in the center and along the diagonals, and where its weight falls. It knows nothing of faces or danger, which draw real eyes far more strongly.
@@ -169,10 +152,11 @@ show("Each photograph above its saliency map.", photo=True)
 
 # %%
 vector = al.extract(paths, "low_level")
-vector.columns.str.extract("__(.*?):")[0].value_counts(sort=False).to_frame("values").T
+groups = vector.columns.str.extract("__(.*?):", expand=False)
+groups.value_counts(sort=False).to_frame("values").T
 
 # %% [markdown]
-# The columns have different units, from shares to squared grey levels. The paper scales each to run from 0 to 1. Our models do that themselves, using the training rows only, because a minimum taken over all rows would let the test set leak into training.
+# The columns have different units, from shares to squared grey levels. The paper scales each to run from 0 to 1. Our models scale such columns themselves, using the training rows only, because a range taken over all rows would let the test set leak into training.
 #
 # ## Takeaways
 #
@@ -181,26 +165,62 @@ vector.columns.str.extract("__(.*?):")[0].value_counts(sort=False).to_frame("val
 # - None of them knows what the picture shows. A wound and a rose can have the same histogram.
 #
 # ## Exercises
-#
+
+# %% [markdown]
 # **1.** Paint a picture in red, yellow and blue stripes. What is its harmony? What about red, orange and yellow?
 
-# %% tags=["hide-cell"]
-red, orange, yellow, blue = (255, 0, 0), (255, 128, 0), (255, 255, 0), (0, 0, 255)
-for stripes in ([red, yellow, blue], [red, orange, yellow]):
-    painting = np.array([stripes], np.uint8).repeat(60, axis=0).repeat(30, axis=1)
-    print(color.harmony(Picture(painting)).round(2))
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# import numpy as np
+#
+# primaries = [(255, 0, 0), (255, 255, 0), (0, 0, 255)]
+# neighbors = [(255, 0, 0), (255, 128, 0), (255, 255, 0)]
+# for stripes in (primaries, neighbors):
+#     painting = np.array([stripes], np.uint8).repeat(60, axis=0).repeat(30, axis=1)
+#     print(f"{low_level.color.harmony(low_level.Picture(painting))[0]:.2f}")
+# ```
+#
+# The three primaries form a regular triangle and score 1.00, while the three neighbors crowd one side of the wheel and score 0.17.
+#
+# </details>
 
 # %% [markdown]
 # **2.** Shuffle the pixels of the first photograph. Which descriptors notice?
 
-# %% tags=["hide-cell"]
-whole = pictures[photos[0]]
-shuffled = Picture(
-    np.random.default_rng(0)
-    .permutation(whole.rgb.reshape(-1, 3))
-    .reshape(whole.rgb.shape)
-)
-descriptors = (color.hsv_histogram, color.harmony, color.correlogram, texture.lbp)
-pd.Series(
-    {f.__name__: np.abs(f(whole) - f(shuffled)).sum() for f in descriptors}
-).to_frame("total change")
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# import numpy as np
+#
+# whole = pictures[0].rgb
+# pixels = np.random.default_rng(0).permutation(whole.reshape(-1, 3))
+# both = [whole, pixels.reshape(whole.shape)]
+# for block in ("hsv_histogram", "harmony", "correlogram", "lbp"):
+#     before, after = al.extract(both, block).to_numpy()
+#     print(f"{block}: changes by {np.abs(after - before).sum():.1f}")
+# ```
+#
+# Only the correlogram and the local binary patterns notice, since the histogram and harmony count colors wherever they are.
+#
+# </details>
+
+# %% tags=["remove-cell"]
+# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
+if chapter.recording():
+    harmony = X["harmony__harmony"]
+    chapter.record(None, most_harmonious=harmony.idxmax())
+    chapter.record(None, ".2f", 0.03, best_harmony=harmony.max())
+    direction = X["tamura__directionality"]
+    chapter.claim(None, bricks_most_directional=direction.idxmax() == "bricks")
+    chapter.claim(None, flower_least_directional=direction.idxmin() == "flower")

@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -14,6 +14,8 @@
 # The concept paper was held back by two things. Its vocabularies were written for recognizing objects and places, not feelings. And its learner fitted each emotion apart and clipped the result. We replace both, and then take the gains apart.
 #
 # **You will learn** how to use any phrases as concepts, how words alone predict ratings, how to fit a whole distribution at once, and how many human raters the result is worth.
+#
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses OASIS, which is built in, and four more sets, for which a simulated one stands in until you run `%run -m affectlib data flickr_ldl artphoto abstract emotion6` in a cell. It takes a few minutes. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "flickr_ldl"  # votes
@@ -21,50 +23,74 @@ ratings_dataset = "oasis"  # valence and arousal
 labels_dataset = "artphoto"
 paintings_dataset = "abstract"
 paper_dataset = "emotion6"  # its pictures if they are here, else its CLIP file
+repeats = 3  # assignments of the pictures to five folds
 device = "auto"
 
 # %%
+import re
+from pathlib import Path
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, KFold
 
 import affectlib as al
-from affectlib import metrics, plots
-from affectlib.chapter import features, glue, show, start
-from affectlib.scoring.train import centers
+from affectlib import chapter, metrics, plots
 
-start(dataset, ratings_dataset, labels_dataset, paintings_dataset, paper_dataset)
+chapter.start()
+
+# %%
+voted = chapter.load(dataset, pictures=True)
+rated = chapter.load(ratings_dataset)
+labeled = chapter.load(labels_dataset, pictures=True)
+paintings = chapter.load(paintings_dataset, pictures=True)
+paper = chapter.load(paper_dataset)
 
 # %% [markdown]
 # ## Any phrase is a concept
 #
-# SigLIP 2 scores any sentence against a picture, as [an earlier chapter](04_high_level_concepts.ipynb) showed. Pass a list of phrases and you get a block. Each value is the phrase's *presence*: 0 unless the phrase fits better than 85% of the built-in phrases do, and about 0.5 for a picture's main subject.
+# SigLIP 2 scores any sentence against a picture, as [an earlier chapter](04_high_level_concepts.ipynb) showed. Pass a list of phrases and you get a block. Each value is the phrase's *presence*.
 
 # %%
 photos = al.sample_photos()
 phrases = ["a quiet morning", "a great achievement", "soft fur", "ancient history"]
-al.extract(photos[:6], {"mine": phrases}, device).set_axis(photos.index[:6]).round(2)
+mine = al.extract(photos[:6], {"mine": phrases}, device)
+mine.set_axis(photos.index[:6]).set_axis(phrases, axis=1)
+
+# %% [markdown]
+# A raw fit $s_j = v \cdot t_j$ is a small number that is never zero, whatever the phrase. So we measure it against a yardstick, the built-in `affect` vocabulary of about 300 phrases. Let $\theta$ be the fit that 85% of those stay under for this picture. Then the presence is
+#
+# $$
+# a_j = \frac{\max(s_j - \theta, 0)^{1.5}}{\sqrt{\sum_{l \in \text{affect}} \max(s_l - \theta, 0)^3}}. \qquad (10.1)
+# $$
+#
+# A phrase that fits no better than $\theta$ is absent, at exactly 0. The power favors the best fits, and the divisor gives the built-in presences of every picture a length of 1, so that a main subject gets about 0.5. Your phrases do not enter the divisor, and so do not compete with each other.
+
+# %%
+v = al.extract(photos[:6], "embedding", device).to_numpy()
+fits = v @ al.embed_phrases(phrases).T
+yardstick = v @ al.embed_phrases(al.vocabulary("affect")).T
+theta = np.quantile(yardstick, 0.85, axis=1, keepdims=True)
+length = np.sqrt(((yardstick - theta).clip(0) ** 3).sum(axis=1, keepdims=True))
+by_hand = (fits - theta).clip(0) ** 1.5 / length
+same = np.allclose(by_hand, mine, atol=1e-4)
+print("The library agrees:", same)
 
 # %% [markdown]
 # The same product, read the other way, searches a folder for a feeling. And where pictures come with captions or tags, `al.from_captions` makes a block from those with no network at all. The concept paper proposes both in its section 7.
 
 # %%
-names = pd.Series(photos.index, photos)
-print(
-    "Best fit for 'a cozy break':",
-    names[al.find_feeling(photos, "a cozy break", device=device).index[0]],
-)
+best_fit = al.find_feeling(photos, "a cozy break", device=device).index[0]
+print("Best fit for 'a cozy break':", Path(best_fit).stem)
 al.from_captions(["A dog runs on the beach", "Rain on the beach", ["dog", "rain"]])
 
 # %% [markdown]
-# The library ships an `affect` vocabulary of about 300 phrases, as plain text files: actions and events, facial expressions and pose, atmosphere and lighting, threats, pleasures, and everyday subjects. A language model wrote them. It also wrote down a guess at the valence, arousal and emotions of each phrase, which we call its *norms*. They are not human ratings.
+# The `affect` vocabulary ships as plain text files: actions and events, facial expressions and pose, atmosphere and lighting, threats, pleasures, and everyday subjects. A language model wrote them. It also wrote down a guess at the valence, arousal and emotions of each phrase, which we call its *norms*. They are not human ratings.
 
 # %%
-al.norms().loc[
-    ["a puppy", "office supplies", "a raging fire"],
-    ["valence", "arousal", "amusement", "contentment", "fear"],
-]
+examples = al.norms().loc[["a puppy", "office supplies", "a raging fire"]]
+examples[["valence", "arousal", "amusement", "contentment", "fear"]]
 
 # %% [markdown]
 # ## Words as a prior
@@ -72,173 +98,165 @@ al.norms().loc[
 # The norms allow a prediction with no training at all. If a picture is three parts "a puppy" (6.4) and one part "office supplies" (4.1), guess 0.75 × 6.4 + 0.25 × 4.1 = 5.8. With the picture's embedding $v$, each phrase's direction $t_j$ and its norm $n_j$, the `prior` block is
 #
 # $$
-# \text{prior} = \sum_j \operatorname{softmax}_j(70 \, v \cdot t_j) \; n_j.
-# $$ (prior)
+# \text{prior} = \sum_j \operatorname{softmax}_j(70 \, v \cdot t_j) \; n_j. \qquad (10.2)
+# $$
 #
-# A learner that starts from {eq}`prior` already knows roughly what to think of a subject that its training set lacks. One caution: the vocabulary's writer had seen the names of OASIS's themes, though not their ratings, and we settled the constant 70 and the choice of blocks while looking at results on these sets. Everything below is tuned within the training folds, but those design choices make our figures, above all on OASIS, a little optimistic.
+# A learner that starts from Equation 10.2 already knows roughly what to think of a subject that its training set lacks. One caution: the vocabulary's writer had seen the names of OASIS's themes, though not their ratings, and we settled the constant 70 and the choice of blocks while looking at results on these sets. Everything below is tuned within the training folds, but those design choices make our figures, above all on OASIS, a little optimistic.
 #
 # ## A learner that never says zero
 #
 # `KernelSoftmax` fits one function $f_k$ per emotion, all together, and passes them through a softmax. Outputs of (0.6, −0.1, 0.2) become (0.46, 0.23, 0.31), where clipping gave a zero. It minimizes the very error by which it is judged:
 #
 # $$
-# \begin{gathered} \min_f \; \sum_i \mathrm{KL}\bigl(p_i, \operatorname{softmax} f(x_i)\bigr) + \frac{\lambda}{2} \lVert f \rVert^2, \\ K(x, x') = \sum_{\text{blocks } b} w_b \exp\bigl(-\gamma_b \lVert x_b - x'_b \rVert^2\bigr). \end{gathered}
-# $$ (kernel-softmax)
+# \begin{gathered} \min_f \; \sum_i \mathrm{KL}\bigl(p_i, \operatorname{softmax} f(x_i)\bigr) + \frac{\lambda}{2} \lVert f \rVert^2, \\ K(x, x') = \sum_{\text{blocks } b} w_b \exp\bigl(-\gamma_b \lVert x_b - x'_b \rVert^2\bigr). \end{gathered} \qquad (10.3)
+# $$
 #
-# The kernel in {eq}`kernel-softmax` is a softer form of the hybrid idea. Instead of taking or leaving each block, it gives each a weight and a width, chosen to make the training ratings most likely under a Gaussian process. The penalty $\lambda$ comes from cross-validation. `KernelRegressor` is that Gaussian process itself, for valence and arousal. Beyond 2,000 pictures both approximate the kernel, and so reach 100,000.
+# The kernel in Equation 10.3 is a softer form of the hybrid idea. Instead of taking or leaving each block, it gives each a weight and a width, chosen to make the training ratings most likely under a Gaussian process. The penalty $\lambda$ comes from cross-validation. `KernelRegressor` is that Gaussian process itself, for valence and arousal. Beyond 2,000 pictures both approximate the kernel, and so reach 100,000.
 #
 # Their features, `al.BEST_BLOCKS`, are the embedding, the prior, the affect vocabulary, and two layers from inside the network, which keep more of a picture's style.
 #
 # ## What helps, and by how much
 #
-# We cross three sets of features with two learners, on the same five folds.
+# We cross three sets of features with two learners, on the same five folds of Flickr-LDL.
 
 # %%
-sets = {
-    name: al.load_dataset(name)
-    for name in (dataset, ratings_dataset, labels_dataset, paintings_dataset)
-}
-tables = {
-    name: features(data, ["objects", *al.BEST_BLOCKS], device)
-    for name, data in sets.items()
-}
+tables = {}
+for data in (voted, rated, labeled, paintings):
+    tables[data.name] = al.extract(data, ["objects", *al.BEST_BLOCKS], device)
 FEATURES = {
     "ImageNet objects": ["objects"],
     "embedding": ["embedding"],
-    "all five blocks": list(al.BEST_BLOCKS),
+    "all five blocks": al.BEST_BLOCKS,
 }
 
 # %%
-votes, folds, ablation = sets[dataset].emotions, sets[dataset].folds(), {}
+votes = voted.emotions
+folds = voted.folds()
+ablation = {}
 for name, blocks in FEATURES.items():
-    X = al.select(tables[dataset], *blocks)
-    if (
-        len(blocks) == 1
-    ):  # the SVR has one distance for all columns, which suits one block at a time
-        ablation[f"{name}, SVR"] = al.fold_scores(
-            votes, al.held_out(al.HybridSVR(random_state=0), X, votes, folds), folds
-        )
-    ablation[f"{name}, KernelSoftmax"] = al.fold_scores(
-        votes, al.held_out(al.KernelSoftmax(), X, votes, folds), folds
-    )
+    X = al.select(tables[voted.name], *blocks)
+    svr = al.HybridSVR(subsets=[blocks])
+    for learner, model in {"SVR": svr, "KernelSoftmax": al.KernelSoftmax()}.items():
+        guessed = al.held_out(model, X, votes, folds)
+        ablation[f"{name}, {learner}"] = al.fold_scores(votes, guessed, folds)
 ablation["baseline"] = al.fold_scores(votes, None, folds)
-ablation = pd.concat(ablation, axis=1).swaplevel(axis=1)
 
-# %%
-figure, axes = plt.subplots(1, 2, figsize=(7.4, 3), sharey=True)
-plots.compare(ablation["KL"], "KL (nats; lower is better)", "baseline", axes[0])
-plots.compare(ablation["accuracy"], "Top emotion right (share)", "baseline", axes[1])
-figure.suptitle(f"Both steps lower KL; only the network raises accuracy ({dataset})")
-show(
+# %% tags=["hide-input"]
+# Draw KL and accuracy.
+by_metric = pd.concat(ablation, axis=1).swaplevel(axis=1)
+figure, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.2), sharey=True)
+plots.compare(by_metric["KL"], "KL (nats; lower is better)", "baseline", left)
+plots.compare(by_metric["accuracy"], "Top emotion right (share)", "baseline", right)
+figure.suptitle(f"Features and learners ({voted.name}; dots are folds, bars means)")
+chapter.show(
     "KL and accuracy over five folds for combinations of features and learner, with the baseline."
 )
 
-# %% tags=["remove-cell"]
-kl = ablation["KL"].mean()
-glue(".3f", 0.05, svr_objects_kl=kl.iloc[0], svr_embedding_kl=kl.iloc[2])
-glue(
-    ".3f",
-    0.01,
-    softmax_objects_kl=kl.iloc[1],
-    softmax_embedding_kl=kl.iloc[3],
-    flickr_kl=kl.iloc[4],
-    flickr_baseline=kl.baseline,
-)
-glue(".3f", flickr_sd=ablation["KL"].iloc[:, 4].std())
+# %% [markdown]
+# The paper's kind of features and learner give a KL of ?<!--svr_objects_kl-->. Changing only the learner gives ?<!--softmax_objects_kl-->, and changing only the network gives ?<!--svr_embedding_kl-->. Both together give ?<!--softmax_embedding_kl-->, and the other four blocks bring it to ?<!--flickr_kl-->. On accuracy, which does not mind zeros, the learner makes little difference and the network makes nearly all of it.
+#
+# These 1,050 pictures are the first of Flickr-LDL's 11,150, and show a few topics, one after the other. Random folds put every topic on both sides. Folds that are contiguous in the file hold whole topics out, and are the fairer guide to other pictures.
+
+# %%
+X = al.select(tables[voted.name], *al.BEST_BLOCKS)
+contiguous = list(KFold(5).split(votes))
+guessed = al.held_out(al.KernelSoftmax(), X, votes, contiguous)
+by_topic = pd.DataFrame()
+by_topic["KernelSoftmax"] = al.fold_scores(votes, guessed, contiguous).KL
+by_topic["baseline"] = al.fold_scores(votes, None, contiguous).KL
+by_topic.agg(["mean", "std"])
 
 # %% [markdown]
-# The paper's kind of features and learner give a KL of {glue:text}`svr_objects_kl`. Changing only the learner gives {glue:text}`softmax_objects_kl`, and changing only the network gives {glue:text}`svr_embedding_kl`. Both together give {glue:text}`softmax_embedding_kl`, and the other four blocks bring it to {glue:text}`flickr_kl`. On accuracy, which does not mind zeros, the learner makes little difference and the network makes nearly all of it.
+# KL rises to ?<!--contiguous_kl-->, and the baseline's to ?<!--contiguous_baseline-->. Neither figure can be compared with those published for the whole set.
 #
 # ## Valence and arousal
 #
-# The same steps on OASIS, under random folds and under folds that keep each theme together. Correlations are over all held-out predictions.
+# The same steps on OASIS, in folds that keep each theme together. The result depends on which themes share a fold, so we assign them three times. Each correlation is over all held-out predictions of one assignment.
 
 # %%
-oasis, Y = sets[ratings_dataset], sets[ratings_dataset].valence_arousal
-protocols = {
-    "random": (oasis.folds(grouped=False), None),
-    "grouped": (list(GroupKFold(5).split(Y, groups=oasis.groups)), oasis.groups),
-}
+Y = rated.valence_arousal
+assignments = [rated.folds(random_state=seed) for seed in range(repeats)]
 predicted = {}
-for protocol, (folds, groups) in protocols.items():
-    predicted[protocol, "prior alone, no training"] = tables[ratings_dataset][
-        ["prior__valence", "prior__arousal"]
-    ].set_axis(Y.columns, axis=1)
-    for name, blocks in FEATURES.items():
-        X = al.select(tables[ratings_dataset], *blocks)
-        if len(blocks) == 1:
-            predicted[protocol, f"{name}, SVR"] = al.held_out(
-                al.HybridSVR(random_state=0), X, Y, folds, groups
-            )
-        predicted[protocol, f"{name}, KernelRegressor"] = al.held_out(
-            al.KernelRegressor(), X, Y, folds, groups
-        )
-r = pd.DataFrame({key: p.corrwith(Y) for key, p in predicted.items()}).T
-pd.concat({protocol: r.loc[protocol] for protocol in protocols}, axis=1)
+for name, blocks in FEATURES.items():
+    X = al.select(tables[rated.name], *blocks)
+    svr = al.HybridSVR(subsets=[blocks])
+    for learner, model in {"SVR": svr, "KernelRegressor": al.KernelRegressor()}.items():
+        predicted[f"{name}, {learner}"] = [
+            al.held_out(model, X, Y, folds, rated.groups) for folds in assignments
+        ]
+
+# %%
+prior = tables[rated.name][["prior__valence", "prior__arousal"]]
+predicted["prior alone, no training"] = [prior.set_axis(Y.columns, axis=1)] * repeats
+
+
+def mean_r(tries, rows=Y.index):
+    """Each scale's correlation on `rows`, averaged over the assignments."""
+    return pd.DataFrame([p.loc[rows].corrwith(Y.loc[rows]) for p in tries]).mean()
+
+
+r = pd.DataFrame({name: mean_r(tries) for name, tries in predicted.items()}).T
+r
 
 # %% tags=["hide-input"]
-folds, groups = protocols["grouped"]
-by_fold = pd.concat(
-    {
-        name: al.fold_scores(Y, predicted["grouped", name], folds)
-        for name in r.loc["grouped"].index
-    },
-    axis=1,
-).swaplevel(axis=1)
-figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.2), sharey=True)
+# Draw the correlation in every fold.
+by_fold = {}
+for name, tries in predicted.items():
+    scores = [al.fold_scores(Y, p, f) for p, f in zip(tries, assignments, strict=True)]
+    by_fold[name] = pd.concat(scores, ignore_index=True)
+by_fold = pd.concat(by_fold, axis=1).swaplevel(axis=1)
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.4), sharey=True)
 for ax, name in zip(axes, Y.columns, strict=True):
-    plots.compare(
-        by_fold[f"{name} r"].assign(baseline=0), f"r with rated {name}", "baseline", ax
-    )
-figure.suptitle(
-    f"On unseen themes, words add what the embedding lacks ({ratings_dataset})"
+    dots = by_fold[f"{name} r"].assign(baseline=0)
+    plots.compare(dots, f"r with rated {name}", "baseline", ax)
+figure.suptitle(f"On held-out groups ({rated.name}; dots are folds, bars means)")
+chapter.show(
+    "Correlations in each theme-grouped fold, for each combination of features and learner, and for the untrained prior."
 )
-show(
-    "Correlations over five theme-grouped folds. The untrained prior rivals the trained embedding, and all blocks together are best."
-)
-
-# %% tags=["remove-cell"]
-BEST = "all five blocks, KernelRegressor"
-reshuffled = pd.DataFrame(
-    [
-        al.held_out(
-            al.KernelRegressor(), X, Y, oasis.folds(random_state=seed), oasis.groups
-        ).corrwith(Y)
-        for seed in range(3)
-    ]
-)
-for name in Y.columns:
-    glue(
-        ".3f",
-        0.008,
-        **{f"{protocol}_{name}": r[name][protocol, BEST] for protocol in protocols},
-        **{f"prior_{name}": r[name].iloc[0]},
-    )
-    glue(".3f", 0.015, **{f"reshuffled_{name}": reshuffled[name].mean()})
 
 # %% [markdown]
-# With no training at all, the prior reaches {glue:text}`prior_valence` for valence and {glue:text}`prior_arousal` for arousal. On the embedding alone, our regressor is no better than the paper's SVR, so here the gain comes from the network and the words. The full model reaches {glue:text}`random_valence` and {glue:text}`random_arousal` on random folds, and {glue:text}`grouped_valence` and {glue:text}`grouped_arousal` on unseen themes. The grouped figures depend on which themes share a fold. Scikit-learn's `GroupKFold` spreads the largest themes evenly, and three random assignments give {glue:text}`reshuffled_valence` and {glue:text}`reshuffled_arousal` on average. For comparison, Conwell and colleagues report 0.825 and 0.798 on OASIS for their best ImageNet network, by leave-one-out, and better figures for CLIP models.
+# With no training at all, the prior reaches ?<!--prior_valence--> for valence and ?<!--prior_arousal--> for arousal. The full model reaches ?<!--grouped_valence--> and ?<!--grouped_arousal-->. **That gain is the network's and the words', not our learner's:** on the same five blocks, the paper's SVR reaches ?<!--svr_valence--> and ?<!--svr_arousal-->.
+#
+# A held-out theme is not always a new one, because the vocabulary's writer had seen the themes' names. So we score apart the themes that a phrase names, and the others. For comparison with published work, we add random folds.
+
+# %%
+themes = Y.index.map(lambda path: Path(path).stem.rstrip("0123456789 ").lower())
+wording = " | ".join(al.vocabulary("affect")).lower()
+named = np.array([bool(re.search(rf"\b{re.escape(t)}\b", wording)) for t in themes])
+print(f"{themes[named].nunique()} of {themes.nunique()} theme names occur in a phrase")
+
+# %%
+X = al.select(tables[rated.name], *al.BEST_BLOCKS)
+shuffles = [rated.folds(grouped=False, random_state=seed) for seed in range(repeats)]
+at_random = [al.held_out(al.KernelRegressor(), X, Y, folds) for folds in shuffles]
+by_theme = predicted["all five blocks, KernelRegressor"]
+headline = pd.DataFrame({"random folds": mean_r(at_random)})
+headline["held-out themes"] = mean_r(by_theme)
+headline["those that a phrase names"] = mean_r(by_theme, Y.index[named])
+headline["the others"] = mean_r(by_theme, Y.index[~named])
+headline.T
+
+# %% [markdown]
+# Valence is predicted with ?<!--named_valence--> on the named themes and ?<!--unnamed_valence--> on the others, and arousal with ?<!--named_arousal--> and ?<!--unnamed_arousal-->. The two sets of pictures differ in more than their naming, but the second figures are the ones to expect for subjects that we did not foresee.
+#
+# On random folds the model reaches ?<!--random_valence--> and ?<!--random_arousal-->. Conwell and colleagues report 0.825 and 0.798 on OASIS for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So most of our lead over their OASIS figures is what any such network brings.
 #
 # ## How many raters is that?
 #
 # One person's rating is the picture's true mean plus noise, and OASIS reports the size of that noise. So we can work out how well the average of $N$ new raters would correlate with the published means, and find the $N$ that matches the model.
 
 # %%
-worth = {}
-for name in Y.columns:
-    spread = Y[name], oasis.raters[f"{name}_sd"], oasis.raters[f"{name}_n"]
-    worth[name] = {"noise ceiling (r)": metrics.reliability(*spread) ** 0.5} | {
-        f"raters, {p} folds": metrics.raters_worth(r[name][p, BEST], *spread)
-        for p in protocols
-    }
-worth = pd.DataFrame(worth).T
+worth = pd.DataFrame()
+for name, means in Y.items():
+    sd = rated.raters[f"{name}_sd"]
+    count = rated.raters[f"{name}_n"]
+    worth.loc[name, "noise ceiling (r)"] = metrics.reliability(means, sd, count) ** 0.5
+    reached = headline.loc[name, "held-out themes"]
+    worth.loc[name, "raters"] = metrics.raters_worth(reached, means, sd, count)
 worth
 
-# %% tags=["remove-cell"]
-glue(".0f", 2, valence_raters=worth.iloc[0, 2], arousal_raters=worth.iloc[1, 2])
-
 # %% [markdown]
-# On unseen themes the model is worth about {glue:text}`valence_raters` raters for valence and {glue:text}`arousal_raters` for arousal, where people disagree more. That is enough to shortlist stimuli, and well short of the ceiling that a full norming study reaches. The count for arousal flatters the model somewhat, since part of the spread between raters is only that some use higher numbers throughout.
+# On held-out themes the model is worth about ?<!--valence_raters--> raters for valence and ?<!--arousal_raters--> for arousal, where people disagree more. That is enough to shortlist stimuli, and well short of the ceiling that a full norming study reaches. The count for arousal flatters the model somewhat, since part of the spread between raters is only that some use higher numbers throughout.
 #
 # ## Art, and the paper's own data
 #
@@ -246,213 +264,111 @@ glue(".0f", 2, valence_raters=worth.iloc[0, 2], arousal_raters=worth.iloc[1, 2])
 
 # %%
 art = {}
-for name in (labels_dataset, paintings_dataset):
-    data, X = sets[name], al.select(tables[name], *al.BEST_BLOCKS)
-    art[name, "KernelSoftmax"] = al.fold_scores(
-        data.emotions,
-        al.held_out(al.KernelSoftmax(), X, data.emotions, data.folds(), data.groups),
-        data.folds(),
-    )
-    art[name, "baseline"] = al.fold_scores(data.emotions, None, data.folds())
-art = (
-    pd.concat(art)[["KL", "accuracy"]]
-    .groupby(level=[0, 1], sort=False)
-    .agg(["mean", "std"])
-)
-art
+for data in (labeled, paintings):
+    X = al.select(tables[data.name], *al.BEST_BLOCKS)
+    folds = data.folds()
+    guessed = al.held_out(al.KernelSoftmax(), X, data.emotions, folds, data.groups)
+    art[data.name, "KernelSoftmax"] = al.fold_scores(data.emotions, guessed, folds)
+    art[data.name, "baseline"] = al.fold_scores(data.emotions, None, folds)
+each_fold = pd.concat(art)[["KL", "accuracy"]]
+each_fold.groupby(level=[0, 1], sort=False).agg(["mean", "std"])
 
 # %% [markdown]
 # For Emotion6 the stored run has only CLIP embeddings computed by others, so it tests the learners alone. One more idea helps there: training across tasks. A picture's emotions say a lot about its valence, so we give the regressor a second block: the *predicted* emotions, and its own first guess. For training pictures these must be held-out predictions, or the regressor would trust them too much.
 
 # %%
-paper = al.load_dataset(paper_dataset)
-[(train, test)], F = (
-    paper.splits(1),
-    features(paper, al.BEST_BLOCKS, device, or_supplied=True),
-)
-F, E, V = (
-    F.loc[:, ~F.columns.str.startswith("handcrafted")],
-    paper.emotions,
-    paper.valence_arousal,
-)
-shares = pd.DataFrame(
-    al.KernelSoftmax().fit(F.iloc[train], E.iloc[train]).predict(F), E.index, E.columns
-)
-shares.iloc[train] = al.held_out(al.KernelSoftmax(), F.iloc[train], E.iloc[train], 5)
-first = pd.DataFrame(
-    al.KernelRegressor().fit(F.iloc[train], V.iloc[train]).predict(F),
-    V.index,
-    V.columns,
-)
-first.iloc[train] = al.held_out(al.KernelRegressor(), F.iloc[train], V.iloc[train], 5)
-both = F.join(shares.join(first).add_prefix("predicted__"))
-ratings = (
-    al.KernelRegressor().fit(both.iloc[train], V.iloc[train]).predict(both.iloc[test])
-)
+[(train, test)] = paper.splits(1)
+F = chapter.features(paper, al.BEST_BLOCKS, device)
+F = F.loc[:, ~F.columns.str.startswith("handcrafted")]
+E = paper.emotions
+V = paper.valence_arousal
+
 
 # %%
-answers = {
-    "ours": (shares.iloc[test], ratings),
-    "baseline": (E.iloc[train].mean(), V.iloc[train].mean()),
-}
-on_paper = pd.DataFrame(
-    {
-        name: pd.concat(
-            [
-                metrics.distribution_scores(E.iloc[test], e),
-                metrics.rating_scores(V.iloc[test], v),
-            ]
-        )
-        for name, (e, v) in answers.items()
-    }
-)
-each = {
-    "KL": metrics.kl_divergence(E.iloc[test], shares.iloc[test]),
-    "accuracy": metrics.dominant_accuracy(E.iloc[test], shares.iloc[test]),
-}
-on_paper["our standard error"] = (
-    pd.DataFrame(each, V.index[test])
-    .join((V.iloc[test] - ratings).abs().add_suffix(" AAD"))
-    .sem()
-)
-if paper.name == "emotion6":
-    on_paper["concept paper"] = pd.Series(
-        {
-            "KL": 0.493,
-            "Bhattacharyya": 0.839,
-            "accuracy": 0.52,
-            "valence AAD": 1.209,
-            "arousal AAD": 0.680,
-        }
-    )
-    on_paper["StyleEDL (its own split)"] = pd.Series(
-        {"KL": 0.36, "Chebyshev": 0.22, "cosine": 0.84, "intersection": 0.70}
-    )
+def unseen(model, targets):
+    """Every picture's prediction by a copy of `model` that was not trained on it."""
+    model.fit(F.iloc[train], targets.iloc[train])
+    table = pd.DataFrame(model.predict(F), targets.index, targets.columns)
+    table.iloc[train] = al.held_out(model, F.iloc[train], targets.iloc[train], 5)
+    return table
+
+
+shares = unseen(al.KernelSoftmax(), E)
+first = unseen(al.KernelRegressor(), V)
+
+# %%
+both = F.join(shares.join(first).add_prefix("predicted__"))
+second = al.KernelRegressor().fit(both.iloc[train], V.iloc[train])
+ratings = second.predict(both.iloc[test])
+
+
+# %%
+def marks(emotions, ratings):
+    of_emotions = metrics.distribution_scores(E.iloc[test], emotions)
+    return pd.concat([of_emotions, metrics.rating_scores(V.iloc[test], ratings)])
+
+
+on_paper = marks(shares.iloc[test], ratings).to_frame("ours")
+on_paper["baseline"] = marks(E.iloc[train].mean(), V.iloc[train].mean())
+
+# %%
+each = (V.iloc[test] - ratings).abs().add_suffix(" AAD")
+each["KL"] = metrics.kl_divergence(E.iloc[test], shares.iloc[test])
+each["accuracy"] = metrics.dominant_accuracy(E.iloc[test], shares.iloc[test])
+on_paper["our standard error"] = each.sem()
 on_paper.map("{:.3f}".format, na_action="ignore").fillna("")
 
-# %% tags=["remove-cell"]
-ours = on_paper["ours"]
-glue(
-    ".3f",
-    0.008,
-    paper_kl=ours.KL,
-    paper_bc=ours.Bhattacharyya,
-    paper_valence=ours["valence AAD"],
-    paper_arousal=ours["arousal AAD"],
-    abstract_kl=art.KL["mean"][paintings_dataset, "KernelSoftmax"],
-)
-glue(
-    ".3f",
-    abstract_baseline=art.KL["mean"][paintings_dataset, "baseline"],
-    **{
-        f"paper_baseline_{key.split()[0].lower()}": on_paper.baseline[key]
-        for key in ("KL", "valence AAD", "arousal AAD")
-    },
-)
-glue(
-    ".1%",
-    0.02,
-    paper_accuracy=ours.accuracy,
-    art_accuracy=art.accuracy["mean"][labels_dataset, "KernelSoftmax"],
-)
-glue(
-    ".1%",
-    paper_baseline_accuracy=on_paper.baseline.accuracy,
-    art_baseline=art.accuracy["mean"][labels_dataset, "baseline"],
-)
-
 # %% [markdown]
-# On the paper's ratings, KL falls from its 0.493 to {glue:text}`paper_kl`, about half, with no floor to argue over. The valence error falls from 1.209 to {glue:text}`paper_valence`. Arousal, at {glue:text}`paper_arousal` against 0.680, improves little. The published columns used other features, and StyleEDL does not publish its split, so read them as landmarks.
+# On Emotion6's ratings our KL is ?<!--paper_kl-->, with no floor to argue over. The concept paper printed 0.493, and the best figure that we could read is StyleEDL's 0.36, on a split that it does not publish. Our valence error is ?<!--paper_valence--> against the paper's 1.209, and our arousal error, ?<!--paper_arousal--> against 0.680, improves little. Both papers used other features, so read their figures as landmarks. The paper's own learner on these CLIP embeddings gets about as far in accuracy and valence, as [Hybrid SVR](06_hybrid_svr.ipynb) and [Valence and arousal](07_valence_and_arousal.ipynb) show, so there too the gain is the network's.
 #
-# ArtPhoto stays hard, at {glue:text}`art_accuracy`. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is {glue:text}`abstract_kl` against the baseline's {glue:text}`abstract_baseline`.
+# ArtPhoto stays hard, at ?<!--art_accuracy-->. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is ?<!--abstract_kl--> against the baseline's ?<!--abstract_baseline-->.
 #
 # ## The model that ships
 #
 # `al.score` uses these two learners. A kernel model normally keeps its training pictures' features, which we may not redistribute. So the shipped one compares a new picture with a few hundred *averages* of similar pictures instead. Here is that recipe under cross-validation. The averages use all pictures and no ratings.
 
 # %%
-everything = pd.concat([al.select(table, *al.BEST_BLOCKS) for table in tables.values()])
-landmarks, X, (folds, groups) = (
-    centers(everything),
-    everything.loc[oasis.paths],
-    protocols["grouped"],
-)
-guesses, inside = Y.copy(), Y > 0
-for train, test in folds:
-    model = al.KernelRegressor(landmarks).fit(
-        X.iloc[train], Y.iloc[train], groups.iloc[train]
-    )
-    guesses.iloc[test], (low, high) = (
-        model.predict(X.iloc[test]),
-        model.predict_interval(X.iloc[test]),
-    )
+everything = al.select(pd.concat(tables.values()), *al.BEST_BLOCKS)
+landmarks = al.average_landmarks(everything)
+X = everything.loc[Y.index]
+guesses = Y.copy()
+inside = Y > 0
+for train, test in assignments[0]:
+    model = al.KernelRegressor(landmarks)
+    model.fit(X.iloc[train], Y.iloc[train], rated.groups.iloc[train])
+    guesses.iloc[test] = model.predict(X.iloc[test])
+    low, high = model.predict_interval(X.iloc[test])
     inside.iloc[test] = (low <= Y.iloc[test]) & (Y.iloc[test] <= high)
-shipped = pd.DataFrame(
-    {
-        "r": guesses.corrwith(Y),
-        "AAD": (guesses - Y).abs().mean(),
-        "coverage": inside.mean(),
-    }
-)
+
+# %%
+shipped = guesses.corrwith(Y).to_frame("r")
+shipped["AAD"] = (guesses - Y).abs().mean()
+shipped["coverage"] = inside.mean()
 shipped
 
 # %% [markdown]
-# Those figures are for unseen themes. The shipped emotion model pools the three sets that have emotions. We also check that the valence model carries over to pictures from another source, and how well the reasons imitate it.
+# Those figures are for held-out themes, in the first assignment. The shipped emotion model pools the three sets that have emotions. We also check that the valence model carries over to pictures from another source, and how well the reasons imitate it.
 
 # %%
-pooled = [
-    sets[name] for name in dict.fromkeys([dataset, labels_dataset, paintings_dataset])
-]
-all_votes, all_groups = (
-    pd.concat([d.emotions for d in pooled]),
-    pd.concat([d.name + d.groups.astype(str) for d in pooled]),
-)
+pool = {data.name: data for data in (voted, labeled, paintings)}.values()
+all_votes = pd.concat([data.emotions for data in pool])
+all_groups = pd.concat([data.name + data.groups.astype(str) for data in pool])
 folds = list(GroupKFold(5).split(all_votes, groups=all_groups))
-guessed = al.held_out(
-    al.KernelSoftmax(landmarks=landmarks),
-    everything.loc[all_votes.index],
-    all_votes,
-    folds,
-    all_groups,
-)
+X = everything.loc[all_votes.index]
+model = al.KernelSoftmax(landmarks=landmarks)
+guessed = al.held_out(model, X, all_votes, folds, all_groups)
+shipped_kl = metrics.kl_divergence(votes, guessed.loc[votes.index]).mean()
+print(f"Held-out KL on {voted.name}: {shipped_kl:.2f}")
 
 # %%
 scorer = al.Scorer.load()
 valence = scorer.predict(everything).valence
-checks = {
-    f"KL on {dataset}, held out": metrics.kl_divergence(
-        votes, guessed.loc[votes.index]
-    ).mean(),
-    f"r of valence with the share of pleasant votes in {dataset}": valence[
-        votes.index
-    ].corr(votes.iloc[:, :4].sum(axis=1)),
-    "r of valence with the sum of its reasons": np.corrcoef(
-        valence, scorer.explainer.predict(al.named_concepts(everything))[:, 0]
-    )[0, 1],
-}
-pd.Series(checks).to_frame("value")
-
-# %% tags=["remove-cell"]
-glue(
-    ".2f",
-    0.02,
-    **{
-        f"shipped_{name}_{key.lower()}": value
-        for (name, key), value in shipped.stack().items()
-    },
-)
-glue(
-    ".2f",
-    0.02,
-    **dict(zip(["shipped_kl", "transfer", "imitation"], checks.values(), strict=True)),
-)
-glue(
-    ".2f",
-    **{
-        f"baseline_{name}_aad": value
-        for name, value in (Y - Y.mean()).abs().mean().items()
-    },
-)
+pleasant = votes.filter(["amusement", "awe", "contentment", "excitement", "joy"])
+transfer = valence[votes.index].corr(pleasant.sum(axis=1))
+print(f"r of valence with the share of pleasant votes in {voted.name}: {transfer:.2f}")
+reasons = scorer.explainer.predict(al.named_concepts(everything))[:, 0]
+imitation = np.corrcoef(valence, reasons)[0, 1]
+print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 
 # %% [markdown]
 # On valence and arousal the averages cost almost nothing. Pooling costs some KL on Flickr-LDL, and buys many more examples of the unpleasant emotions, which are rare there. The [model card](../book/model_card.md) collects its figures and limits.
@@ -460,34 +376,111 @@ glue(
 # ## Takeaways
 #
 # - The newer network accounts for most of the gain in accuracy, and the softmax for much of the gain in KL.
-# - Phrases with norms carry knowledge to subjects that the training set lacks.
+# - Phrases with norms carry knowledge to subjects that the training set lacks, most of all to those that they name.
 # - The model is worth a few raters, not a hundred.
 #
 # ## Exercises
-#
-# **1.** Which blocks does the kernel weight most on the first data set?
-
-# %% tags=["hide-cell"]
-kernel = al.KernelSoftmax().fit(everything.loc[votes.index], votes).kernel_
-pd.DataFrame(
-    {"weight": kernel.weights_, "gamma": kernel.gammas_}, list(kernel.blocks_)
-).round(2)
 
 # %% [markdown]
-# **2.** How far do six phrases of your own get on unseen themes?
+# **1.** Which blocks does the kernel weight most on the first data set?
 
-# %% tags=["hide-cell"]
-six = [
-    "something cute",
-    "beautiful nature",
-    "people having fun",
-    "injury or death",
-    "something dirty",
-    "danger",
-]
-al.held_out(
-    al.KernelRegressor(),
-    al.extract(oasis.paths, {"six": six}, device),
-    Y,
-    protocols["grouped"][0],
-).corrwith(Y).to_frame("r")
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# kernel = al.KernelSoftmax().fit(everything.loc[votes.index], votes).kernel_
+# for block, weight in zip(kernel.blocks_, kernel.weights_):
+#     print(f"{block}: {weight:.2f}")
+# ```
+#
+# The prior weighs most, although it has only 18 columns, and the early layer counts for next to nothing.
+#
+# </details>
+
+# %% [markdown]
+# **2.** How far do six phrases of your own get on held-out themes?
+
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# six = ["something cute", "beautiful nature", "people having fun"]
+# six += ["injury or death", "something dirty", "danger"]
+# few = al.extract(rated, {"six": six}, device)
+# tried = al.held_out(al.KernelRegressor(), few, Y, assignments[0])
+# tried.corrwith(Y).round(2).to_dict()
+# ```
+#
+# These six get about three quarters of the way to the full model for valence, and less far for arousal.
+#
+# </details>
+
+# %% tags=["remove-cell"]
+# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
+if chapter.recording():
+    kl = by_metric["KL"].mean()
+    chapter.record(
+        voted,
+        ".3f",
+        0.04,
+        svr_objects_kl=kl["ImageNet objects, SVR"],
+        svr_embedding_kl=kl["embedding, SVR"],
+    )
+    chapter.record(
+        voted,
+        ".3f",
+        0.01,
+        softmax_objects_kl=kl["ImageNet objects, KernelSoftmax"],
+        softmax_embedding_kl=kl["embedding, KernelSoftmax"],
+        flickr_kl=kl["all five blocks, KernelSoftmax"],
+        flickr_svr_kl=kl["all five blocks, SVR"],
+        flickr_baseline=kl["baseline"],
+        contiguous_kl=by_topic["KernelSoftmax"].mean(),
+        contiguous_baseline=by_topic["baseline"].mean(),
+    )
+    protocols = headline.set_axis(["random", "grouped", "named", "unnamed"], axis=1)
+    protocols["prior"] = r.loc["prior alone, no training"]
+    protocols["svr"] = r.loc["all five blocks, SVR"]
+    for (name, protocol), value in protocols.stack().items():
+        chapter.record(rated, ".3f", 0.012, **{f"{protocol}_{name}": value})
+    chapter.record(rated, ".0f", 2, **worth.raters.add_suffix("_raters"))
+    chapter.claim(rated, named_is_easier=(protocols.named > protocols.unnamed).valence)
+    chapter.claim(rated, svr_is_close=(protocols.grouped - protocols.svr).max() < 0.03)
+    for row, prefix in {"ours": "paper", "baseline": "paper_baseline"}.items():
+        found = on_paper[row]
+        errors = found[["KL", "valence AAD", "arousal AAD"]]
+        errors.index = [f"{prefix}_kl", f"{prefix}_valence", f"{prefix}_arousal"]
+        chapter.record(paper, ".3f", 0.008, **errors)
+        chapter.record(paper, ".1%", 0.02, **{f"{prefix}_accuracy": found.accuracy})
+    chapter.record(
+        labeled,
+        ".1%",
+        0.02,
+        art_accuracy=art[labeled.name, "KernelSoftmax"].accuracy.mean(),
+        art_baseline=art[labeled.name, "baseline"].accuracy.mean(),
+    )
+    chapter.record(
+        paintings,
+        ".3f",
+        0.008,
+        abstract_kl=art[paintings.name, "KernelSoftmax"].KL.mean(),
+        abstract_baseline=art[paintings.name, "baseline"].KL.mean(),
+    )
+    four = [voted, rated, labeled, paintings]
+    for (name, measure), value in shipped.stack().items():
+        chapter.record(
+            four, ".2f", 0.02, **{f"shipped_{name}_{measure.lower()}": value}
+        )
+    chapter.record(four, ".2f", 0.02, shipped_kl=shipped_kl, transfer=transfer)
+    chapter.record(four, ".2f", 0.02, imitation=imitation)
+    spread = (Y - Y.mean()).abs().mean().add_prefix("baseline_").add_suffix("_aad")
+    chapter.record(rated, ".2f", 0.001, **spread)
+    chapter.claim(None, presence_by_hand=same)

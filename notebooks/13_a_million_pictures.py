@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -11,9 +11,11 @@
 #
 # What would it cost to score a million pictures, and where would the time go?
 #
-# Fitting a model to a study takes seconds. Nearly all of your waiting is spent on the step before, turning files into features. This chapter measures that step on the machine that runs it, so its numbers change from run to run.
+# Fitting a model to a study takes seconds. Nearly all of your waiting is spent on the step before, turning files into features. This chapter measures that step on the machine that runs it, so its outputs change from run to run.
 #
 # **You will learn** which stage takes the time, how eight-bit arithmetic speeds the network up without spoiling it, what changes on a GPU, how to spread the work over a cluster, and which models survive a large data set.
+#
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It makes its own pictures and needs no research set. The prose gives the times of the stored run, on two processor cores.
 
 # %% tags=["parameters"]
 sample = 24  # pictures to time
@@ -27,6 +29,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from distributed import Client
@@ -34,11 +37,9 @@ from PIL import Image
 from scipy.linalg import hadamard
 
 import affectlib as al
-from affectlib import plots
-from affectlib.chapter import glue, show, start
-from affectlib.features.runtime import choose_device
+from affectlib import chapter, plots
 
-start()
+chapter.start()
 
 # %% [markdown]
 # ## A budget on the back of an envelope
@@ -46,23 +47,24 @@ start()
 # SigLIP 2 cuts a picture into 196 patches and passes each through about 85 million weights, with a multiplication and an addition for each. That is $2 \times 196 \times 85 \times 10^6$, or 33 billion operations per picture. A processor that does 200 billion a second therefore cannot exceed six pictures a second, however good the code around it is. When the stages of a pipeline run side by side, the slowest sets the pace:
 #
 # $$
-# \text{time} \approx \text{pictures} \times \max_{\text{stages}} \, (\text{seconds per picture}).
-# $$ (pipeline)
+# \text{time} \approx \text{pictures} \times \max_{\text{stages}} \, (\text{seconds per picture}). \qquad (13.1)
+# $$
 #
 # So the first job is to find the slowest stage. We make some JPEG files from the sample photographs, at the size of web pictures and of phone photos.
 
 # %%
-folder, rng = tempfile.TemporaryDirectory(), np.random.default_rng(0)
-web, phone = (
-    [Path(folder.name, f"{kind}{n}.jpg") for n in range(count)]
-    for kind, count in (("web", sample), ("phone", 3))
-)
+folder = tempfile.TemporaryDirectory()
+rng = np.random.default_rng(0)
+web = [Path(folder.name, f"web{n}.jpg") for n in range(sample)]
+phone = [Path(folder.name, f"phone{n}.jpg") for n in range(3)]
 for n, path in enumerate(web + phone):
-    photo = Image.fromarray(al.read_image(al.sample_photos().iloc[n % 8]))
-    photo.resize(
-        (500, 375) if path in web else (4000, 3000),
-        box=(*rng.uniform(0, 60, 2), *photo.size),
-    ).save(path, quality=90)
+    photo = Image.open(al.sample_photos().iloc[n % 8]).convert("RGB")
+    size = (500, 375) if path in web else (4000, 3000)
+    crop = (*rng.uniform(0, 60, 2), *photo.size)
+    photo.resize(size, box=crop).save(path, quality=90)
+
+# %% [markdown]
+# A fair timing needs an empty cache, or it would only measure the cache. We take three runs of each stage, after one picture that loads the network.
 
 
 # %%
@@ -75,61 +77,45 @@ def empty_cache():
         yield
 
 
-def milliseconds(work, paths):
-    """Per picture, in three runs with an empty cache, after one picture to load the network."""
+# %%
+def milliseconds(work, paths, **options):
+    """Per picture, in each of three runs."""
     times = []
     for batch in (paths[:1], paths, paths, paths):
         with empty_cache():
             began = time.perf_counter()
-            work(batch)
+            work(batch, **options)
             times.append(1000 * (time.perf_counter() - began) / len(batch))
     return times[1:]
 
 
 # %%
-stages = {
-    "decode a web picture": (lambda paths: [al.read_image(p) for p in paths], web),
-    "decode 12 megapixels in full": (
-        lambda paths: [al.read_image(p) for p in paths],
-        phone,
-    ),
-    "decode 12 megapixels, reduced": (
-        lambda paths: [al.read_image(p, min_side=336) for p in paths],
-        phone,
-    ),
-    "all low-level blocks": (lambda paths: al.extract(paths, "low_level"), web),
-    "objects (ResNet-50)": (lambda paths: al.extract(paths, "objects", device), web),
-    "embedding, float32": (
-        lambda paths: al.extract(paths, "embedding", device, precision="float32"),
-        web[:8],
-    ),
-    "embedding, default": (lambda paths: al.extract(paths, "embedding", device), web),
-}
-times = pd.DataFrame({name: milliseconds(*stage) for name, stage in stages.items()})
+def decode(paths, min_side=None):
+    return [al.read_image(path, min_side) for path in paths]
+
+
+times = pd.DataFrame()
+times["decode a web picture"] = milliseconds(decode, web)
+times["decode 12 megapixels in full"] = milliseconds(decode, phone)
+times["decode 12 megapixels, reduced"] = milliseconds(decode, phone, min_side=336)
+
+# %%
+quiet = {"device": device, "progress": False}
+for block in ("low_level", "objects", "embedding"):
+    times[block] = milliseconds(al.extract, web, blocks=block, **quiet)
+times["embedding, float32"] = milliseconds(
+    al.extract, web[:8], blocks="embedding", precision="float32", **quiet
+)
 
 # %% tags=["hide-input"]
-ax = plots.compare(times, "Milliseconds per picture (a dot per run)")
-ax.set(
-    xscale="log",
-    title=f"Networks and large files take the time ({choose_device(device)}, {os.cpu_count()} cores)",
-)
-show(
-    "Time per picture for seven stages on a log scale, from about a millisecond for decoding to far more for the networks."
-)
-
-# %% tags=["remove-cell"]
-ms = times.median()
-glue(
-    ".0f",
-    default_ms=ms["embedding, default"],
-    exact_ms=ms["embedding, float32"],
-    full_ms=ms.iloc[1],
-    reduced_ms=ms.iloc[2],
-)
-glue(".1f", gain=ms["embedding, float32"] / ms["embedding, default"])
+# Draw the times.
+plots.compare(times, "Milliseconds per picture (dots are runs, bars means)")
+plt.xscale("log")
+plt.title(f"Time by stage ({al.choose_device(device)}, {os.cpu_count()} cores)")
+chapter.show("Time per picture for seven stages, on a logarithmic scale.")
 
 # %% [markdown]
-# Mind the logarithmic axis. In float32 the embedding takes {glue:text}`exact_ms` ms per picture, and decoding a web picture is negligible beside it. A phone photo is different: decoding all twelve megapixels takes {glue:text}`full_ms` ms, only for the network to look at 224 × 224 of them. A JPEG can be decoded directly at a half, a quarter or an eighth of its size, which here takes {glue:text}`reduced_ms` ms, and `extract` always does so.
+# Mind the logarithmic axis. In float32 the embedding takes ?<!--exact_ms--> ms per picture, and decoding a web picture is negligible beside it. A phone photo is different: decoding all twelve megapixels takes ?<!--full_ms--> ms, only for the network to look at 224 × 224 of them. A JPEG can be decoded directly at a half, a quarter or an eighth of its size, which here takes ?<!--reduced_ms--> ms, and `extract` always does so.
 #
 # ## Eight bits are enough, with care
 #
@@ -142,53 +128,39 @@ rows = rng.normal(size=(1000, 16)) * np.r_[100, np.ones(15)]
 for name, rotation in {"as it is": np.eye(16), "rotated": hadamard(16) / 4}.items():
     turned = rows @ rotation
     step = np.abs(turned).max(axis=1, keepdims=True) / 127
-    print(
-        f"{name}: typical rounding error {(np.round(turned / step) * step @ rotation.T - rows).std():.3f}"
-    )
+    rounded = np.round(turned / step) * step
+    error = rounded @ rotation.T - rows
+    print(f"{name}: typical rounding error {error.std():.3f}")
 
 # %% [markdown]
 # Spreading one outlier over 16 places makes it four times smaller, and the step and the error shrink with it. The library does this before the large matrix products of the network. It also gives every patch its own step. One step for a whole batch would be simpler, but then a picture's features would depend on which other pictures happened to share its batch.
 
 # %%
-fast, exact = (
-    al.extract(web[:8], "embedding", device, precision=p).to_numpy()
-    for p in ("auto", "float32")
-)
+fast = al.extract(web[:8], "embedding", device)
+exact = al.extract(web[:8], "embedding", device, precision="float32")
 cosine = (fast * exact).sum(axis=1)
-print(
-    f"Cosine between the default and float32: {cosine.mean():.4f} on average, {cosine.min():.4f} at least"
-)
+print(f"Cosine to float32: {cosine.mean():.4f} on average, {cosine.min():.4f} at least")
 
 # %% [markdown]
-# On this machine the default is {glue:text}`gain` times as fast as float32, and gives nearly the same vectors. If you need the exact ones, pass `precision="float32"`. The cache keeps the two apart. Eight bits are used on x86 processors only, and other processors run in float32.
+# In the stored run the default is ?<!--gain--> times as fast as float32, and gives nearly the same vectors. If you need the exact ones, pass `precision="float32"`. The cache keeps the two apart. Eight bits are used on x86 processors only, and other processors run in float32.
 #
 # ## Beside the usual recipe, and on a GPU
 #
-# The timings above compare the library with itself. The benchmarks compare it with what you would otherwise write, in the same run:
+# The timings above compare the library with itself. The [speed page](../book/speed.md) compares it with what you would otherwise write, in the same run, on a CPU and on a GPU.
 #
-# ```{include} ../book/speed.md
-# :start-after: <!-- extraction -->
-# :end-before: <!-- end -->
-# ```
-#
-# On a GPU, {eq}`pipeline` has a different winner. In half precision the network is so fast that decoding becomes the slowest stage, and Python's threads cannot keep up with it. For long runs on a machine with many cores, `extract` therefore decodes in separate processes, sends the pixels to the card as bytes, and writes the cache on yet another thread. If the card runs out of memory, the batch is halved and tried again. The lesson for buying hardware is that a fast card needs many processor cores to feed it.
+# On a GPU, Equation 13.1 has a different winner. In half precision the network is so fast that decoding becomes the slowest stage, and Python's threads cannot keep up with it. For long runs on a machine with many cores, `extract` therefore decodes in separate processes, sends the pixels to the card as bytes, and writes the cache on yet another thread. If the card runs out of memory, the batch is halved and tried again. The lesson for buying hardware is that a fast card needs many processor cores to feed it.
 #
 # ## Many machines
 #
 # With the `cluster` extra, pass a Dask client and the same code runs on its workers. They must see the pictures under the same paths. Here we start a cluster of two processes on this machine. For real work you would connect to your institute's cluster instead, with `Client("tcp://scheduler:8786")`.
 
 # %%
-with (
-    empty_cache(),
-    Client(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as client,
-):
+cluster = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+with empty_cache(), Client(**cluster, dashboard_address=None) as client:
     remote = al.extract(web, "low_level", client=client)
 with empty_cache():
-    print(
-        "The cluster gives the same table:", remote.equals(al.extract(web, "low_level"))
-    )
+    local = al.extract(web, "low_level")
+print("The cluster gives the same table:", remote.equals(local))
 
 # %% [markdown]
 # `HybridSVR().fit(X, Y, client=client)` spreads its search in the same way. If a worker dies, its tasks go to the others. Workers can share one cache folder without any locking, because each entry is written under a temporary name and then renamed, and ends in a checksum. An entry that was cut short or damaged reads as missing, and is computed again.
@@ -196,28 +168,14 @@ with empty_cache():
 # Memory does not grow with the number of pictures, apart from the table that you asked for, since only a few batches are under way at any time. That table can be the problem, though. Here is the projection from this run's timings.
 
 # %%
-hours = (
-    times.median()[
-        [
-            "embedding, float32",
-            "embedding, default",
-            "objects (ResNet-50)",
-            "all low-level blocks",
-        ]
-    ]
-    * 1e6
-    / 3.6e6
-)
-columns = [768, 768, 1000, 628]
-pd.DataFrame(
-    {"hours on this machine": hours, "table (GB)": np.multiply(columns, 4e-3)}
-).round(1)
-
-# %% tags=["remove-cell"]
-glue(".0f", hours=hours["embedding, default"])
+columns = pd.Series({"embedding": 768, "objects": 1000, "low_level": 628})
+seconds = times[columns.index].median() / 1000
+million = pd.DataFrame({"hours on this machine": seconds * 1e6 / 3600})
+million["table (GB)"] = columns * 4 * 1e6 / 1e9  # four bytes a value
+million
 
 # %% [markdown]
-# A million web pictures would take this machine about {glue:text}`hours` hours, and the GPU of the table above about five minutes. These are projections: we have not run a million, and reading them from a slow disk or over a network could well become the slowest stage. The cache takes a further 12 GB for SigLIP 2. If memory is short, work through the list in slices of 100,000 and write each result out. The cache makes it safe to stop and start again.
+# A million web pictures would take the stored run's two cores about ?<!--hours--> hours, and the GPU of the speed page some minutes. These are projections: we have not run a million, and reading them from a slow disk or over a network could well become the slowest stage. The cache takes a further 12 GB for SigLIP 2. If memory is short, work through the list in slices of 100,000 and write each result out. The cache makes it safe to stop and start again.
 #
 # ## Which models scale
 #
@@ -239,26 +197,64 @@ except MemoryError as error:
 # - Features are computed once, can be computed anywhere, and are kept.
 #
 # ## Exercises
-#
+
+# %% [markdown]
 # **1.** Does a picture's embedding depend on its batch? Extract the same pictures one at a time and all together.
 
-# %% tags=["hide-cell"]
-results = []
-for size in (1, 8):
-    with empty_cache():
-        results.append(
-            al.extract(web[:8], "embedding", device, batch_size=size).to_numpy()
-        )
-print(f"Largest difference: {np.abs(results[0] - results[1]).max():.0e}")
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# with empty_cache():
+#     apart = al.extract(web[:8], "embedding", device, batch_size=1)
+# with empty_cache():
+#     together = al.extract(web[:8], "embedding", device, batch_size=8)
+# print(f"Largest difference: {(apart - together).abs().max(axis=None):.0e}")
+# ```
+#
+# It does not, beyond rounding, because every patch has its own step.
+#
+# </details>
 
 # %% [markdown]
 # **2.** How long would a million pictures take the *second* time, with a new vocabulary?
 
-# %% tags=["hide-cell"]
-with empty_cache():
-    al.extract(web, "embedding", device)
-    began = time.perf_counter()
-    al.extract(web, "threats", device)
-print(
-    f"About {(time.perf_counter() - began) / len(web) * 1e6 / 60:.0f} minutes, for reading and hashing the files"
-)
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# al.extract(web, "embedding", device)
+# began = time.perf_counter()
+# al.extract(web, "threats", device)
+# seconds = (time.perf_counter() - began) / len(web)
+# print(f"About {seconds * 1e6 / 60:.0f} minutes")
+# ```
+#
+# It takes minutes in place of hours, as the files are only read and hashed and the network does not run.
+#
+# </details>
+
+# %% tags=["remove-cell"]
+# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
+if chapter.recording():
+    ms = times.median()
+    chapter.record(
+        None,
+        ".0f",
+        None,
+        exact_ms=ms["embedding, float32"],
+        full_ms=ms["decode 12 megapixels in full"],
+        reduced_ms=ms["decode 12 megapixels, reduced"],
+        hours=million["hours on this machine"].embedding,
+    )
+    chapter.record(None, ".1f", None, gain=ms["embedding, float32"] / ms["embedding"])
+    chapter.claim(None, nearly_the_same=cosine.min() > 0.98)
+    chapter.claim(None, cluster_agrees=remote.equals(local))

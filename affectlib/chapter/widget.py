@@ -8,10 +8,29 @@ from pathlib import Path
 
 import ipywidgets as widgets
 
+from ..columns import name_of
 from ..features.extract import extract
 from ..files import PathLike
-from ..pictures.reading import find_pictures, open_picture
+from ..pictures.finding import find_pictures
+from ..pictures.reading import open_picture
 from ..scoring import Scorer
+from .upload import Upload
+
+PREVIEW = 480  # pixels
+
+
+def _preview(path: str) -> bytes:
+    picture = open_picture(path, PREVIEW)
+    picture.thumbnail((PREVIEW, PREVIEW))
+    packed = io.BytesIO()
+    picture.save(packed, "jpeg")
+    return packed.getvalue()
+
+
+def _presences(path: str, phrases: list[str]) -> str:
+    found = extract(path, {"typed": phrases}).iloc[0]
+    texts = found.map("{:.2f}".format).mask(found == 0, "absent")
+    return "; ".join(f"{name_of(column)}: {text}" for column, text in texts.items())
 
 
 def _report(path: str, phrases: list[str], scorer: Scorer) -> str:
@@ -22,12 +41,10 @@ def _report(path: str, phrases: list[str], scorer: Scorer) -> str:
     if scorer.emotions:
         shares = row[scorer.emotions.targets_].astype(float).nlargest(3)
         lines["emotions"] = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
-    lines |= {name.replace("_", " "): text for name, text in row.filter(like="_reasons").items()}
+    for name, text in row.filter(regex="_reasons$").items():
+        lines[name.replace("_", " ")] = text
     if phrases:
-        found = extract(path, {"typed": phrases}).iloc[0]
-        lines["your concepts"] = "; ".join(
-            f"{c[7:]}: {f'{v:.2f}' if v else 'absent'}" for c, v in found.items()
-        )
+        lines["your concepts"] = _presences(path, phrases)
     if row["unfamiliar"]:
         lines["warning"] = "This picture is unlike those that the model was trained on."
     return "".join(
@@ -38,45 +55,49 @@ def _report(path: str, phrases: list[str], scorer: Scorer) -> str:
 def explorer(pictures: PathLike | Iterable[PathLike], scorer: Scorer | None = None) -> widgets.VBox:
     """The widget, offering `pictures` and scoring with `scorer`, by default the shipped model.
 
+    It also takes uploads of up to 200 MB, which go to a temporary folder on the machine that runs the kernel.
+
     Examples
     --------
     >>> import affectlib as al
     >>> "valence" in al.explorer(al.sample_photos()).children[2].children[1].value
     True
     """
-    model, uploads = scorer or Scorer.load(), tempfile.TemporaryDirectory()
-    choice = widgets.Dropdown(
-        options=[(Path(path).name, path) for path in find_pictures(pictures)], description="Picture"
-    )
-    upload = widgets.FileUpload(accept="image/*,.heic", description="Upload")
+    model = scorer or Scorer.load()
+    uploads = tempfile.TemporaryDirectory()
+    options = [(Path(path).name, path) for path in find_pictures(pictures)]
+    choice = widgets.Dropdown(options=options, description="Picture")
     typed = widgets.Text(
         description="Concepts", placeholder="phrases, with commas between", continuous_update=False
     )
     preview = widgets.Image(format="jpeg", layout={"width": "240px", "object_fit": "contain", "flex": "none"})
     result = widgets.HTML(layout={"margin": "0 1em"})
+    result.add_class("mathjax_ignore")  # dollar signs in a name or a phrase start no formula
+
+    def say(text: str) -> None:
+        preview.layout.display = "none"
+        result.value = html.escape(text)
 
     def refresh(change: object = None) -> None:
+        if choice.value is None:
+            return
+        phrases = [part for part in typed.value.split(",") if part.strip()]
         try:
-            picture, packed = open_picture(choice.value, 480), io.BytesIO()
-            picture.thumbnail((480, 480))
-            picture.save(packed, "jpeg")
-            preview.value = packed.getvalue()
-            result.value = _report(
-                choice.value, [part for part in typed.value.split(",") if part.strip()], model
-            )
+            preview.value = _preview(choice.value)
+            result.value = _report(choice.value, phrases, model)
+            preview.layout.display = None
         except (OSError, ValueError) as error:
-            preview.value, result.value = b"", html.escape(getattr(error, "reason", str(error)))
+            say(f"{choice.label}: {getattr(error, 'reason', error)}")
 
-    def receive(change: object) -> None:
-        for file in upload.value:
-            path = Path(uploads.name, str(len(choice.options)))  # the sender's file name never becomes a path
-            path.write_bytes(file["content"])
-            choice.options = [*choice.options, (file["name"], str(path))]
-            choice.value = str(path)
+    def receive(name: str, content: bytes) -> None:
+        path = Path(uploads.name, str(len(choice.options)))  # the sender's file name never becomes a path
+        path.write_bytes(content)
+        choice.options = [*choice.options, (name, str(path))]
+        choice.value = str(path)
 
     choice.observe(refresh, "value")
     typed.observe(refresh, "value")
-    upload.observe(receive, "value")
-    if choice.options:
-        refresh()
-    return widgets.VBox([widgets.HBox([choice, upload]), typed, widgets.HBox([preview, result])])
+    refresh()
+    return widgets.VBox(
+        [widgets.HBox([choice, Upload(receive, say)]), typed, widgets.HBox([preview, result])]
+    )

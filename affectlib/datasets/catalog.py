@@ -146,6 +146,11 @@ def by_hand(name: str) -> str:
     )
 
 
+def canonical(name: str) -> str:
+    """A set's name as the catalog spells it: "Flickr-LDL" is "flickr_ldl"."""
+    return name.strip().casefold().replace("-", "_")
+
+
 def load_dataset(name: str) -> Dataset:
     """Load ``oasis``, ``flickr_ldl``, ``artphoto``, ``abstract``, ``emotion6``, ``iaps`` or ``simulated``.
 
@@ -158,7 +163,7 @@ def load_dataset(name: str) -> Dataset:
     >>> al.load_dataset("simulated").emotions.shape
     (200, 8)
     """
-    name = name.strip().casefold().replace("-", "_")
+    name = canonical(name)
     if name == "simulated":
         return simulated.load()
     entry, folder = source(name), data_home() / name

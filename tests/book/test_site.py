@@ -2,13 +2,11 @@
 
 import functools
 import re
-import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlparse
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from book.chapters import ROOT
 
@@ -18,32 +16,21 @@ PAGES = [
     name.removesuffix(".ipynb") + ".html"
     for name in re.findall(r"(?:file|root): (\S+)", (ROOT / "_toc.yml").read_text())
 ]
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 
 
 @pytest.fixture(scope="module")
-def site():
+def address():
     assert SITE.is_dir(), "Run `make book` first."
     server = ThreadingHTTPServer(
         ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=SITE)
     )
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    with sync_playwright() as playwright:
-        program = shutil.which("google-chrome") or shutil.which("chromium")
-        yield (
-            playwright.chromium.launch(executable_path=program, args=QUIET),
-            f"http://127.0.0.1:{server.server_port}/",
-        )
+    yield f"http://127.0.0.1:{server.server_port}/"
     server.shutdown()
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_page(site, name):
-    browser, address = site
+def test_page(browser, address, name):
     with browser.new_page(viewport={"width": 390, "height": 800}) as page:
         problems = []
         page.on("requestfailed", lambda request: problems.append(request.url))
@@ -58,7 +45,8 @@ def test_page(site, name):
             "all => all.every(i => i.naturalWidth && i.alt.includes(' '))"
         )
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        assert not re.search(r"\{glue|\{eq\}|Warning:|picture/s|\$\$", page.inner_text("article"))
+        assert not re.search(r"<!--|\{\{|Warning:|picture/s|\$\$|recording\(\):", page.inner_text("article"))
+        assert page.locator("article details[open]").count() == 0
         assert str(ROOT) not in page.content()
         for link in set(page.locator("a[href]").evaluate_all("all => all.map(a => a.href)")):
             if link.startswith(address):
@@ -68,8 +56,7 @@ def test_page(site, name):
                 assert not url.fragment or f'id="{unquote(url.fragment)}"' in target.read_text("utf-8"), link
 
 
-def test_search_finds_pignistic(site):
-    browser, address = site
+def test_search_finds_pignistic(browser, address):
     with browser.new_page() as page:
         page.goto(address + "search.html?q=pignistic")
         link = page.locator("#search-results a", has_text="Evidence by hand").first

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import affectlib as al
-from affectlib.studies import chores as study
+from affectlib.chapter import study
 
 
 @pytest.mark.parametrize(
