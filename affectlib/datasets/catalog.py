@@ -13,7 +13,7 @@ from ..pictures.duplicates import group_pictures
 from ..pictures.finding import find_pictures
 from ..ratings.cells import read_table
 from ..ratings.headers import role
-from . import simulated
+from . import built_in, simulated
 from .dataset import Dataset
 from .own import from_labels, read_ratings, warn_of_left_out
 
@@ -43,8 +43,7 @@ def _rated(folder: Path, name: str, scale: tuple[float, float] | None = None) ->
 
 def _oasis(folder: Path) -> Dataset:
     data = read_ratings(_file(folder, "OASIS.csv"), folder, _pictures(folder), (1, 7), {"picture": "Theme"})
-    themes = [Path(path).stem.rstrip("0123456789 ") for path in data.paths]
-    return replace(data, groups=group_pictures(data.paths, themes))
+    return replace(data, groups=group_pictures(data.paths, built_in.themes(data.paths)))
 
 
 def _artphoto(folder: Path) -> Dataset:
@@ -88,7 +87,7 @@ _TERMS = "For research only. Do not redistribute."
 CATALOG = {
     "oasis": Source(
         "Kurdi, Lozano and Banaji, 2017",
-        f"{_TERMS} Includes nudity and violence.",
+        "Free for use in research, with credit. Includes nudity and violence.",
         "https://osf.io/download/uxvpb/",
         (900,),
         _oasis,
@@ -155,7 +154,8 @@ def load_dataset(name: str) -> Dataset:
     """Load ``oasis``, ``flickr_ldl``, ``artphoto``, ``abstract``, ``emotion6``, ``iaps`` or ``simulated``.
 
     Research sets are read from a folder of that name under ``AFFECTLIB_DATA``. Nothing is downloaded here:
-    ``affectlib data`` does that, after showing the terms.
+    ``affectlib data`` does that, after showing the terms. OASIS is built in without its pictures: `extract`
+    then gives features that were computed beforehand.
 
     Examples
     --------
@@ -167,6 +167,8 @@ def load_dataset(name: str) -> Dataset:
     if name == "simulated":
         return simulated.load()
     entry, folder = source(name), data_home() / name
+    if name == "oasis" and not any(folder.glob("*")):
+        return built_in.load()
     try:
         if not folder.is_dir():
             raise DatasetUnavailable("it has no folder")

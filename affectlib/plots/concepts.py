@@ -1,4 +1,6 @@
-"""Figures of concepts: which go with each emotion, and what they add to a prediction."""
+"""Figures of concepts: which go with each emotion or scale, and what they add to a prediction."""
+
+import math
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,6 +11,14 @@ from matplotlib.axes import Axes
 from .style import ACCENT, COLORS, MUTED, WARM, concept_label, plain
 
 
+def _staircase(profiles: pd.DataFrame, top: int) -> pd.DataFrame:
+    """Each row's `top` concepts, as rows that are sorted by the column in which they are largest."""
+    leaders = [row.abs().nlargest(top).index for _, row in profiles.iterrows()]
+    table = profiles[pd.unique(np.concatenate(leaders))].T
+    order = np.lexsort([-table.max(axis=1), table.to_numpy().argmax(1)])
+    return table.iloc[order]
+
+
 def heat_map(
     profiles: pd.DataFrame, top: int = 10, label: str = "Probability in the profile", ax: Axes | None = None
 ) -> Axes:
@@ -16,17 +26,21 @@ def heat_map(
 
     Examples
     --------
-    >>> _ = heat_map(pd.DataFrame([[0.9, 0.1], [0.2, 0.8]], ["awe", "fear"], ["canyon", "alley"]))
+    >>> import pandas as pd, affectlib as al
+    >>> profiles = pd.DataFrame([[0.2, 0.1, 0.7], [0.1, 0.8, 0.1]], ["awe", "fear"], ["bar", "alley", "canyon"])
+    >>> [label.get_text() for label in al.plots.heat_map(profiles, top=1).get_yticklabels()]
+    ['canyon', 'alley']
     """
-    union = pd.unique(np.concatenate([row.abs().nlargest(top).index for _, row in profiles.iterrows()]))
-    table = profiles[union].T
-    order = np.lexsort([-table.max(axis=1), table.to_numpy().argmax(1)])
-    table = table.iloc[order].rename(index=concept_label, columns=plain)
-    ax = ax or plt.subplots(figsize=(4.4 + 0.25 * table.shape[1], 1.6 + 0.155 * len(table)))[1]
-    signed, limit = bool(table.min(axis=None) < 0), np.quantile(table.abs(), 0.99)
-    bar = {"label": label, "shrink": min(1, 22 / len(table)), "extend": "both" if signed else "max"}
-    colors = "RdBu" if signed else "Blues"
-    sns.heatmap(table, vmin=-limit * signed, vmax=limit, cmap=colors, yticklabels=True, cbar_kws=bar, ax=ax)
+    table = _staircase(profiles, top).rename(index=concept_label, columns=plain)
+    if ax is None:
+        _, ax = plt.subplots(figsize=(4.4 + 0.25 * table.shape[1], 1.6 + 0.155 * len(table)))
+    limit = np.quantile(table.abs(), 0.99)
+    bar = {"label": label, "shrink": min(1, 22 / len(table))}
+    if table.min(axis=None) < 0:
+        colors = {"vmin": -limit, "cmap": "RdBu", "cbar_kws": bar | {"extend": "both"}}
+    else:
+        colors = {"vmin": 0, "cmap": "Blues", "cbar_kws": bar | {"extend": "max"}}
+    sns.heatmap(table, vmax=limit, yticklabels=True, ax=ax, **colors)
     ax.tick_params(length=0, labelsize=8.5)
     ax.tick_params("x", labelrotation=90 if table.shape[1] > 3 else 0)
     return ax
@@ -39,9 +53,12 @@ def top_concepts(
 
     Examples
     --------
-    >>> _ = top_concepts(pd.DataFrame([[0.9, 0.1], [0.2, 0.8]], ["awe", "fear"], ["canyon", "alley"]))
+    >>> import pandas as pd, affectlib as al
+    >>> profiles = pd.DataFrame([[0.9, 0.1], [0.2, 0.8]], ["awe", "fear"], ["canyon", "alley"])
+    >>> [float(ax.patches[0].get_width()) for ax in al.plots.top_concepts(profiles, top=1).flat]
+    [0.9, 0.8]
     """
-    rows = (len(profiles) + 1) // 2
+    rows = math.ceil(len(profiles) / 2)
     figure, axes = plt.subplots(rows, 2, figsize=(7.2, 0.7 + rows * (0.55 + 0.18 * top)), squeeze=False)
     for ax, (emotion, profile) in zip(axes.flat, profiles.iterrows(), strict=False):
         best = profile.nlargest(top)[::-1]
@@ -60,17 +77,18 @@ def contributions(
 
     Examples
     --------
-    >>> _ = contributions(pd.Series({"a puppy": 0.8, "rain": -0.2, "a gun": 0.0, "(baseline)": 4.1}))
+    >>> import pandas as pd, affectlib as al
+    >>> terms = pd.Series({"a puppy": 0.5, "rain": -1.0, "fog": 0.25, "grass": 0.125, "(baseline)": 4.1})
+    >>> [float(bar.get_width()) for bar in al.plots.contributions(terms, top=2).patches]
+    [-1.0, 0.5, 0.375]
     """
-    ax = ax or plt.subplots(figsize=(6, 1.3 + 0.25 * top))[1]
-    terms = terms.drop("(baseline)")
-    largest = terms[terms[terms != 0].abs().nlargest(top).index]
+    if ax is None:
+        _, ax = plt.subplots(figsize=(6, 1.3 + 0.25 * top))
+    present = terms[terms != 0].drop("(baseline)", errors="ignore")
+    largest = present[present.abs().nlargest(top).index]
+    rest = present.sum() - largest.sum()
     colors = [ACCENT if value > 0 else WARM for value in largest]
-    ax.barh(
-        [*map(plain, largest.index), "(all others)"],
-        [*largest, terms.sum() - largest.sum()],
-        color=[*colors, MUTED],
-    )
+    ax.barh([*map(plain, largest.index), "(all others)"], [*largest, rest], color=[*colors, MUTED])
     ax.axvline(0, color="black", linewidth=0.8)
     ax.set(xlabel=xlabel, ylim=(len(largest) + 0.6, -0.6))
     return ax

@@ -2,7 +2,11 @@
 
 import seaborn as sns
 
-ACCENT, WARM, MUTED = "#0072B2", "#D55E00", "#8A8A8A"
+from ..columns import name_of
+
+ACCENT = "#0072B2"
+WARM = "#D55E00"
+MUTED = "#8A8A8A"
 
 # The Okabe-Ito palette for the eight emotions. Joy, surprise and neutral only occur in Emotion6, beside
 # the four unpleasant ones.
@@ -27,7 +31,7 @@ def plain(label: object) -> str:
 
 
 def concept_label(column: object) -> str:
-    return plain(str(column).split("__", 1)[-1])
+    return plain(name_of(column))
 
 
 def use_style() -> None:
@@ -35,7 +39,10 @@ def use_style() -> None:
 
     Examples
     --------
-    >>> use_style()
+    >>> import affectlib as al, matplotlib.pyplot as plt
+    >>> al.plots.use_style()
+    >>> plt.rcParams["axes.spines.top"]
+    False
     """
     sns.set_theme(
         style="ticks",

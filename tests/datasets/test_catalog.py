@@ -84,8 +84,8 @@ def test_iaps(home, draw, preamble):
 
 def test_missing_set_says_what_to_do(home):
     with pytest.raises(DatasetUnavailable) as error:
-        al.load_dataset("oasis")
-    assert all(part in str(error.value) for part in ("osf.io", str(home / "oasis"), 'dataset="simulated"'))
+        al.load_dataset("artphoto")
+    assert all(part in str(error.value) for part in ("imageemotion", str(home / "artphoto"), '"simulated"'))
     with pytest.raises(ValueError, match="Choose from"):
         al.load_dataset("oasys")
 
@@ -98,7 +98,7 @@ def test_folds_keep_groups_whole():
 
 
 @pytest.mark.parametrize(
-    ("name", "pictures", "groups"), [("oasis", 900, 248), ("artphoto", 806, 780), ("abstract", 280, 280)]
+    ("name", "pictures", "groups"), [("oasis", 900, 233), ("artphoto", 806, 780), ("abstract", 280, 280)]
 )
 def test_real_sets_have_their_documented_sizes(name, pictures, groups):
     if not (data_home() / name).is_dir():

@@ -1,5 +1,6 @@
 """Figures that show pictures, and what was found in them."""
 
+import math
 from collections.abc import Iterable
 
 import matplotlib.pyplot as plt
@@ -20,16 +21,15 @@ def photos(paths: Iterable[PathLike], titles: Iterable[object], columns: int = 4
     Examples
     --------
     >>> import affectlib as al
-    >>> _ = photos(al.sample_photos(), al.sample_photos().index)
+    >>> axes = al.plots.photos(al.sample_photos(), al.sample_photos().index)
+    >>> axes.shape, axes[0, 2].get_title(), axes[0, 2].images[0].get_array().shape
+    ((2, 4), 'cat', (300, 400, 3))
     """
     pairs = list(zip(paths, map(plain, titles), strict=True))
-    rows, lines = (
-        max(1, -(-len(pairs) // columns)),
-        max((title.count("\n") + 1 for _, title in pairs), default=1),
-    )
-    axes = plt.subplots(
-        rows, columns, figsize=(7.4, 0.3 + rows * (5.4 / columns + 0.17 * lines + 0.1)), squeeze=False
-    )[1]
+    rows = max(1, math.ceil(len(pairs) / columns))
+    title_lines = max((title.count("\n") + 1 for _, title in pairs), default=1)
+    row_height = 5.4 / columns + 0.17 * title_lines + 0.1
+    _, axes = plt.subplots(rows, columns, figsize=(7.4, 0.3 + rows * row_height), squeeze=False)
     for ax in axes.flat:
         ax.set_axis_off()
     for ax, (path, title) in zip(axes.flat, pairs, strict=False):
@@ -43,12 +43,19 @@ def overlay(image: np.ndarray, heat: ArrayLike, top: float | None = None, ax: Ax
 
     Examples
     --------
-    >>> _ = overlay(np.zeros((30, 40, 3), np.uint8), [[0, 1], [0, 0]])
+    >>> import numpy as np, affectlib as al
+    >>> picture, veil = al.plots.overlay(np.zeros((30, 40, 3), np.uint8), [[0, 1, 2]]).images
+    >>> veil.get_array()[..., 3].tolist()  # its opacity
+    [[0.88, 0.44, 0.0]]
     """
-    ax, values = ax or plt.subplots()[1], np.asarray(heat, float)
+    if ax is None:
+        _, ax = plt.subplots()
+    values = np.asarray(heat, float)
+    brightness = values / (top or values.max() or 1)
     veil = np.zeros((*values.shape, 4))
-    veil[..., 3] = 0.88 * (1 - values / (top or values.max() or 1)).clip(0, 1)
-    ax.imshow(veil, extent=ax.imshow(image).get_extent(), interpolation="bicubic")
+    veil[..., 3] = 0.88 * (1 - brightness).clip(0, 1)
+    extent = ax.imshow(image).get_extent()
+    ax.imshow(veil, extent=extent, interpolation="bicubic")
     ax.set_axis_off()
     return ax
 
@@ -58,9 +65,13 @@ def lines(image: np.ndarray, segments: np.ndarray, oblique: np.ndarray, ax: Axes
 
     Examples
     --------
-    >>> _ = lines(np.zeros((30, 40, 3), np.uint8), np.array([[0, 0, 20, 20]]), np.array([True]))
+    >>> import numpy as np, affectlib as al
+    >>> [line] = al.plots.lines(np.zeros((30, 40, 3), np.uint8), np.array([[1, 2, 20, 25]]), [True]).lines
+    >>> line.get_xydata().tolist(), line.get_color()
+    ([[1.0, 2.0], [20.0, 25.0]], '#FFB000')
     """
-    ax = ax or plt.subplots()[1]
+    if ax is None:
+        _, ax = plt.subplots()
     ax.imshow(image.mean(2), cmap="gray", vmin=0, vmax=400)
     for (x0, y0, x1, y1), slanted in zip(segments, oblique, strict=True):
         ax.plot([x0, x1], [y0, y1], color="#FFB000" if slanted else "#56C4FF", linewidth=1.4)
@@ -73,11 +84,14 @@ def itten_wheel(angles: ArrayLike, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
-    >>> _ = itten_wheel([0, 120, 240])
+    >>> import affectlib as al
+    >>> al.plots.itten_wheel([0, 90]).lines[0].get_xydata().round(2).tolist()
+    [[0.0, 0.75], [0.75, 0.0], [0.0, 0.75]]
     """
     from ..features.low_level.color import HSV_STOPS, WHEEL_STOPS
 
-    ax = ax or plt.subplots(figsize=(3, 3))[1]
+    if ax is None:
+        _, ax = plt.subplots(figsize=(3, 3))
     hues = np.interp(np.arange(0, 360, 30), WHEEL_STOPS, HSV_STOPS) / 360
     colors = hsv_to_rgb(np.c_[hues, np.full(12, 0.85), np.full(12, 0.95)])
     ax.pie(np.ones(12), colors=list(colors), startangle=105, counterclock=False, wedgeprops={"width": 0.25})
