@@ -101,3 +101,13 @@ def demonstration(data: Dataset) -> tuple[str, Path, tuple[float, float] | None]
             "Our study\n\n" + table.to_csv(sep=";", decimal=",", index_label="Picture"), "utf-8"
         )
     return folder, file, data.scale
+
+
+def readable_scores(scores: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `scores` that have no error. Says how many they are, and refuses if there are none."""
+    errors = scores["error"][scores["error"] != ""]
+    examples = [f"{Path(path).name}: {reason}" for path, reason in errors.head(3).items()]
+    if len(errors) == len(scores):
+        raise ValueError(f"No picture could be read. {'; '.join(examples)}")
+    print(f"Scored {len(scores) - len(errors)} of {len(scores)} pictures.", *examples, sep="\n  ")
+    return scores[scores["error"] == ""]
