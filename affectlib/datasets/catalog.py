@@ -1,7 +1,7 @@
 """The public research sets: their terms, where to get them, and how each is read."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,10 +11,9 @@ import pandas as pd
 from ..files import data_home
 from ..pictures.duplicates import group_pictures
 from ..pictures.finding import find_pictures
-from ..ratings.cells import read_table
-from ..ratings.headers import role
+from ..ratings.options import Options
 from . import built_in, simulated
-from .dataset import Dataset
+from .dataset import Dataset, Ends
 from .own import from_labels, read_ratings, warn_of_left_out
 
 
@@ -36,13 +35,15 @@ def _pictures(folder: Path) -> list[str]:
     raise DatasetUnavailable("it has no pictures")
 
 
-def _rated(folder: Path, name: str, scale: tuple[float, float] | None = None) -> Dataset:
-    data = read_ratings(_file(folder, name), folder, _pictures(folder), scale, average_repeats=True)
+def _rated(folder: Path, name: str, scale: Ends | None = None, ignore: Sequence[str] = ()) -> Dataset:
+    options = Options(scale, ignore=ignore, average_repeats=True)
+    data = read_ratings([_file(folder, name)], folder, _pictures(folder), options)
     return replace(data, groups=group_pictures(data.paths))
 
 
 def _oasis(folder: Path) -> Dataset:
-    data = read_ratings(_file(folder, "OASIS.csv"), folder, _pictures(folder), (1, 7), {"picture": "Theme"})
+    options = Options((1, 7), {"picture": "Theme"})
+    data = read_ratings([_file(folder, "OASIS.csv")], folder, _pictures(folder), options)
     return replace(data, groups=group_pictures(data.paths, built_in.themes(data.paths)))
 
 
@@ -51,9 +52,11 @@ def _artphoto(folder: Path) -> Dataset:
 
 
 def _emotion6(folder: Path) -> Dataset:
-    file, pictures = _file(folder, "ground_truth.txt"), find_pictures(folder)
-    names = read_table(file, lambda header: role(header) == "picture").iloc[:, 0]
-    data = read_ratings(file, folder, pictures or [str(folder / "images" / name) for name in names], (1, 9))
+    file = _file(folder, "ground_truth.txt")
+    pictures = find_pictures(folder)
+    names = pd.read_csv(file, sep="\t", usecols=[0]).iloc[:, 0]
+    expected = [str(folder / "images" / name) for name in names]
+    data = read_ratings([file], folder, pictures or expected, Options((1, 9)))
     short = ["/".join(Path(path).parts[-2:]) for path in data.paths]
     blocks = []
     for block, name in (("clip", "clip_vit_l14.npz"), ("handcrafted", "handcrafted_168.npz")):
@@ -73,7 +76,7 @@ def _emotion6(folder: Path) -> Dataset:
 
 
 @dataclass(frozen=True)
-class Source:
+class ResearchSet:
     """A research set. `sizes` are the numbers of pictures that a whole copy can have."""
 
     credit: str
@@ -85,52 +88,52 @@ class Source:
 
 _TERMS = "For research only. Do not redistribute."
 CATALOG = {
-    "oasis": Source(
+    "oasis": ResearchSet(
         "Kurdi, Lozano and Banaji, 2017",
         "Free for use in research, with credit. Includes nudity and violence.",
         "https://osf.io/download/uxvpb/",
         (900,),
         _oasis,
     ),
-    "flickr_ldl": Source(
+    "flickr_ldl": ResearchSet(
         "Yang, Sun and Sun, 2017",
         f"{_TERMS} This is a third party's copy of part of the set.",
         "https://github.com/Abivishaq/dataset_flickrr/archive/ffc7d2849c2bcf21fb3e19c189d1f39f91326107.zip",
         (1050, 11150),
         lambda folder: _rated(folder, "ground_truth.txt"),
     ),
-    "artphoto": Source(
+    "artphoto": ResearchSet(
         "Machajdik and Hanbury, 2010",
         f"{_TERMS} The pictures may be under copyright.",
         "https://www.imageemotion.org/testImages_artphoto.zip",
         (806,),
         _artphoto,
     ),
-    "abstract": Source(
+    "abstract": ResearchSet(
         "Machajdik and Hanbury, 2010",
         f"{_TERMS} The pictures may be under copyright.",
         "https://www.imageemotion.org/testImages_abstract.zip",
         (280,),
         lambda folder: _rated(folder, "ABSTRACT_groundTruth.csv"),
     ),
-    "emotion6": Source(
+    "emotion6": ResearchSet(
         "Peng, Sadovnik, Gallagher and Chen, 2015",
         _TERMS,
         "http://chenlab.ece.cornell.edu/people/kuanchuan/publications/Emotion6.zip",
         (1980,),
         _emotion6,
     ),
-    "iaps": Source(
+    "iaps": ResearchSet(
         "Lang and colleagues",
         "Released only under a signed agreement.",
         None,
         (),
-        lambda folder: _rated(folder, "AllSubjects_1-20.txt", (1, 9)),
+        lambda folder: _rated(folder, "AllSubjects_1-20.txt", (1, 9), ignore=("dom1mn", "dom2mn")),
     ),
 }
 
 
-def source(name: str) -> Source:
+def source(name: str) -> ResearchSet:
     if name not in CATALOG:
         raise ValueError(f"Unknown data set {name!r}. Choose from: {', '.join(CATALOG)}, simulated.")
     return CATALOG[name]

@@ -1,7 +1,10 @@
 """The container that every loader returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from types import EllipsisType
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,9 +16,19 @@ Split = tuple[np.ndarray, np.ndarray]
 Ends = tuple[float, float]
 
 
-@dataclass(frozen=True, repr=False)
+def _with_circumplex(ratings: pd.DataFrame | None, circumplex: pd.DataFrame | None) -> pd.DataFrame | None:
+    """`ratings` with other columns for valence and arousal, or with none."""
+    if ratings is None:
+        return circumplex
+    others = ratings.drop(columns=list(CIRCUMPLEX), errors="ignore")
+    if circumplex is None:
+        return others if others.shape[1] else None
+    return circumplex.join(others.drop(columns=circumplex.columns, errors="ignore"))
+
+
+@dataclass(frozen=True, repr=False, init=False)
 class Dataset:
-    """Pictures and their ratings. Every table is indexed by `paths`, in the same order.
+    """Pictures and their ratings. The tables with a row per picture are indexed by `paths`, in its order.
 
     Attributes
     ----------
@@ -38,7 +51,15 @@ class Dataset:
     has_pictures : bool
         False where only the labels are on this machine.
     left_out : DataFrame
-        Ratings and pictures that could not be paired: ``item``, ``row`` in the file, ``reason``.
+        Ratings and pictures that could not be paired: ``item``, ``row`` in the file, ``reason``, and ``file``
+        where there are several.
+    trials : DataFrame or None
+        Single ratings, where the files have them: ``rater``, ``picture`` (one of `paths`), ``scale``, ``rating``.
+        The rater is missing where the files do not tell raters apart.
+    reading : DataFrame or None
+        A row per column of the files: ``file``, ``column``, an ``example``, what it was ``read_as``, a ``note``.
+    group_labels : Series or None
+        Each picture's cell in the column that was given as ``group``.
 
     Examples
     --------
@@ -52,20 +73,53 @@ class Dataset:
     name: str
     paths: pd.Index
     groups: pd.Series
-    emotions: pd.DataFrame | None = None
-    ratings: pd.DataFrame | None = None
-    scale: Ends | Mapping[str, Ends] | None = None
-    raters: pd.DataFrame | None = None
-    test: pd.Series | None = None
-    features: pd.DataFrame | None = None
-    has_pictures: bool = True
-    left_out: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["item", "row", "reason"]))
+    emotions: pd.DataFrame | None
+    ratings: pd.DataFrame | None
+    scale: Ends | Mapping[str, Ends] | None
+    raters: pd.DataFrame | None
+    test: pd.Series | None
+    features: pd.DataFrame | None
+    has_pictures: bool
+    left_out: pd.DataFrame
+    trials: pd.DataFrame | None
+    reading: pd.DataFrame | None
+    group_labels: pd.Series | None
+
+    def __init__(
+        self,
+        name: str,
+        paths: pd.Index,
+        groups: pd.Series,
+        emotions: pd.DataFrame | None = None,
+        ratings: pd.DataFrame | None = None,
+        scale: Ends | Mapping[str, Ends] | None = None,
+        raters: pd.DataFrame | None = None,
+        test: pd.Series | None = None,
+        features: pd.DataFrame | None = None,
+        has_pictures: bool = True,
+        left_out: pd.DataFrame | None = None,
+        *,
+        trials: pd.DataFrame | None = None,
+        reading: pd.DataFrame | None = None,
+        group_labels: pd.Series | None = None,
+        valence_arousal: pd.DataFrame | None | EllipsisType = ...,
+    ) -> None:
+        # Not a field: `dataclasses.replace` would pass the old view back in, over new `ratings`.
+        if valence_arousal is not ...:
+            ratings = _with_circumplex(ratings, valence_arousal)
+            trials = None if trials is None else trials[~trials["scale"].isin(CIRCUMPLEX)]
+        if left_out is None:
+            left_out = pd.DataFrame(columns=["item", "row", "reason"])
+        arguments = locals()
+        for its_field in fields(self):
+            object.__setattr__(self, its_field.name, arguments[its_field.name])
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def __repr__(self) -> str:
-        rated = [name for t in (self.emotions, self.ratings) if t is not None for name in t.columns]
+        tables = [table for table in (self.emotions, self.ratings) if table is not None]
+        rated = [name for table in tables for name in table.columns]
         pictures = "pictures" if self.has_pictures else "rows without pictures"
         return f"<{self.name}: {len(self)} {pictures} in {self.groups.nunique()} groups; {', '.join(rated)}>"
 
@@ -93,6 +147,43 @@ class Dataset:
         aroused = self.ratings["arousal"] > np.mean(self.ends["arousal"])
         number = np.where(aroused, np.where(pleasant, 0, 1), np.where(pleasant, 3, 2))
         return pd.Series(np.array(QUADRANTS)[number], index=self.paths, name="quadrant")
+
+    def subset(self, pictures: Iterable[Any], reason: str | Mapping[str, str] | None = None) -> Self:
+        """The set with only some pictures, given as paths or as a truth value each, and all tables in step.
+
+        With a `reason`, one for all or one by path, the other pictures are added to `left_out`.
+
+        Examples
+        --------
+        >>> import affectlib as al
+        >>> data = al.load_dataset("simulated")
+        >>> pleasant = data.subset(data.ratings["valence"] > 4)
+        >>> bool(pleasant.ratings["valence"].min() > 4), pleasant.emotions.index.equals(pleasant.paths)
+        (True, True)
+        """
+        chosen = pictures if isinstance(pictures, pd.Series) else pd.Series(list(pictures))
+        if not pd.api.types.is_bool_dtype(chosen):
+            wanted = pd.Index([os.fspath(path) for path in chosen])
+            if not wanted.isin(self.paths).all():
+                raise ValueError(f"{wanted[~wanted.isin(self.paths)][0]} is not a picture of {self.name}.")
+            is_kept = self.paths.isin(wanted)
+        elif isinstance(pictures, pd.Series):
+            is_kept = chosen.loc[self.paths].to_numpy(bool)
+        else:
+            is_kept = chosen.to_numpy(bool)
+        paths = self.paths[is_kept]
+        changes: dict[str, Any] = {"paths": paths}
+        for name in ("groups", "emotions", "ratings", "raters", "test", "features", "group_labels"):
+            table = getattr(self, name)
+            changes[name] = None if table is None else table[is_kept]
+        if self.trials is not None:
+            changes["trials"] = self.trials[self.trials["picture"].isin(paths)].reset_index(drop=True)
+        if reason is not None and not is_kept.all():
+            dropped = self.paths[~is_kept]
+            reasons = reason if isinstance(reason, str) else [reason[path] for path in dropped]
+            added = pd.DataFrame({"item": dropped.map(os.path.basename), "reason": reasons})
+            changes["left_out"] = pd.concat([self.left_out, added], ignore_index=True)
+        return replace(self, **changes)
 
     def splits(self, repeats: int = 10, test_size: float = 0.3, grouped: bool = True) -> list[Split]:
         """Seeded (train, test) row numbers: the set's fixed split, or else `repeats` random ones."""

@@ -1,8 +1,8 @@
-"""From a user's ratings file and folder of pictures to a `Dataset`."""
+"""From a user's ratings files and folder of pictures to a `Dataset`."""
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,183 +10,158 @@ import pandas as pd
 
 from ..files import PathLike
 from ..pictures.duplicates import group_pictures
-from ..pictures.finding import find_pictures
-from ..ratings import values
-from ..ratings.cells import MISSING, RatingsError, numbers, read_table
-from ..ratings.headers import DIMENSIONS, ROLES, emotion_name, is_emotion, role
+from ..pictures.finding import find_pictures, natural_order
+from ..ratings.cells import EXTENSIONS
+from ..ratings.headers import emotion_name, is_emotion
 from ..ratings.matching import Matcher
-from .dataset import Dataset
+from ..ratings.options import Options, RatingsError, listed
+from ..ratings.reader import read_study
+from ..ratings.votes import one_hot
+from .dataset import Dataset, Ends
 
 
-def _is_numeric(column: pd.Series) -> bool:
-    try:
-        return bool(numbers(column).notna().any())
-    except RatingsError:
-        return False
-
-
-def _picture_column(table: pd.DataFrame, roles: list[str | None], matcher: Matcher) -> int:
-    """The column whose names find the most pictures. One that is called so goes before the others."""
-    for wanted in (("picture",), ("other", None)):
-        found = {i: table.iloc[:, i].drop_duplicates() for i, r in enumerate(roles) if r in wanted}
-        hits = {i: sum(bool(matcher.candidates(name)) for name in names) for i, names in found.items()}
-        best = [i for i, count in hits.items() if count and count >= max(hits.values()) / 2]
-        if (
-            len(best) > 1
-            and len({tuple(map(str, map(matcher.candidates, table.iloc[:, i]))) for i in best}) > 1
-        ):
-            names = list(table.columns[best])
-            raise RatingsError(
-                f"the columns {names} all name pictures. Choose with columns={{'picture': ...}}."
-            )
-        if best:
-            return best[0]
-        if found:  # a column called "picture" that matches nothing must not hand over to row numbers
-            break
-    raise RatingsError("none of its names matches a picture in the folder.")
-
-
-def _by_role(table: pd.DataFrame, roles: list[str | None], emotions_given: bool) -> dict[str, pd.Series]:
-    columns: dict[str, pd.Series] = {}
-    for (header, column), name in zip(table.items(), roles, strict=True):
-        if name in columns:
-            raise RatingsError(
-                f"the columns {columns[name].name!r} and {header!r} both look like {name.split(':')[-1]}. "
-                "Rename one, or choose with columns=."
-            )
-        if name not in (None, "other", "picture"):
-            columns[str(name)] = column
-    if any(name.startswith("emotion:") for name in columns):
-        columns.pop("label", None)
-        unknown = [
-            h for (h, c), r in zip(table.items(), roles, strict=True) if h and not r and _is_numeric(c)
-        ]
-        if unknown and not emotions_given:
-            raise RatingsError(
-                f"are the columns {unknown} emotions too? List the emotions with emotions=[...]."
-            )
-    elif not columns.keys() & {"label", *DIMENSIONS}:
-        raise RatingsError(
-            f"none of the columns {list(table.columns)} holds ratings that are known by name. "
-            "Name them with columns={'valence': ...} or emotions=[...]."
+def read_ratings(files: Sequence[Path], folder: Path, pictures: Sequence[str], options: Options) -> Dataset:
+    """Pair `files` with `pictures`, which lie under `folder`. No picture is opened, and none is grouped."""
+    study = read_study(files, Matcher(pictures, str(folder)), options)
+    name = files[0].stem if len(files) == 1 else files[0].absolute().parent.name
+    if study.doubts:
+        doubts = "\n  ".join(study.doubts[:20])
+        warnings.warn(
+            f"Columns of {name} were not used. See the data set's .reading.\n  {doubts}", stacklevel=3
         )
-    return columns
-
-
-def read_ratings(
-    file: Path,
-    folder: Path,
-    pictures: Sequence[str],
-    scale: tuple[float, float] | None = None,
-    columns: Mapping[str, str] | None = None,
-    emotions: Sequence[str] | None = None,
-    sheet: str | None = None,
-    average_repeats: bool = False,
-) -> Dataset:
-    """Pair `file` with `pictures`, which lie under `folder`. No picture is opened, and none is grouped."""
-    if unknown := set(columns or ()) - set(ROLES):
-        raise ValueError(f"columns= takes the keys {ROLES}, not {sorted(unknown)}.")
-    given = {header.strip().casefold(): name for name, header in (columns or {}).items()}
-    given |= {header.strip().casefold(): f"emotion:{emotion_name(header)}" for header in emotions or ()}
-
-    def role_of(header: str) -> str | None:
-        guess = role(header)
-        overruled = guess in given.values() or (emotions is not None and str(guess).startswith("emotion:"))
-        return given.get(header.casefold(), "other" if overruled else guess)
-
-    try:
-        table = read_table(file, lambda header: role_of(header) not in (None, "other"), sheet)
-        if absent := given.keys() - {header.casefold() for header in table.columns}:
-            raise RatingsError(f"there is no column {sorted(absent)}, only {list(table.columns)}.")
-        if table.empty:
-            raise RatingsError("there are no rows under the header.")
-        matcher, roles = Matcher(pictures, str(folder)), [role_of(header) for header in table.columns]
-        position = _picture_column(table, roles, matcher)
-        roles[position], names = "picture", table.iloc[:, position]
-        files = matcher.pair(names)
-        cells = _by_role(table[files.notna()], roles, emotions is not None)
-        if "label" in cells and "label" not in given.values() and cells.keys() & set(DIMENSIONS):
-            # Beside valence, a column called "label" or "class" may well describe the picture, not a feeling.
-            texts = [str(cells["label"].name), *cells["label"].unique()]
-            if "emotion" not in texts[0].casefold() and not any(map(is_emotion, texts)):
-                del cells["label"]
-        tables, gaps = values.summarize(files.dropna(), cells, scale, average_repeats)
-    except RatingsError as error:
-        raise RatingsError(f"{file.name}: {error}") from None
-
-    paths = next(iter(tables.values())).index
-    left_out = [
-        (names[row], row, "no name" if names[row].casefold() in MISSING else "no picture of this name")
-        for row in files.index[files.isna()]
-    ]
-    left_out += [(names[row], row, reason) for row, reason in gaps]
-    unrated = set(pictures) - set(files)
-    left_out += [(os.path.relpath(path, folder), None, "no rating") for path in pictures if path in unrated]
+    scale = options.scale
+    if isinstance(scale, Mapping):
+        scale = {name: (min(ends), max(ends)) for name, ends in scale.items()}
+    elif scale is not None:
+        scale = (min(scale), max(scale))
     return Dataset(
-        file.stem,
-        paths,
-        pd.Series(range(len(paths)), paths, name="group"),
-        emotions=tables.get("emotions"),
-        ratings=tables.get("valence_arousal"),
-        raters=tables.get("raters"),
+        name,
+        study.paths,
+        groups=pd.Series(range(len(study.paths)), study.paths, name="group"),
+        emotions=study.emotions,
+        ratings=study.ratings,
         scale=scale,
-        left_out=pd.DataFrame(left_out, columns=["item", "row", "reason"]).astype({"row": "Int64"}),
+        raters=study.raters,
+        left_out=study.left_out,
+        trials=study.trials,
+        reading=study.reading,
+        group_labels=study.group_labels,
     )
 
 
 def from_labels(name: str, labels: Mapping[str, str]) -> Dataset:
     """A set in which each picture, a key of `labels`, has one emotion."""
     paths = pd.Index(list(labels), name="path")
-    emotions = values.one_hot(pd.Series(list(labels.values()), paths))
+    emotions = one_hot(pd.Series(list(labels.values()), paths))
     return Dataset(name, paths, group_pictures(paths), emotions)
 
 
-def _class_folders(folder: Path, pictures: list[str]) -> Dataset:
+def _top_folders(folder: Path, pictures: list[str]) -> dict[str, str]:
+    """The subfolder of `folder` that holds each picture; "" for none."""
     parts = {path: Path(path).relative_to(folder).parts for path in pictures}
-    labels = {path: part[0] for path, part in parts.items() if len(part) > 1}
-    classes = {emotion_name(label) for label in labels.values()}
-    if len(classes) < 2 or classes & {"train", "test"}:
-        raise RatingsError(f"{folder} needs one folder of pictures per emotion, and has {sorted(classes)}.")
-    loose = [(part[0], None, "not in an emotion's folder") for part in parts.values() if len(part) == 1]
-    return replace(
-        from_labels(folder.name, labels), left_out=pd.DataFrame(loose, columns=["item", "row", "reason"])
+    return {path: its_parts[0] if len(its_parts) > 1 else "" for path, its_parts in parts.items()}
+
+
+def _class_folders(folder: Path, pictures: list[str], options: Options) -> Dataset:
+    homes = _top_folders(folder, pictures)
+    names = sorted(set(homes.values()) - {""})
+    known = [name for name in names if is_emotion(name)]
+    if options.emotions is None and len(names) > 1 and known != names:
+        answers = {"If each is an emotion": {"emotions": names}}
+        if len(known) > 1:
+            answers["To leave those out"] = {"emotions": known}
+        unknown = [name for name in names if name not in known]
+        raise options.question(
+            f"{folder} has no ratings file, and its folders {unknown[:12]} are not known as emotions.",
+            answers,
+        )
+    chosen = set(map(emotion_name, options.emotions or names))
+    if len(chosen) < 2 or not chosen <= set(map(emotion_name, names)):
+        raise RatingsError(
+            f"{folder} needs a ratings file or a folder of pictures for each emotion, and has {names}."
+        )
+    labels = {path: home for path, home in homes.items() if emotion_name(home) in chosen}
+    loose = [os.path.relpath(path, folder) for path in pictures if path not in labels]
+    left_out = pd.DataFrame({"item": loose, "row": None, "reason": "not in an emotion's folder"})
+    read_as = [emotion_name(name) if emotion_name(name) in chosen else "not used" for name in names]
+    reading = pd.DataFrame(
+        {"file": folder.name, "column": names, "example": "", "read_as": read_as, "note": "a folder"}
     )
+    return replace(from_labels(folder.name, labels), left_out=left_out, reading=reading)
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    """The ratings files in a folder or, if it has none itself, below it. Hidden and lock files are none."""
+    for pattern in ("*", "**/*"):
+        paths = [
+            path for path in folder.glob(pattern) if path.suffix.lower() in EXTENSIONS and path.is_file()
+        ]
+        paths = [
+            path
+            for path in paths
+            if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+        ]
+        if paths:
+            return sorted(paths, key=lambda path: natural_order(str(path)))
+    return []
+
+
+def _has_emotion_folders(folder: Path, pictures: list[str], options: Options) -> bool:
+    names = set(map(emotion_name, _top_folders(folder, pictures).values()))
+    given = set(map(emotion_name, options.emotions or ()))
+    return sum(is_emotion(name) or name in given for name in names) > 1
 
 
 def warn_of_left_out(data: Dataset) -> None:
     if len(data.left_out):
-        counts = "; ".join(
-            f"{reason}: {count}" for reason, count in data.left_out.reason.value_counts().items()
-        )
-        warnings.warn(f"Left out of {data.name} ({counts}). See the data set's .left_out.", stacklevel=3)
+        counts = data.left_out["reason"].value_counts()
+        summary = "; ".join(f"{reason}: {count}" for reason, count in counts.items())
+        warnings.warn(f"Left out of {data.name} ({summary}). See the data set's .left_out.", stacklevel=3)
 
 
 def load_ratings(
-    ratings: PathLike,
+    ratings: PathLike | Iterable[PathLike],
     pictures: PathLike | None = None,
     *,
-    scale: tuple[float, float] | None = None,
-    columns: Mapping[str, str] | None = None,
+    scale: Ends | Mapping[str, Ends] | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
     emotions: Sequence[str] | None = None,
-    sheet: str | None = None,
+    sheet: str | Sequence[str] | None = None,
+    missing: Sequence[float | str] | None = None,
+    answers: Mapping[str, float] | None = None,
+    ignore: Sequence[str] | None = None,
+    row_names: bool | None = None,
 ) -> Dataset:
-    """Read your own study. Whatever cannot be paired is listed in ``left_out``, with a warning.
+    """Read your own study.
+
+    The result's ``reading`` says what each column was read as, and its ``left_out`` what could not be paired.
+    Where a file can mean two things, the error gives the argument that settles it.
 
     Parameters
     ----------
-    ratings : path
-        A CSV, TSV or xlsx file with a row per picture or per rater, holding votes, probabilities, labels, or
-        valence and arousal. Or a folder with one folder of pictures per emotion.
+    ratings : path or list of paths
+        Text files, workbooks or SPSS files, or a folder of them. Or a folder with a folder of pictures per emotion.
     pictures : path, optional
         The pictures' folder, searched in depth. By default, the one that holds `ratings`.
-    scale : (low, high), optional
-        The ends of the valence and arousal scale. A rating outside them is an error.
+    scale : (low, high) or dict, optional
+        The ends of every scale, or of each by its name. A rating outside them is an error. ``(9, 1)`` says
+        that 9 stood for the low end, and the ratings are turned around.
     columns : dict, optional
-        Headers that are not recognized, as in ``{"picture": "Bild", "valence": "Valenz"}``.
+        Headers by what they hold, as in ``{"picture": "Bild", "dominance": "DOM", "group": "category"}``. The
+        keys are ``picture``, ``rater``, ``label``, ``votes``, ``group``, ``scale``, ``rating``, or a scale's
+        name, also with ``_sd`` or ``_n``.
     emotions : list of str, optional
-        The headers of the emotion columns, where some are not recognized.
-    sheet : str, optional
-        Which sheet of a workbook, where several hold ratings.
+        The columns that hold votes or shares, or the folders that are emotions.
+    sheet : str or list of str, optional
+        Which sheets of a workbook, where several hold ratings.
+    missing : list, optional
+        Numbers or words that stand for a missing rating, as in ``[99, "skipped"]``.
+    answers : dict, optional
+        The number for each answer in words, as in ``{"unpleasant": 1, "neutral": 2, "pleasant": 3}``.
+    ignore : list of str, optional
+        Columns to leave out without a warning.
+    row_names : bool, optional
+        Whether each row starts with a name that has no header, as R writes them.
 
     Examples
     --------
@@ -194,21 +169,44 @@ def load_ratings(
     >>> file = pathlib.Path(tempfile.mkdtemp(), "ratings.csv")
     >>> _ = file.write_text("Picture;Valence\\n" + "".join(f"{name};5,5\\n" for name in al.sample_photos().index))
     >>> data = al.load_ratings(file, pathlib.Path(al.sample_photos()["cat"]).parent)
-    >>> len(data), float(data.valence_arousal.valence.mean())
+    >>> len(data), float(data.ratings["valence"].mean())
     (8, 5.5)
+    >>> data.reading["read_as"].tolist()
+    ['picture', 'valence']
     """
-    file = Path(ratings).expanduser()
-    folder = Path(pictures).expanduser() if pictures is not None else file if file.is_dir() else file.parent
-    if not file.exists():
-        raise FileNotFoundError(f"There is no ratings file or folder {file}.")
+    options = Options(
+        scale=dict(scale) if isinstance(scale, Mapping) else scale,
+        columns=dict(columns or {}),
+        emotions=None if emotions is None else listed(emotions),
+        sheet=sheet,
+        missing=listed(missing),
+        answers=dict(answers or {}),
+        ignore=listed(ignore),
+        row_names=row_names,
+    )
+    given = [ratings] if isinstance(ratings, str | os.PathLike) else list(ratings)
+    places = list(dict.fromkeys(Path(place).expanduser() for place in given))
+    if not places:
+        raise FileNotFoundError("The list of ratings files is empty.")
+    for place in places:
+        if not (place.is_file() or place.is_dir()):
+            raise FileNotFoundError(f"There is no ratings file or folder {place.absolute()}.")
+    first = places[0]
+    folder = first if first.is_dir() else first.parent
+    if pictures is not None:
+        folder = Path(pictures).expanduser()
     if not folder.is_dir():
-        raise FileNotFoundError(f"There is no folder of pictures {folder}.")
-    if not (found := find_pictures(file if file.is_dir() else folder)):
-        raise RatingsError(f"There are no pictures in {folder}.")
-    if file.is_dir():
-        data = _class_folders(file, found)
+        raise FileNotFoundError(f"There is no folder of pictures {folder.absolute()}.")
+    files = [file for place in places for file in (_tables_in(place) if place.is_dir() else [place])]
+    if not files:
+        folder = first
+    found = find_pictures(folder)
+    if not found:
+        raise RatingsError(f"There are no pictures in {folder}{'' if files else ', and no ratings files'}.")
+    if not files or (places == [folder] and _has_emotion_folders(folder, found, options)):
+        data = _class_folders(folder, found, options)
     else:
-        data = read_ratings(file, folder, found, scale, columns, emotions, sheet)
-        data = replace(data, groups=group_pictures(data.paths))
+        data = read_ratings(files, folder, found, options)
+        data = replace(data, groups=group_pictures(data.paths, data.group_labels))
     warn_of_left_out(data)
     return data

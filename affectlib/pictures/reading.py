@@ -12,7 +12,6 @@ from PIL import Image
 
 from ..files import PathLike
 from . import nclx
-from .finding import find_pictures as find_pictures
 from .formats import (
     DECODERS,
     RAW_EXTENSIONS,

@@ -1,1 +1,1 @@
-"""From a ratings file to norms: cells, what each column is, trials, and a row per picture."""
+"""From a user's files to norms: cells, tables, what each column is, trials, norms. `reader` runs the steps."""

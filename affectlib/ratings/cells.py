@@ -1,125 +1,144 @@
-"""Reading a spreadsheet, as people save it, into cells of text."""
+"""From a text file, a workbook or an SPSS file to rows of text."""
 
 import csv
 import io
 import re
+import sys
 import zipfile
-from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
+import clevercsv
 from bs4 import UnicodeDammit
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "–", "—"})
-HEADER_WITHIN = 50  # rows searched for the header
+from .options import RatingsError
 
-Grid = dict[int, list[str]]  # cells by row number, counted from 1 as a spreadsheet does
+EXTENSIONS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".sav", ".zsav")
+MAX_BYTES = 10**9
+SAMPLE = 20_000  # characters from which the separator is told
 
-
-class RatingsError(ValueError):
-    """A ratings file is wrong or ambiguous. The message names the cause, and the row where there is one."""
-
-
-def _clean(cell: object) -> str:
-    text = "" if cell is None else str(cell).strip()
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text
+Row = tuple[str, ...]
 
 
-def _sheets(path: Path) -> dict[str, Grid]:
+@dataclass(frozen=True)
+class Sheet:
+    """Rows of stripped text. `labels` are the longer names that SPSS keeps for its columns."""
+
+    name: str
+    rows: list[Row]
+    labels: Row = ()
+
+
+def _text(value: object) -> str:
+    if isinstance(value, CellError):
+        return value.value
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.0f}" if value.is_integer() else repr(value)
+    return "" if value is None else str(value).strip()
+
+
+def _check_quotes(rows: list[Row], separator: str) -> None:
+    """A stray quote makes one cell of the rows below it. A comment on several lines does not look like rows."""
+    for number, row in enumerate(rows, 1):
+        for line in "".join(row).split("\n")[1:]:
+            parts = line.split(separator)
+            has_number = any(re.fullmatch(r'\s*-?[\d.,]+"?', part) for part in parts)
+            if has_number and len(parts) >= max(2, len(row)):
+                raise RatingsError(f"row {number} opens a quote that runs over the rows below it: {line!r}.")
+
+
+def _text_sheet(content: bytes) -> Sheet:
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
+    if text is None or "\0" in text:
+        raise RatingsError("this is not a table. Save it as .csv or .xlsx.")
+    text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    sample = text[: text.find("\n", SAMPLE) + 1 or None][: 10 * SAMPLE]
+    separators = [
+        separator for separator in ",;\t|" if sample.count(separator) >= len(sample.split("\n")) // 4 + 1
+    ]
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=separators or [" "]) if text.strip() else None
+    separator = (dialect and dialect.delimiter) or max(separators or ",", key=sample.count)
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows: list[Row] = []
+    try:
+        for row in reader:
+            rows.append(tuple(map(sys.intern, map(str.strip, row))))  # equal cells share their memory
+    except csv.Error as error:
+        raise RatingsError(f"row {len(rows) + 1} cannot be read ({error}). Is a quote left open?") from None
+    if reader.line_num > len(rows):
+        _check_quotes(rows, separator)
+    return Sheet("", rows)
+
+
+def _has_uncalculated_formulas(content: bytes) -> bool:
+    """Programs that write formulas store no value with them, or store 0 and ask for a recalculation."""
+    if not content.startswith(b"PK"):
+        return False
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return False
+        zero = rb"0?" if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") else b""
+        formula = re.compile(rb"</f>(</c>|<v ?/>|<v>" + zero + rb"</v>)")
+        sheets = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
+        return any(formula.search(archive.read(name)) for name in sheets)
+
+
+def _show_formulas(content: bytes, name: str, rows: list[list[str]]) -> None:
+    """Put each formula that has no value into its cell, where it will not pass for 0 or a gap."""
     import openpyxl
 
+    stored = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[name]
+    for row, cells in zip(rows, stored.iter_rows(), strict=False):
+        row += [""] * (len(cells) - len(row))
+        for position, cell in enumerate(cells):
+            if cell.data_type == "f" and row[position] in ("", "0"):
+                row[position] = f"{cell.value} in {cell.coordinate}"
+
+
+def _workbook_sheets(content: bytes) -> list[Sheet]:
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    is_ods = b"opendocument" in content[:100]
+    uncalculated = _has_uncalculated_formulas(content)
+    sheets = []
+    for about in book.sheets_metadata:
+        if about.typ != SheetTypeEnum.WorkSheet:
+            continue
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
+        values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        rows = [list(map(_text, row)) for row in values]
+        for (top, left), (bottom, _) in [] if is_ods else sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
+        if uncalculated:
+            _show_formulas(content, about.name, rows)
+        sheets.append(Sheet(about.name, list(map(tuple, rows))))
+    return sheets
+
+
+def _spss_sheet(path: Path) -> Sheet:
+    """Values that the file declares as missing arrive empty."""
+    import pyreadstat
+
     try:
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
-    except (KeyError, OSError, zipfile.BadZipFile) as error:
-        raise RatingsError("this is not a workbook that can be read. Save it as .xlsx or .csv.") from error
-    return {
-        sheet.title: {n: [_clean(cell) for cell in row] for n, row in enumerate(sheet.values, 1)}
-        for sheet in book.worksheets
-    }
+        table, about = pyreadstat.read_sav(str(path))
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+        raise RatingsError(f"this SPSS file cannot be read ({error}).") from None
+    rows = [tuple(map(_text, row)) for row in table.itertuples(index=False)]
+    return Sheet("", [tuple(about.column_names), *rows], tuple(map(_text, about.column_labels)))
 
 
-def _split(text: str, separator: str) -> Grid:
-    if separator == " ":
-        text = re.sub(r"[ \t]+", " ", text)
-    rows = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    grid, number = {}, 1
-    try:
-        for row in rows:
-            grid[number] = [_clean(cell) for cell in row]
-            if any(cell.count("\n") > 1 and cell.count(separator) > 1 for cell in row) and separator != " ":
-                grid[number].append("\n")  # marks a quote that swallowed the rows below
-            number = rows.line_num + 1
-    except csv.Error as error:
-        raise RatingsError(f"row {number} cannot be read ({error}).") from error
-    return grid
-
-
-def _header(grid: Grid, known: Callable[[str], bool]) -> tuple[tuple[int, int], int]:
-    """The row with the most known names, then the most cells, and that score."""
-    scores = {n: (sum(map(known, row)), sum(map(bool, row))) for n, row in list(grid.items())[:HEADER_WITHIN]}
-    number = max(scores, key=scores.__getitem__, default=0)
-    return scores.get(number, (0, 0)), number
-
-
-def read_table(path: Path, known: Callable[[str], bool], sheet: str | None = None) -> pd.DataFrame:
-    """The rows under the header, indexed by row number. `known` recognizes a header's names."""
+def read_sheets(path: Path) -> list[Sheet]:
+    """The content decides the format, not the extension."""
+    if path.stat().st_size > MAX_BYTES:
+        raise RatingsError(f"the file is larger than the limit of {MAX_BYTES // 10**9} GB.")
     content = path.read_bytes()
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise RatingsError("this is an old or password-protected workbook. Save it as .xlsx or .csv.")
-    if content.startswith(b"PK\x03\x04"):
-        sheets = _sheets(path)
-        if sheet is not None and sheet not in sheets:
-            raise RatingsError(f"there is no sheet {sheet!r}, only {list(sheets)}.")
-        rated = [sheet] if sheet else [name for name, g in sheets.items() if _header(g, known)[0][0] > 1]
-        if len(rated) > 1:
-            raise RatingsError(f"the sheets {rated} all hold ratings. Choose one with sheet=.")
-        grids = [sheets[name] for name in rated or sheets]
-    else:
-        text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-        grids = [_split(text, separator) for separator in "\t;,|"]
-        if max(_header(grid, known)[0][0] for grid in grids) < 2:
-            grids.append(_split(text, " "))
-
-    def fit(grid: Grid) -> tuple[bool, tuple[int, int]]:
-        """A title can read like a header under the wrong separator, but then no row below has its width."""
-        score, number = _header(grid, known)
-        return score[0] > 0 and any(n > number and len(row) >= score[1] > 1 for n, row in grid.items()), score
-
-    grid = max(grids, key=fit)
-    (names_known, _), start = _header(grid, known)
-    if not names_known:
-        raise RatingsError(
-            "no header found. The file needs a row of column names: one for the picture, and valence, "
-            "arousal, emotion or the names of emotions. Name others with columns= or emotions=."
-        )
-    header = grid[start]
-    while not header[-1] and not any(any(row[len(header) - 1 :]) for n, row in grid.items() if n > start):
-        header = header[:-1]
-    rows = {n: row for n, row in grid.items() if n > start and any(row) and row[: len(header)] != header}
-    for number, row in rows.items():
-        if row[-1] == "\n":
-            raise RatingsError(f"row {number} opens a quote that runs over the rows below it.")
-        if any(cell not in ("", "\\") for cell in row[len(header) :]):
-            raise RatingsError(
-                f"row {number} has {len(row)} cells but the header has {len(header)}. "
-                "Is there a separator, such as a decimal comma, inside a cell that is not quoted?"
-            )
-    cells = [(row + ["NA"] * len(header))[: len(header)] for row in rows.values()]
-    return pd.DataFrame(cells, index=list(rows), columns=header, dtype=object)
-
-
-def numbers(column: pd.Series) -> pd.Series:
-    """A column's numbers, with a decimal point or comma, NaN where missing. Other text is an error."""
-
-    def parse(row: object, cell: str) -> float:
-        if cell.casefold() in MISSING:
-            return np.nan
-        text = re.sub(r"\s", "", cell).replace("−", "-").replace(",", ".").removeprefix("'")
-        if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?%?", text):
-            raise RatingsError(
-                f"row {row} has {cell!r} in the column {column.name!r}, where a number belongs."
-            )
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-
-    return pd.Series([parse(*item) for item in column.items()], column.index, float, column.name)
+    if content.startswith((b"$FL2", b"$FL3")):
+        return [_spss_sheet(path)]
+    if not content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return [_text_sheet(content)]
+    try:
+        return _workbook_sheets(content)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise RatingsError(f"this workbook cannot be read ({error}). Save it as .xlsx or .csv.") from None

@@ -1,122 +1,135 @@
-"""From a ratings file's cells to one checked row per picture."""
+"""From text to numbers, and the numbers that cannot be ratings."""
 
+import math
 import re
 
 import numpy as np
 import pandas as pd
 
-from ..emotions import EMOTIONS
-from .cells import MISSING, RatingsError, numbers
-from .headers import DIMENSIONS, SPREAD, emotion_name
+from .options import Options, RatingsError, folded
 
-MISSING_CODES = (-9999, -999, -99, -9, 99, 999, 9999)
+MISSING = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", "none", "[]", ".", "-", "–", "—"}
+)
+CODES = (66, 77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 9998, 9999)  # that stand for a missing rating
+MANY = 30  # ratings, among which a small gap means something
+
+_NUMBER = re.compile(r"'?([-+]? ?(?:\d{1,3}(?:\s\d{3})+|\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?) ?(%?)'?")
+_LIKERT = re.compile(r"([-+]?\d+)(?:\s*[-–=:.)(]\s*|\s+)[^\W\d]\D*|[^\W\d]\D*?(?:\(| [-–=] )([-+]?\d+)\)?")
+_NO_RATING = re.compile(  # a spreadsheet's date, or a numbered answer that is no point of the scale
+    r"\b(jan|feb|mar|mär|mrz|apr|may|mai|june?|july?|aug|sept?|o[ck]t|nov|de[cz])\b"
+    r"|know|applic|prefer|refus|missing|skip|answer|opinion|n/a|\bor\b"
+)
 
 
-def _in_order(table: pd.DataFrame) -> pd.DataFrame:
-    return table[list(EMOTIONS)] if set(table.columns) == set(EMOTIONS) else table
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text.casefold().replace("−", "-")) is not None
 
 
-def _refuse(wrong: pd.Series, cells: pd.Series, problem: str) -> None:
+def number(text: str) -> float | None:
+    """What "5,5", "60%" or "7 - very pleasant" stands for; NaN for a missing value, and None for other text."""
+    text = folded(text).replace("−", "-")
+    if text in MISSING:
+        return np.nan
+    if plain := _NUMBER.fullmatch(text):
+        value = float(plain[1].replace(" ", "").replace(",", "."))
+        return value / 100 if plain[2] else value
+    labeled = _LIKERT.fullmatch(text)
+    if labeled and not _NO_RATING.search(text):
+        return float(labeled[1] or labeled[2])
+    return None
+
+
+def numeric_share(cells: pd.Series) -> float:
+    """The share of numbers among a column's first distinct cells that are not missing."""
+    values = [number(text) for text in cells.dropna().unique()[:200]]
+    given = [value is not None for value in values if value is None or not np.isnan(value)]
+    return sum(given) / max(len(given), 1)
+
+
+def cell_error(cells: pd.Series, places: pd.DataFrame, wrong: pd.Series) -> str:
+    """The start of a message about the first `wrong` cell."""
+    first = wrong.idxmax()
+    file, row = places.loc[first, ["file", "row"]]
+    return f"{file}: row {row} has {cells[first]!r} in the column {cells.name!r}"
+
+
+def refuse(cells: pd.Series, places: pd.DataFrame, wrong: pd.Series, problem: str) -> None:
     if wrong.any():
-        row = wrong.idxmax()
-        raise RatingsError(f"row {row} has {cells[row]!r} in the column {cells.name!r}: {problem}")
+        raise RatingsError(f"{cell_error(cells, places, wrong)}: {problem}")
 
 
-def one_hot(labels: pd.Series) -> pd.DataFrame:
-    """A column per emotion, and NaN in the rows without a label."""
-    names = labels.map(emotion_name)
-    given = ~names.isin(MISSING)
-    return _in_order(pd.get_dummies(names[given], dtype=float)).reindex(labels.index)
+def matches(cells: pd.Series, pattern: str) -> pd.Series:
+    return cells.isin([text for text in cells.unique() if re.fullmatch(pattern, text)])
 
 
-def _votes(cells: dict[str, pd.Series]) -> pd.DataFrame:
-    """Votes or shares. An empty cell is no vote, unless the file writes its zeros out: then it is missing."""
-    votes = pd.DataFrame({name: numbers(column) for name, column in cells.items()})
-    text = pd.DataFrame(cells)
-    if not (votes == 0).any(axis=None):
-        votes = votes.mask(text == "", 0)
-    grouped = text.map(re.compile(r"[1-9]\d{0,2}[.,]\d{3}").fullmatch).notna()
-    others = votes.mask(grouped).fillna(0)
-    counts = (others % 1 == 0).all(axis=None) and (others > 1).any(axis=None)
-    for name, column in cells.items():
-        _refuse(votes[name] < 0, column, "votes cannot be negative.")
-        _refuse(
-            grouped[name] & counts, column, "is that thousands or a fraction? Write votes without separators."
-        )
-    return _in_order(votes)
-
-
-def _dimension(cells: pd.Series, scale: tuple[float, float] | None) -> pd.Series:
-    rating = numbers(cells)
-    if scale is not None:
-        _refuse((rating < min(scale)) | (rating > max(scale)), cells, f"that is outside the scale {scale}.")
-    else:
-        coded = rating.isin(MISSING_CODES)
-        far = (rating.abs() > 5 * rating[~coded].abs().max()) | ((rating < 0) & (rating[~coded].min() >= 0))
-        _refuse(coded & far, cells, "is that a code for a missing rating? Empty the cell, or give scale=.")
-    return rating
-
-
-def _one_row_per_rater(files: pd.Series, cells: dict[str, pd.Series], average_repeats: bool) -> bool:
-    """Without a column of raters, most pictures have to repeat; a few repeats may be a mistake."""
-    repeated = files.duplicated(keep=False)
-    if "rater" in cells or (files.value_counts() > 1).mean() > 0.5:
-        return bool(repeated.any())
-    if not average_repeats:
-        distinct = pd.DataFrame(cells).assign(file=files).drop_duplicates()["file"]
-        if distinct.duplicated().any():
-            rows = distinct.index[distinct == distinct[distinct.duplicated()].iloc[0]]
+def numbers(cells: pd.Series, places: pd.DataFrame, options: Options) -> pd.Series:
+    """A column's numbers, NaN where missing. Other text is an error."""
+    codes = {number(str(code)) for code in options.missing} - {None}
+    said = {folded(text): value for text, value in options.answers.items()}
+    said |= {folded(code): np.nan for code in options.missing}
+    positions, texts = pd.factorize(cells)
+    values = [said.get(folded(text), number(text)) for text in texts]
+    words = [text for text, value in zip(texts, values, strict=True) if value is None or value is ...]
+    if words:
+        cause = cell_error(cells, places, cells == words[0])
+        if words[0].startswith("="):
             raise RatingsError(
-                f"rows {rows[0]} and {rows[1]} rate the same picture differently. "
-                "Remove one or, if rows are raters, add a column 'rater'."
+                f"{cause}: a formula without a value. Open the workbook in a spreadsheet and save it."
             )
-    return False
+        raise options.question(
+            f"{cause}, where a number belongs. Correct the cell, or:",
+            {
+                "If it marks a missing rating": {"missing": words[:12]},
+                "If it is an answer, with its number for the dots": {
+                    "answers": dict.fromkeys(words[:12], ...)
+                },
+                "If the column holds no ratings": {"ignore": [cells.name]},
+            },
+        )
+    kept = np.array([np.nan if value in codes else value for value in values], float)
+    return pd.Series(kept[positions], cells.index, name=cells.name)
 
 
-def summarize(
-    files: pd.Series, cells: dict[str, pd.Series], scale: tuple[float, float] | None, average_repeats: bool
-) -> tuple[dict[str, pd.DataFrame], list[tuple[int, str]]]:
-    """The `Dataset` tables, indexed by path, and the (row, reason) of each rating that is missing."""
-    dimensions = [name for name in DIMENSIONS if name in cells]
-    rows = pd.DataFrame({name: _dimension(cells[name], scale) for name in dimensions}, files.index)
-    missing = rows.isna()
-    emotions: list[str] = []
-    counts = {name.removeprefix("emotion:"): c for name, c in cells.items() if name.startswith("emotion:")}
-    if counts or "label" in cells:
-        votes = _votes(counts) if counts else one_hot(cells["label"])
-        if votes.shape[1] < 2 and not dimensions:
-            raise RatingsError(f"a distribution needs two emotions or more, and there is only {list(votes)}.")
-        if votes.shape[1] > 1:
-            missing["emotion"] = ~(votes.sum(axis=1, skipna=False) > 0)
-            rows, emotions = rows.join(votes.mask(missing["emotion"], axis=0)), list(votes)
+def far_out(ratings: np.ndarray) -> np.ndarray:
+    """The distinct values that lie too far from the rest to be on its scale."""
+    values = np.unique(ratings)
+    many = len(ratings) >= MANY
+    sizes = np.unique(np.abs(values))
+    below = sizes[:-1]
+    factor = np.where(many & (below <= 10), 1.5, 5)
+    for size in sizes[1:][(sizes[1:] > 10) & (sizes[1:] > factor * below)]:
+        beyond = values[np.abs(values) >= size]
+        if np.mean(np.abs(ratings) >= size) <= 0.5 or np.isin(np.abs(beyond), CODES).all() or size > 1000:
+            return beyond
+    negative = values[values < 0]
+    small_codes = (1, 2, 7, 8, 9) if many and values[-1] >= 6 else (9,)
+    if 0 < len(negative) < len(values) and np.isin(-negative, CODES + small_codes).all():
+        return negative
+    if many and values[-1] == 9 and len(values) > 1 and values[-2] <= 7 and np.all(values % 1 == 0):
+        return values[-1:]
+    return values[:0]
 
-    if _one_row_per_rater(files, cells, average_repeats):
-        rater = cells.get("rater", pd.Series("", files.index))
-        rater = rater.where(rater != "", "row " + files.index.astype(str))
-        each = rows.groupby([files, rater], sort=False).mean().groupby(level=0, sort=False)
-        means, raters = each.mean(), pd.DataFrame(index=files.unique())
-        for name in dimensions:
-            raters[f"{name}_sd"], raters[f"{name}_n"] = each[name].std(), each[name].count()
-        if emotions and (rows[emotions].sum(axis=1) <= 1).all():
-            raters["votes"] = each[emotions[0]].count()
-    else:
-        spread = pd.DataFrame({name: numbers(cells[name]) for name in SPREAD if name in cells}, files.index)
-        means, raters = (table.groupby(files, sort=False).mean() for table in (rows, spread))
-        totals = means[emotions].dropna().sum(axis=1)
-        if emotions and (means[emotions].dropna() % 1 == 0).all(axis=None) and totals.max() > 1:
-            percentages = totals.between(98, 102).all()  # which hide the number of votes
-            raters["votes"] = np.nan if percentages else totals
 
-    means = means.dropna().rename_axis("path")
-    if means.empty:
-        raise RatingsError("no picture has a complete set of ratings.")
-    tables = {
-        "valence_arousal": means[dimensions],
-        "emotions": means[emotions].div(means[emotions].sum(axis=1), axis=0),
-        "raters": raters.reindex(means.index).dropna(axis=1, how="all").astype(float),
-    }
-    gaps = [
-        (row, f"no {' or '.join(missing.columns[gap])} rating")
-        for row, gap in missing[missing.any(axis=1)].iterrows()
-    ]
-    return {name: table for name, table in tables.items() if table.shape[1]}, gaps
+def on_scale(entries: pd.DataFrame, name: str, scales: list[str], options: Options) -> pd.Series:
+    """The ``value`` of each entry, low to high, checked against the scale's ends or else the other values."""
+    values = entries["value"]
+    given = values.dropna().to_numpy()
+    ends = options.ends(name)
+    strays = far_out(given) if ends is None else np.unique(given[(given < min(ends)) | (given > max(ends))])
+    if not len(strays):
+        return sum(ends) - values if ends and ends[0] > ends[1] else values
+    first = entries[values.isin(strays)].iloc[0]
+    problem = f"outside the scale {tuple(ends)}" if ends else "far from the other ratings"
+    codes = [int(value) if value.is_integer() else value for value in strays[:12].tolist()]
+    span = (math.floor(min([given.min(), *(ends or ())])), math.ceil(max([given.max(), *(ends or ())])))
+    every_scale = {scale: options.ends(scale) for scale in scales if options.ends(scale)}
+    every_scale[name] = span[::-1] if ends and ends[0] > ends[1] else span
+    raise options.question(
+        f"{first.file}: row {first.row} has '{first.value:g}' in the column {first.column!r}, which is {problem}. "
+        "Is that a typing error, or a code for a missing rating?",
+        {
+            "If it is a code": {"missing": codes},
+            "If it is a rating, with the scale's true ends": {"scale": every_scale},
+        },
+    )

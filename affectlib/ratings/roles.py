@@ -1,0 +1,234 @@
+"""Deciding what each column is, from the user's arguments, its header and its cells."""
+
+import re
+from collections import defaultdict
+
+import pandas as pd
+
+from .headers import Role, emotion_name, is_emotion, role, scale_within
+from .options import NothingRated, Options, folded, listed
+from .tables import Table
+from .values import MISSING, numeric_share
+
+FILE = "(file)"  # in `columns`: the rater is known by the file's name
+SOLE_RATER = "(rater)"  # the header that a layout gives to raters who are known by their row
+KEYS = ("picture", "rater", "label", "group", "scale", "rating", "votes")
+UNUSED = Role("unused")
+
+Roles = dict[str, Role]
+
+
+def _given_role(key: str) -> Role:
+    if key in (*KEYS, "emotion"):
+        return Role("label" if key == "emotion" else key)
+    if statistic := re.fullmatch(r"(.+)_(sd|n)", key):
+        return Role(statistic[2], statistic[1])
+    return Role("values", key)
+
+
+def named_role(header: str, table: Table, options: Options) -> Role:
+    """What a column is called: by the user, else by its header, else by its label."""
+    if key := options.key_of(header) or options.key_of(table.labels.get(header, header)):
+        return _given_role(key)
+    if options.ignores(header):
+        return Role("ignored")
+    if folded(header) in map(folded, options.emotions or ()):
+        return Role("emotion", role(header).name if role(header).kind == "emotion" else emotion_name(header))
+    guess = role(header)
+    label = role(table.labels.get(header, ""))
+    if guess.kind == "unknown" and label.kind in ("values", "emotion", "picture", "rater"):
+        guess = label
+    given = [_given_role(key) for key in options.columns]
+    if (
+        guess.kind == "emotion"
+        and Role("values", guess.name) in given
+        and re.search(r"(?i)(\b|_)n(\b|_)", header)
+    ):
+        return Role("n", guess.name)
+    if guess.kind == "emotion" and (options.emotions is not None or Role("values", guess.name) in given):
+        return Role("overruled", guess.name)
+    # Another file of the study may call the same thing by its usual name.
+    rivals = [key for key in map(options.key_of, table.cells) if key and _given_role(key) == guess]
+    return Role("overruled", guess.name) if rivals else guess
+
+
+def _having(roles: Roles, *kinds: str) -> list[str]:
+    return [header for header, its_role in roles.items() if its_role.kind in kinds]
+
+
+def _is_empty(cells: pd.Series) -> bool:
+    return all(folded(text) in MISSING for text in cells.dropna().unique()[: 2 * len(MISSING)])
+
+
+def _by_cells(header: str, guess: Role, table: Table) -> Role:
+    """A name that the cells contradict counts for nothing."""
+    if guess.kind in ("bookkeeping", "ignored", "picture", "id"):
+        return guess if guess.kind == "ignored" else UNUSED
+    cells = table.cells[header]
+    if _is_empty(cells) and guess.kind != "emotion":
+        return Role("empty", guess.name if guess.kind == "values" else "")
+    if guess.kind in ("unknown", "overruled", "votes", "sd", "n") and numeric_share(cells) < 0.5:
+        return guess if guess.kind in ("sd", "n") and guess.name and numeric_share(cells) else UNUSED
+    if guess.kind == "emotion" and not _is_empty(cells) and not numeric_share(cells):
+        return UNUSED if folded(header) == "content" else guess
+    if guess.kind == "emotion" and table.scale_column and header in table.origins:
+        return Role("values", guess.name)  # each was asked about on its own
+    return guess
+
+
+def _settle_emotions(table: Table, roles: Roles, options: Options) -> None:
+    emotions = _having(roles, "emotion")
+    for header in emotions:  # "fear N" beside "fear mean" counts raters
+        twins = [other for other in emotions if roles[other] == roles[header]]
+        if len(twins) > 1 and re.search(r"(?i)(\b|_)n(\b|_)", header):
+            roles[header] = Role("n", roles[header].name)
+    emotions = _having(roles, "emotion")
+    unknown = _having(roles, "unknown")
+    if len(emotions) == 1 and (not unknown or _having(roles, "values")):
+        roles[emotions[0]] = Role("values", roles[emotions[0]].name)
+    elif emotions and unknown and options.emotions is None:
+        everything = [header for header in roles if header in emotions + unknown]
+        answers = {"If they are": {"emotions": everything}}
+        if len(emotions) > 1:
+            answers["If not"] = {"emotions": emotions}
+        scales = {"columns": {roles[header].name or header: header for header in everything}}
+        raise options.question(
+            f"{table.file}: are the columns {unknown} emotions too, beside {emotions}?",
+            {**answers, "If each is a scale of its own": scales},
+        )
+
+
+def _settle_label(table: Table, picture: str, roles: Roles, options: Options) -> None:
+    for header in _having(roles, "label"):
+        if options.key_of(header):
+            continue
+        # Beside other ratings, a column called "label" or "class" may describe the picture, not a feeling.
+        has_emotions = any(map(is_emotion, table.cells[header].dropna().unique()))
+        is_feeling = has_emotions or "emotion" in header.casefold()
+        rivals = _having(roles, "values") or len(_having(roles, "label")) > 1
+        if _having(roles, "emotion") or (rivals and not is_feeling):
+            roles[header] = UNUSED
+    labels = _having(roles, "label")
+    keys = [picture, *_having(roles, "rater")]
+    is_listing = bool(labels) and table.cells.duplicated(keys).any()
+    for header in _having(roles, "votes"):
+        if not is_listing and not options.key_of(header):
+            roles[header] = Role("doubtful" if labels else "unused")
+    counts = _having(roles, "unknown", "rating")
+    if (
+        is_listing
+        and counts
+        and not _having(roles, "votes")
+        and not table.cells.duplicated(keys + labels).any()
+    ):
+        raise options.question(
+            f"{table.file}: each picture has a row for each of several emotions, as in "
+            f"{table.cells[[picture, labels[0], counts[0]]].iloc[0].tolist()}. What is {counts[0]!r}?",
+            {
+                "If it counts votes": {"columns": {"votes": counts[0]}},
+                "If it rates that emotion": {"columns": {"scale": labels[0], "rating": counts[0]}},
+                "If each row is one vote": {"ignore": counts},
+            },
+        )
+
+
+def _settle_twins(table: Table, roles: Roles, options: Options) -> None:
+    """Two columns may have one role only if the user lists them, or they are two names for the same raters."""
+    twins = defaultdict(list)
+    for header in _having(roles, "rater", "label", "votes", "values", "emotion", "sd", "n"):
+        twins[roles[header]].append(header)
+    for (kind, name), headers in twins.items():
+        if len(headers) == 1 or all(map(options.key_of, headers)):
+            continue
+        if kind == "values" and table.scale_column and all(header in table.origins for header in headers):
+            continue
+        pairs = len(table.cells[headers].drop_duplicates())
+        if kind == "rater" and (table.cells[headers].nunique() == pairs).all():
+            roles.update(dict.fromkeys(headers[1:], UNUSED))
+            continue
+        key = {"values": name, "sd": f"{name}_sd", "n": f"{name}_n"}.get(kind, kind)
+        answers: dict[str, dict] = {f"For {header!r}": {"columns": {key: header}} for header in headers[:3]}
+        if kind == "emotion":
+            answers = {"For the first": {"ignore": headers[1:]}}
+        if kind == "values":
+            answers["If each is one rater's"] = {"columns": {key: headers}}
+        raise options.question(
+            f"{table.file}: the columns {headers[0]!r} and {headers[1]!r} both look like {name or kind}, "
+            f"as in {table.cells[headers[:2]].iloc[0].tolist()}.",
+            answers,
+        )
+
+
+def _ask_what_is_rated(table: Table, roles: Roles, options: Options) -> Exception:
+    candidates = _having(roles, "rating") or _having(roles, "unknown", "overruled")
+    cause = (
+        f"{table.file}: none of the columns {list(table.cells)[:12]} holds ratings that are known by name."
+    )
+    if not candidates:
+        return NothingRated(f"{cause} Name them, as in columns={{'valence': {list(table.cells)[-1]!r}}}.")
+    example = table.cells[candidates[0]].dropna().iloc[0]
+    cause += f" The column {candidates[0]!r} has numbers such as {example!r}: which scale is that?"
+    own = {roles[header].name: header for header in candidates}
+    mentioned = {scale_within(header) or roles[header].name: header for header in candidates[::-1]}
+    answers: dict[str, dict] = {}
+    if "" not in own and len(own) == len(candidates):
+        answers["If each column is a scale of that name"] = {"columns": own}
+    if any(map(scale_within, candidates)):
+        answers["For the first of each scale"] = {"columns": dict(sorted(mentioned.items()))}
+    else:
+        answers["For valence, or with another scale's name"] = {"columns": {"valence": candidates[0]}}
+    if len(candidates) > 1:
+        answers["If each column is one rater's"] = {"columns": {"valence": candidates}}
+        answers["If they are votes for emotions"] = {"emotions": candidates}
+    return options.question(cause, answers)
+
+
+def _check_repeats(table: Table, picture: str, roles: Roles, options: Options) -> None:
+    """A column such as "response" may hold several scales, which another column tells apart."""
+    generic = [header for header in _having(roles, "values") if role(header).kind == "rating"]
+    keys = [picture, *_having(roles, "rater")]
+    if not generic or table.scale_column:
+        return
+    rated = table.cells[~table.cells[generic[0]].isin(["", "NA", None])]
+    if not rated.duplicated(keys).mean() > 0.25:
+        return
+    for header in _having(roles, "unused", "unknown"):
+        levels = rated[header].unique()
+        is_text = not numeric_share(rated[header])
+        separates = (
+            not rated.duplicated([*keys, header]).any()
+            if len(keys) > 1
+            else is_text and (rated.groupby(picture)[header].nunique() > 1).all()
+        )
+        if 1 < len(levels) <= 12 and separates and (len(keys) > 1 or role(header).kind == "unknown"):
+            raise options.question(
+                f"{table.file}: {generic[0]!r} has an answer for each of {list(levels)} in the column {header!r}.",
+                {
+                    "If those are different scales": {"columns": {"scale": header, "rating": generic[0]}},
+                    "To average them": {"ignore": [header]},
+                },
+            )
+
+
+def assign(table: Table, picture: str, options: Options) -> Roles:
+    """The role of each column. An ``unknown`` one holds numbers, and may yet prove to be a scale."""
+    roles = {}
+    for header in table.cells:
+        guess = named_role(header, table, options)
+        roles[header] = guess if options.key_of(header) else _by_cells(header, guess, table)
+    roles[picture] = Role("picture")
+    if table.scale_column:
+        roles[table.scale_column] = Role("scale")
+    if FILE in listed(options.columns.get("rater")):
+        roles.update(dict.fromkeys(_having(roles, "rater"), UNUSED))
+    _settle_emotions(table, roles, options)
+    _settle_label(table, picture, roles, options)
+    if not _having(roles, "values", "emotion", "label"):
+        raise _ask_what_is_rated(table, roles, options)
+    scales = {roles[header].name for header in _having(roles, "values", "unknown")}
+    for header in _having(roles, "sd", "n"):
+        if roles[header].name not in scales - {""}:
+            roles[header] = UNUSED
+    _settle_twins(table, roles, options)
+    _check_repeats(table, picture, roles, options)
+    return roles
