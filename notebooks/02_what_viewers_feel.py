@@ -1,5 +1,11 @@
 # ---
 # jupyter:
+#   jupytext:
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3 (ipykernel)
 #     language: python
@@ -76,7 +82,7 @@ plt.title(f"How often each emotion is chosen ({data.name})")
 chapter.show("A bar for each emotion's share of all votes.")
 
 # %% [markdown]
-# The emotions are far from equally common: *?*<!--commonest--> takes ?<!--commonest_share--> of the votes and *?*<!--rarest--> only ?<!--rarest_share-->. A model can look good by learning this imbalance and nothing about pictures, so we must always ask what it adds to it.
+# The emotions are far from equally common: *contentment*<!--commonest--> takes 37%<!--commonest_share--> of the votes and *anger*<!--rarest--> only 2%<!--rarest_share-->. A model can look good by learning this imbalance and nothing about pictures, so we must always ask what it adds to it.
 #
 # How much do the viewers of one picture agree?
 
@@ -89,7 +95,7 @@ plt.title(f"How far the viewers of one picture agree ({data.name})")
 chapter.show("A histogram of the top emotion's share of each picture's votes.")
 
 # %% [markdown]
-# On average the top emotion gets ?<!--top_share--> of a picture's votes. Only ?<!--unanimous--> of the pictures are unanimous, and in ?<!--no_majority--> no emotion has a majority at all. Disagreement is the normal case. That is why the concept paper predicts distributions, and why we do.
+# On average the top emotion gets 56%<!--top_share--> of a picture's votes. Only 1%<!--unanimous--> of the pictures are unanimous, and in 40%<!--no_majority--> no emotion has a majority at all. Disagreement is the normal case. That is why the concept paper predicts distributions, and why we do.
 #
 # Where two emotions tie for the top, accuracy needs a rule. We let the first column win. On Emotion6 this rule gives exactly the class sizes in the paper's Table 2, so it is very likely the authors' rule too.
 #
@@ -111,7 +117,7 @@ oracle = metrics.distribution_scores(redrawn, votes)
 oracle.to_frame("knows the truth").T
 
 # %% [markdown]
-# So results on this set will lie between a KL of ?<!--baseline_kl--> and roughly ?<!--oracle_kl-->, and between an accuracy of ?<!--baseline_accuracy--> and ?<!--oracle_accuracy-->. The good end is optimistic: an emotion that happened to get no vote can never be redrawn, although real viewers might choose it. Look also at the baseline's Bhattacharyya coefficient and cosine. Both are high for a model that knows nothing, so a figure of 0.8 on either is less impressive than it sounds.
+# So results on this set will lie between a KL of 0.76<!--baseline_kl--> and roughly 0.14<!--oracle_kl-->, and between an accuracy of 46%<!--baseline_accuracy--> and 77%<!--oracle_accuracy-->. The good end is optimistic: an emotion that happened to get no vote can never be redrawn, although real viewers might choose it. Look also at the baseline's Bhattacharyya coefficient and cosine. Both are high for a model that knows nothing, so a figure of 0.8 on either is less impressive than it sounds.
 #
 # ## Valence and arousal
 #
@@ -138,7 +144,7 @@ for name, means in rated.valence_arousal.items():
 noise
 
 # %% [markdown]
-# For arousal, raters differ from each other more than pictures do. Yet with so many raters the ceilings are ?<!--valence_ceiling--> for valence and ?<!--arousal_ceiling--> for arousal. If a model falls short of those, the ratings are not to blame.
+# For arousal, raters differ from each other more than pictures do. Yet with so many raters the ceilings are 0.996<!--valence_ceiling--> for valence and 0.980<!--arousal_ceiling--> for arousal. If a model falls short of those, the ratings are not to blame.
 #
 # ## Pictures are not independent
 #
@@ -149,7 +155,7 @@ sizes = rated.groups.value_counts()
 print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max()}")
 
 # %% [markdown]
-# `groups` gives related pictures one number, and `folds()` and `splits()` keep each group on one side. OASIS has ?<!--groups--> groups once we merge themes that mean the same, such as "Jail" and "Prison". Both papers split at random. We report their protocol for comparison, and the grouped one as the better guide to new pictures.
+# `groups` gives related pictures one number, and `folds()` and `splits()` keep each group on one side. OASIS has 233<!--groups--> groups once we merge themes that mean the same, such as "Jail" and "Prison". Both papers split at random. We report their protocol for comparison, and the grouped one as the better guide to new pictures.
 #
 # ## Takeaways
 #
@@ -176,6 +182,11 @@ print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max(
 # print("apart:", pairs.idxmin(), f"{pairs.min():.2f}")
 # ```
 #
+# ```text
+# together: ('disgust', 'fear') 0.22
+# apart: ('contentment', 'fear') -0.36
+# ```
+#
 # Disgust and fear go together most (0.22), and contentment and fear exclude each other most (-0.36).
 #
 # </details>
@@ -196,6 +207,10 @@ print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max(
 # errors = metrics.kl_divergence(votes, mean)
 # r = np.corrcoef(entropy(votes, axis=1), errors)[0, 1]
 # print(f"Correlation of entropy and KL: {r:.2f}")
+# ```
+#
+# ```text
+# Correlation of entropy and KL: -0.44
 # ```
 #
 # It is larger where viewers agree, as the correlation of -0.44 shows, because a vague prediction suits a divided audience.
