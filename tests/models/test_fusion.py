@@ -78,3 +78,15 @@ def test_sources_may_be_missing_in_training(data):
 def test_score_rules_by_hand(rule, expected):
     scores = np.array([[[0.9, 0.2]], [[0.4, 0.5]], [[0.1, 0.3]], [[np.nan, np.nan]]])
     np.testing.assert_allclose(combine_scores(scores, rule)[0], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("decision", ["pignistic", "belief", "plausibility"])
+@pytest.mark.parametrize("saturation", [0.4, 3])
+def test_the_papers_method_step_by_step(model, data, decision, saturation):
+    X = data[0][300:330]
+    model.set_params(rule="dempster", decision=decision, saturation=saturation)
+    pairs = zip(model.margins(X) / saturation, model.precisions_, strict=True)
+    fused = al.evidence.combine(np.concatenate([classifier_masses(*pair) for pair in pairs]))
+    measure = getattr(al.evidence, decision)(fused)
+    measure = measure if decision == "pignistic" else al.evidence.singletons(measure)
+    np.testing.assert_allclose(model.predict_proba(X), measure / measure.sum(1, keepdims=True), atol=1e-7)

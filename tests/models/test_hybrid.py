@@ -12,6 +12,8 @@ from sklearn.svm import SVC, SVR
 
 import affectlib as al
 from affectlib.models import svm
+from affectlib.models.distances import squared_distances
+from affectlib.models.search import rbf
 
 
 def problem(seed, n=90):
@@ -104,3 +106,15 @@ def test_ratings_in_another_order_are_refused():
     X, Y = (table.rename(index=str) for table in problem(0))
     with pytest.raises(ValueError, match="different pictures"):
         al.HybridSVR().fit(X, Y[::-1])
+
+
+def test_scikit_learns_solver_decides_a_near_tie():
+    """These Cs differ by less than either solver's tolerance can tell."""
+    X, Y = problem(0)
+    X = X.to_numpy()[:, :3]
+    Cs = np.linspace(1, 1.002, 6).tolist()
+    model = al.HybridSVR(Cs, 1).fit(X, Y.one)
+    peer = GridSearchCV(SVR(kernel="precomputed", epsilon=0.02), {"C": Cs}, scoring="neg_mean_squared_error")
+    peer.fit(rbf([squared_distances(X, X)], 1), Y.one)
+    assert model.selection_.C.item() == peer.best_params_["C"]
+    assert model.selection_.mse.item() == pytest.approx(-peer.best_score_, rel=1e-9)

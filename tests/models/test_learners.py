@@ -162,3 +162,39 @@ def test_norms_of_ones_own():
     np.testing.assert_allclose(model.predict(X[4:]), [6.5, 1.5], atol=0.4)
     with pytest.raises(ValueError, match="one row per concept"):
         al.ConceptModel(prior=pd.concat([own, own])).fit(X, np.arange(6))
+
+
+@pytest.mark.parametrize("name", ["KernelRegressor", "ConceptModel"])
+def test_intervals_hold_on_new_groups(name):
+    """A group's pictures look alike and share a rating that nothing else predicts."""
+    rng = np.random.default_rng(0)
+    groups = np.arange(40).repeat(5)
+    X = rng.normal(size=(40, 60))[groups] + rng.normal(0, 0.4, (200, 60))
+    y = rng.normal(size=40)[groups]
+    low, high = getattr(al, name)().fit(X, y, groups).predict_interval(X[:1])
+    assert (high - low).item() / 2 == pytest.approx(1.64 * y.std(), rel=0.3)
+
+
+def test_what_the_landmarks_miss_counts_as_noise():
+    X, _, votes = problem(200)
+    X, y = X.to_numpy(), votes[:, 0]
+    model = al.KernelRegressor(landmarks=8).fit(X, y)
+    [kernel] = model.kernels_
+    to_landmarks = kernel.times(X, np.eye(8))
+    among_landmarks = kernel.times(kernel.landmarks_, np.eye(8))
+    nystroem = to_landmarks @ np.linalg.solve(among_landmarks, to_landmarks.T)
+    lost = kernel.weights_.sum() - nystroem.diagonal().mean()
+    covariance = nystroem + (kernel.noise_ + lost) * np.eye(200) + 1e5  # 1e5: a free intercept
+    expected = (nystroem + 1e5) @ np.linalg.solve(covariance, y)
+    assert lost > kernel.noise_
+    np.testing.assert_allclose(model.predict(X), expected, atol=1e-4)
+
+
+def test_copies_do_not_pass_for_ratings_without_noise():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 4)) @ rng.normal(size=(4, 20)) + rng.normal(size=(150, 20))
+    y = X[:, 0] / X[:, 0].std() + rng.normal(size=150)
+    rows = np.r_[:150, :40]
+    [clean] = al.KernelRegressor().fit(X, y).kernels_
+    [copied] = al.KernelRegressor().fit(X[rows], y[rows]).kernels_
+    assert copied.noise_ == pytest.approx(clean.noise_, rel=0.2)
