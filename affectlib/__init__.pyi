@@ -21,8 +21,8 @@ from .features.text import norms as norms
 from .features.text import vocabulary as vocabulary
 from .models.admixture import Admixture as Admixture
 from .models.fusion import EvidenceFusion as EvidenceFusion
-from .models.hybrid import HybridSVC as HybridSVC
-from .models.hybrid import HybridSVR as HybridSVR
+from .models.hybrid_svc import HybridSVC as HybridSVC
+from .models.hybrid_svr import HybridSVR as HybridSVR
 from .models.learners import KernelRegressor as KernelRegressor
 from .models.learners import KernelSoftmax as KernelSoftmax
 from .pictures.finding import find_pictures as find_pictures

@@ -131,6 +131,43 @@ def vacuous(hypotheses: int, shape: tuple[int, ...] = ()) -> np.ndarray:
     return m
 
 
+def classifier_masses(margins: ArrayLike, precisions: ArrayLike, saturation: float = 1) -> np.ndarray:
+    """A mass function from each one-against-all classifier: (classes, pictures, 2**classes).
+
+    These are the evidence paper's Equations 3 to 5. `margins` is (pictures, classes), NaN for no output.
+    `precisions` is (2, classes): of each classifier's yes, then of its no. A membership rises in a line from 0 at a
+    margin of 0 to 1 at `saturation`. Membership times precision goes to the class after a yes, and to all the other
+    classes after a no. The rest goes to the whole frame.
+
+    Examples
+    --------
+    >>> classifier_masses([[0.5, -2]], precisions=[[0.8, 0.7], [0.9, 0.6]])[:, 0]
+    array([[0. , 0.4, 0. , 0.6],
+           [0. , 0.6, 0. , 0.4]])
+    """
+    outputs = np.asarray(margins, float)
+    rates = np.asarray(precisions, float)
+    if outputs.ndim != 2 or outputs.shape[1] < 2 or rates.shape != (2, outputs.shape[1]):
+        raise ValueError(
+            "margins is (pictures, classes) and precisions is (2, classes), for two classes or more. "
+            f"They are {outputs.shape} and {rates.shape}."
+        )
+    if not (((rates >= 0) & (rates <= 1)).all() and saturation > 0):
+        raise ValueError("A precision is between 0 and 1, and saturation is positive.")
+    pictures, classes = outputs.shape
+    memberships = np.nan_to_num(outputs / saturation).clip(-1, 1)
+    yes = memberships.clip(0) * rates[0]
+    no = (-memberships).clip(0) * rates[1]
+    masses = vacuous(classes, (classes, pictures))
+    frame = 2**classes - 1
+    for number, m in enumerate(masses):
+        own = 1 << number
+        m[:, own] = yes[:, number]
+        m[:, frame - own] = no[:, number]
+        m[:, frame] = 1 - yes[:, number] - no[:, number]
+    return masses
+
+
 def combine(masses: ArrayLike, rule: str = "dempster") -> np.ndarray:
     """Combine sources: (sources, ..., 2**n) -> (..., 2**n).
 

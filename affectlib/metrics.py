@@ -1,4 +1,7 @@
-"""How close predictions are to ratings. Distribution metrics give one value per picture."""
+"""How close predictions are to ratings. Distribution metrics give one value per picture.
+
+Two pandas objects are paired by the labels of their rows and columns, and arrays by position.
+"""
 
 from typing import Any
 
@@ -7,6 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import rel_entr
+
+from .alignment import align, same_rows
 
 KL_FLOOR = 1e-10
 
@@ -22,15 +27,20 @@ def is_distribution(Y: np.ndarray) -> bool:
     return bool(Y.shape[-1] > 1 and Y.min() >= 0 and np.allclose(Y.sum(-1), 1, atol=0.03))
 
 
-def _pair(truth: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    if isinstance(truth, pd.DataFrame) and isinstance(predicted, pd.Series):
-        predicted = predicted[truth.columns] if set(truth.columns) <= set(predicted.index) else predicted
-    if isinstance(truth, pd.DataFrame) and isinstance(predicted, pd.DataFrame):  # noqa: SIM102
-        if set(truth.columns) <= set(predicted.columns):
-            same_rows = truth.index.is_unique and set(truth.index) == set(predicted.index)
-            predicted = predicted.loc[truth.index if same_rows else slice(None), truth.columns]
-    p, q = np.asarray(truth, float), np.asarray(predicted, float)
-    if p.shape != q.shape and (p.ndim != 2 or q.shape != p.shape[1:]):
+def _pair(truth: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Two arrays of one shape. `predicted` may be one row for all pictures, and may have further columns."""
+    one_column = np.shape(truth)[1:] == (1,) and np.shape(predicted) == np.shape(truth)[:1] != (1,)
+    one_row = np.ndim(truth) == 2 and np.ndim(predicted) == 1 and not one_column
+    if not one_row:
+        truth, predicted = same_rows(truth=truth, predicted=predicted)
+    if isinstance(truth, pd.DataFrame) and (one_row or np.ndim(predicted) == 2):
+        predicted = align(predicted, truth.columns, "predicted", "truth", np.ndim(predicted) - 1, extra=True)
+
+    p = np.asarray(truth, float)
+    q = np.asarray(predicted, float)
+    if one_column:
+        q = q[:, None]
+    if q.shape != (p.shape[1:] if one_row else p.shape):
         raise ValueError(f"The ratings have the shape {p.shape} and the predictions {q.shape}.")
     return p, np.broadcast_to(q, p.shape)
 
@@ -133,7 +143,7 @@ def distribution_scores(truth: ArrayLike, predicted: ArrayLike) -> pd.Series:
     return pd.Series({name: metric(truth, predicted).mean() for name, metric in metrics.items()})
 
 
-def rating_scores(truth: pd.DataFrame, predicted: ArrayLike) -> pd.Series:
+def rating_scores(truth: pd.DataFrame | pd.Series, predicted: ArrayLike) -> pd.Series:
     """Per column, the average absolute difference (AAD) and Pearson's r, which is 0 for a constant.
 
     Examples
@@ -141,11 +151,16 @@ def rating_scores(truth: pd.DataFrame, predicted: ArrayLike) -> pd.Series:
     >>> rating_scores(pd.DataFrame({"valence": [1, 2, 3]}), [[2], [3], [4]]).round(2).to_dict()
     {'valence AAD': 1.0, 'valence r': 1.0}
     """
+    if isinstance(truth, pd.Series) and np.ndim(predicted) == 2:
+        truth = truth.to_frame()
     p, q = _pair(truth, predicted)
     scores = {}
-    for name, a, b in zip(truth.columns, p.T, q.T, strict=True):
-        scores[f"{name} AAD"] = np.abs(a - b).mean()
-        scores[f"{name} r"] = np.corrcoef(a, b)[0, 1] if np.ptp(a) and np.ptp(b) else 0.0
+    for number, name in enumerate(pd.DataFrame(truth).columns):
+        rated = p.reshape(len(p), -1)[:, number]
+        guessed = q.reshape(len(q), -1)[:, number]
+        both_vary = np.ptp(rated) and np.ptp(guessed)
+        scores[f"{name} AAD"] = np.abs(rated - guessed).mean()
+        scores[f"{name} r"] = np.corrcoef(rated, guessed)[0, 1] if both_vary else 0.0
     return pd.Series(scores)
 
 
@@ -157,9 +172,12 @@ def true_positive_rate(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
     >>> true_positive_rate([[1], [0], [0]], [[1], [1], [0]])
     array([0.75])
     """
-    p, q = (side > 0 for side in _pair(truth, predicted))
-    counts = np.array([p.sum(0), (~p).sum(0)])
-    recalls = np.array([(p & q).sum(0), (~p & ~q).sum(0)]) / np.maximum(counts, 1)
+    p, q = _pair(truth, predicted)
+    is_yes = p > 0
+    said_yes = q > 0
+    counts = np.array([is_yes.sum(0), (~is_yes).sum(0)])
+    right = np.array([(is_yes & said_yes).sum(0), (~is_yes & ~said_yes).sum(0)])
+    recalls = right / np.maximum(counts, 1)
     return recalls.sum(0) / (counts > 0).sum(0)
 
 
@@ -174,14 +192,31 @@ def paired_test(a: ArrayLike, b: ArrayLike = 0, test_size: float = 0.3) -> pd.Se
     >>> paired_test([0.5, 0.6, 0.7], [0.4, 0.4, 0.4]).round(2).to_dict()
     {'mean': 0.2, 'low': -0.18, 'high': 0.58, 'p': 0.15}
     """
+    a, b = same_rows(a=a, b=b)
+    if np.ndim(a) != 1 or np.shape(b) not in ((), np.shape(a)):
+        raise ValueError(
+            f"a and b hold one score per split, but have the shapes {np.shape(a)} and {np.shape(b)}."
+        )
     difference = np.asarray(a, float) - np.asarray(b, float)
-    count, mean = len(difference), difference.mean()
+    count = len(difference)
+    mean = difference.mean()
     if count < 2:
         return pd.Series({"mean": mean, "low": np.nan, "high": np.nan, "p": np.nan})
     error = np.sqrt(difference.var(ddof=1) * (1 / count + test_size / (1 - test_size)))
     radius = stats.t.ppf(0.975, count - 1) * error
     p = 2 * stats.t.sf(abs(mean) / error, count - 1) if error else float(mean == 0)
     return pd.Series({"mean": mean, "low": mean - radius, "high": mean + radius, "p": p})
+
+
+def _per_picture(means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> list[np.ndarray]:
+    """One scale's figures as arrays with a value per picture. `sd` and `raters` may be one number for all."""
+    arrays = [np.asarray(values, float).squeeze() for values in same_rows(means=means, sd=sd, raters=raters)]
+    shapes = [array.shape for array in arrays]
+    if len(shapes[0]) != 1 or not set(shapes) <= {shapes[0], ()}:
+        raise ValueError(
+            f"means, sd and raters hold a value per picture on one scale, but have the shapes {shapes}."
+        )
+    return arrays
 
 
 def reliability(means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> float:
@@ -194,7 +229,9 @@ def reliability(means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> float:
     >>> reliability([2, 4, 6], sd=[2, 2, 2], raters=[4, 4, 4])
     0.75
     """
-    return float(1 - np.nanmean(np.square(sd) / np.asarray(raters)) / np.var(np.asarray(means), ddof=1))
+    means, sd, raters = _per_picture(means, sd, raters)
+    noise = np.nanmean(np.square(sd) / raters)
+    return float(1 - noise / np.var(means, ddof=1))
 
 
 def raters_worth(r: float, means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> float:
@@ -205,8 +242,11 @@ def raters_worth(r: float, means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -
     >>> round(raters_worth(0.75, [2, 4, 6], sd=[2, 2, 2], raters=[4, 4, 4]), 1)
     4.0
     """
+    means, sd, raters = _per_picture(means, sd, raters)
     share = reliability(means, sd, raters)
-    signal, explained = share * np.var(np.asarray(means), ddof=1), r**2 / share
-    return (
-        float(np.nanmean(np.square(sd)) / signal * explained / (1 - explained)) if explained < 1 else np.inf
-    )
+    explained = r**2 / share
+    if explained >= 1:
+        return np.inf
+    signal = share * np.var(means, ddof=1)
+    noise_of_one = np.nanmean(np.square(sd))
+    return float(noise_of_one / signal * explained / (1 - explained))

@@ -7,7 +7,6 @@ import numpy as np
 import pyds
 
 from affectlib import evidence
-from affectlib.models.fusion import classifier_masses
 
 from .timing import report, timed
 
@@ -18,7 +17,8 @@ SUBSETS = [[name for bit, name in enumerate(FRAME) if mask >> bit & 1] for mask 
 def main() -> None:
     rng = np.random.default_rng(0)
     sources = [
-        classifier_masses(rng.normal(0, 0.7, (10_000, 4)), rng.uniform(0.4, 0.9, (2, 4))) for _ in range(10)
+        evidence.classifier_masses(rng.normal(0, 0.7, (10_000, 4)), rng.uniform(0.4, 0.9, (2, 4)))
+        for _ in range(10)
     ]
     masses, frame = np.concatenate(sources), evidencelib.Frame.dst(list(FRAME))
     focal = [

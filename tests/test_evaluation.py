@@ -1,6 +1,9 @@
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import affectlib as al
 
@@ -30,3 +33,27 @@ def test_the_baseline_is_the_training_rows_mean():
     Y = pd.DataFrame({"valence": [1, 2, 3, 5, 6, 10]}, PATHS)
     # The means are 2 and 7, so the errors are 3, 4, 8 and 6, 5, 4.
     assert al.fold_scores(Y, None, FOLDS)["valence AAD"].tolist() == [5, 5]
+
+
+def test_held_out_keeps_groups_together_in_the_folds_that_it_makes():
+    X = pd.DataFrame({"x": np.arange(6.0)}, PATHS)
+    groups = pd.Series([1, 10, 1, 10, 1, 10], PATHS)
+    for model in (SumOfGroups(), make_pipeline(StandardScaler(), SumOfGroups())):
+        assert al.held_out(model, X, X["x"], 2, groups[::-1]).tolist() == [30, 3] * 3
+    # A model that tunes nothing takes no groups.
+    assert al.held_out(DummyRegressor(), X, X["x"], 2, groups).tolist() == [3, 2] * 3
+
+
+def test_a_series_gives_a_series():
+    valence = pd.Series([1, 2, 3, 5, 6, 10], PATHS, name="valence")
+    predicted = al.held_out(DummyRegressor(), valence.to_frame(), valence, FOLDS)
+    pd.testing.assert_series_equal(predicted, pd.Series([7.0] * 3 + [2.0] * 3, PATHS, name="valence"))
+    for guess in (predicted, predicted.to_frame(), predicted.to_numpy(), None):
+        for truth in (valence, valence.to_frame()):
+            assert al.fold_scores(truth, guess, FOLDS)["valence AAD"].tolist() == [5, 5]
+
+
+def test_classes_are_held_out_as_classes():
+    labels = pd.Series(["awe", "awe", "fear", "fear", "awe", "fear"], PATHS)
+    predicted = al.held_out(DummyClassifier(), pd.DataFrame({"x": 0}, PATHS), labels, FOLDS)
+    assert predicted.tolist() == ["fear"] * 3 + ["awe"] * 3

@@ -9,10 +9,11 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import nnls
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import BaseEstimator
 
+from ..alignment import same_rows
 from ..metrics import is_distribution
-from .inputs import new_data, training_data
+from .inputs import Regressor, in_target_order, new_data, training_data
 
 
 def solve_profiles(H: np.ndarray, E: np.ndarray) -> np.ndarray:
@@ -20,11 +21,14 @@ def solve_profiles(H: np.ndarray, E: np.ndarray) -> np.ndarray:
 
     The pictures enter only through E'E and E'H, so the program's size does not depend on their number.
     """
-    (n, d), k = H.shape, E.shape[1]
+    n, d = H.shape
+    k = E.shape[1]
     x = cp.Variable(k * d)  # d * P, row by row: values near 1 suit the solver's tolerances
     curvature = sparse.kron(E.T @ E * (k / n), sparse.eye(d), "csc")
-    objective = cp.quad_form(x, curvature, assume_PSD=True) - (2 * d * k / n * E.T @ H).ravel() @ x
-    problem = cp.Problem(cp.Minimize(objective), [x >= 0, sparse.kron(sparse.eye(k), np.ones(d)) @ x == d])
+    pull = (2 * d * k / n * E.T @ H).ravel()
+    objective = cp.quad_form(x, curvature, assume_PSD=True) - pull @ x
+    row_sums = sparse.kron(sparse.eye(k), np.ones(d)) @ x
+    problem = cp.Problem(cp.Minimize(objective), [x >= 0, row_sums == d])
     problem.solve(cp.CLARABEL, tol_gap_rel=1e-11, iterative_refinement_enable=False)
     if x.value is None:
         raise RuntimeError(f"The solver found no profiles ({problem.status}).")
@@ -32,11 +36,37 @@ def solve_profiles(H: np.ndarray, E: np.ndarray) -> np.ndarray:
     return profiles / profiles.sum(1, keepdims=True)
 
 
-class Admixture(MultiOutputMixin, RegressorMixin, BaseEstimator):
+def _by_bayes(H: np.ndarray, profiles: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """The mean of p(emotion | concept) over each picture's concepts. `votes` is the sum of each emotion's shares."""
+    # One more picture, with every concept and the mean emotions, keeps a rare concept from ruling an emotion out.
+    joint = votes[:, None] * (profiles + 1 / (votes.sum() * H.shape[1]))
+    posteriors = joint / joint.sum(0)
+    return H @ posteriors.T
+
+
+def _by_nearest_mixture(H: np.ndarray, profiles: np.ndarray) -> np.ndarray:
+    """For each row h, the distribution e that minimizes |h - e P|."""
+    # On the simplex, e P - h = e (P - h), and that minimum is a non-negative fit, rescaled.
+    ones = np.ones(len(profiles))
+    goal = np.r_[np.zeros(H.shape[1]), 1]
+    E = np.empty((len(H), len(profiles)))
+    for number, h in enumerate(H):
+        design = np.vstack([(profiles - h).T, ones])
+        E[number], _ = nnls(design, goal)
+    return E / E.sum(1, keepdims=True)
+
+
+def _require_distributions(E: np.ndarray) -> None:
+    if not is_distribution(E):
+        raise ValueError("Admixture needs a column per emotion and rows that sum to 1.")
+
+
+class Admixture(Regressor, BaseEstimator):
     """Explains each picture's concepts h as a mixture of one concept profile per emotion: h = e P.
 
     H is (pictures, concepts), probabilities or counts, and each row is normalized. E is (pictures, emotions),
-    rows summing to 1. A picture that is left without concepts takes no part.
+    rows summing to 1. A picture that is left without concepts takes no part, and is predicted as the training mean.
+    An emotion that nobody chose has a profile of zeros, and is never predicted.
 
     Parameters
     ----------
@@ -47,6 +77,10 @@ class Admixture(MultiOutputMixin, RegressorMixin, BaseEstimator):
         pictures are dropped.
     random_state, n_jobs : int
         For `bootstrap`.
+    inverse : "bayes" or "nearest"
+        How `predict` inverts the model, with the same profiles. By Bayes' rule, each concept c gives an emotion a
+        share in proportion to its mean share times P[emotion, c], and these are averaged with the weights h. The
+        nearest mixture is the e that minimizes ``|h - e P|``: exact without noise, and far too sure with it.
 
     Attributes
     ----------
@@ -67,51 +101,78 @@ class Admixture(MultiOutputMixin, RegressorMixin, BaseEstimator):
         min_share: float = 0,
         random_state: int | None = 0,
         n_jobs: int | None = -1,
+        inverse: str = "bayes",
     ) -> None:
         self.min_probability = min_probability
         self.min_share = min_share
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.inverse = inverse
+
+    def _check_inverse(self) -> None:
+        if self.inverse not in ("bayes", "nearest"):
+            raise ValueError(f"inverse is 'bayes' or 'nearest', not {self.inverse!r}.")
 
     def _detected(self, H: np.ndarray, kept: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The kept columns as distributions, after the threshold; zeros where nothing is left."""
         if H.min() < 0:
             raise ValueError("Negative values in data: Admixture needs concept probabilities or counts.")
         H = H.astype(float)
-        H = np.where(self.min_probability * H.sum(1, keepdims=True) * (1 - 1e-9) <= H, H, 0)[:, kept]
+        least = self.min_probability * H.sum(1, keepdims=True) * (1 - 1e-9)
+        H = np.where(least <= H, H, 0)[:, kept]
         return H / np.maximum(H.sum(1, keepdims=True), 1e-300)
 
-    def _solve(self, H: np.ndarray, E: np.ndarray) -> np.ndarray:
+    def _solve(self, H: np.ndarray, E: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The profiles, and each emotion's summed share in the pictures that took part."""
         H = self._detected(H, self.kept_)
-        if not (informative := H.any(1)).any():
+        informative = H.any(1)
+        if not informative.any():
             raise ValueError("No concept is left after the thresholds. Lower min_probability or min_share.")
+        H = H[informative]
+        E = E[informative]
+        chosen = E.any(0)
         profiles = np.zeros((E.shape[1], len(self.kept_)))
-        profiles[:, self.kept_] = solve_profiles(H[informative], E[informative])
-        return profiles
+        profiles[np.ix_(chosen, self.kept_)] = solve_profiles(H, E[:, chosen])
+        return profiles, E.sum(0)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._check_inverse()
+        X, y = same_rows(X=X, y=y)
         H, E = training_data(self, X, y)
-        if not is_distribution(E):
-            raise ValueError("Admixture needs a column per emotion and rows that sum to 1.")
-        self.kept_ = (self._detected(H) > 1 / H.shape[1]).mean(0) >= self.min_share
-        self.mean_ = E.mean(0) / E.mean(0).sum()
-        self.profiles_ = self._solve(H, E)
+        _require_distributions(E)
+        above_chance = self._detected(H) > 1 / H.shape[1]
+        self.kept_ = above_chance.mean(0) >= self.min_share
+        self.mean_ = E.sum(0) / E.sum()
+        self.profiles_, self.votes_ = self._solve(H, E)
         if isinstance(X, pd.DataFrame):
             self.profiles_ = pd.DataFrame(self.profiles_, self.targets_, X.columns)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Invert the model: the emotion distribution whose mixture is nearest to each picture's concepts."""
-        H = new_data(self, X)
-        H, profiles = self._detected(H, self.kept_), np.asarray(self.profiles_)[:, self.kept_]
-        target = np.r_[np.zeros(H.shape[1]), 1]
-        # On the simplex, e P - h = e (P - h), and that minimum is a non-negative fit, rescaled.
-        E = np.array([nnls(np.vstack([(profiles - h).T, np.ones(len(profiles))]), target)[0] for h in H])
-        return np.where(H.any(1, keepdims=True), E / E.sum(1, keepdims=True), self.mean_)
+        """Invert the model: each picture's emotion distribution, from its concepts. See `inverse`."""
+        self._check_inverse()
+        H = self._detected(new_data(self, X), self.kept_)
+        chosen = self.votes_ > 0
+        profiles = np.asarray(self.profiles_)[np.ix_(chosen, self.kept_)]
+        E = np.zeros((len(H), len(chosen)))
+        if self.inverse == "bayes":
+            E[:, chosen] = _by_bayes(H, profiles, self.votes_[chosen])
+        else:
+            E[:, chosen] = _by_nearest_mixture(H, profiles)
+        E[~H.any(1)] = self.mean_
+        return E
 
     def bootstrap(self, X: ArrayLike, y: ArrayLike, repeats: int = 100) -> np.ndarray:
         """Profiles fitted on pictures drawn with replacement: (repeats, emotions, concepts)."""
-        H, E = new_data(self, X), np.asarray(y, float)
+        X, y = same_rows(X=X, y=y)
+        H = new_data(self, X)
+        E = np.asarray(in_target_order(self, y), float)
+        if E.shape != (len(H), len(self.targets_)):
+            raise ValueError(
+                f"y has the shape {E.shape}, for {len(H)} pictures and {len(self.targets_)} emotions."
+            )
+        _require_distributions(E)
         draws = np.random.default_rng(self.random_state).integers(len(H), size=(repeats, len(H)))
-        fits = (delayed(self._solve)(H[rows], E[rows]) for rows in draws)
-        return np.array(Parallel(self.n_jobs, prefer="threads")(fits))
+        tasks = (delayed(self._solve)(H[rows], E[rows]) for rows in draws)
+        fits = Parallel(self.n_jobs, prefer="threads")(tasks)
+        return np.array([profiles for profiles, _ in fits])

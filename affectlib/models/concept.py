@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import BaseEstimator
 
+from ..alignment import same_rows
 from ..columns import name_of
 from ..metrics import is_distribution
 from .folds import Split, inner_folds
-from .inputs import fitted_columns, new_data, training_data
+from .inputs import Regressor, fitted_columns, new_data, training_data
 from .learners import IntervalMixin
 from .linear import ridge, softmax_search
 from .resources import blas_threads
@@ -31,7 +32,7 @@ def _meanings(norms: pd.DataFrame | None, names: list[str]) -> np.ndarray:
     return centered.reindex(names).fillna(0).to_numpy(float)
 
 
-class ConceptRegressor(IntervalMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
+class ConceptRegressor(IntervalMixin, Regressor, BaseEstimator):
     """The logic of `affectlib.ConceptModel`, which describes it. Here `prior` is a table of norms, or None."""
 
     def __init__(
@@ -66,6 +67,7 @@ class ConceptRegressor(IntervalMixin, MultiOutputMixin, RegressorMixin, BaseEsti
         return fits[best, :, targets].T
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        X, y, groups = same_rows(X=X, y=y, groups=groups)
         presence, Y = training_data(self, X, y)
         presence = presence.astype(float)
         folds = inner_folds(self.cv, presence, groups, self.random_state)

@@ -1,4 +1,6 @@
-"""Distances between pictures within one block of features."""
+"""Distances between pictures, and the kernel that they give."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,3 +18,13 @@ def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
         lengths = np.einsum("ij,ij->i", slab, slab)
         distances[start : start + SLAB] = lengths[:, None] - 2 * slab @ B.T + lengths_of_B
     return np.maximum(distances, 0, out=distances)
+
+
+def rbf(distances: Sequence[np.ndarray], gamma: float) -> np.ndarray:
+    """The kernel of several blocks side by side: their squared distances add."""
+    exponents = distances[0].copy()
+    for more in distances[1:]:
+        exponents += more
+    exponents *= -float(gamma)
+    exponents.clip(-60, out=exponents)  # denormal numbers would slow the solver
+    return np.exp(exponents, out=exponents)

@@ -1,5 +1,6 @@
 """The evidence paper's fusion of classifiers (its section 3.2)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,61 +8,60 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import optimize
-from scipy.special import expit, log_softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from scipy.special import expit, log_softmax, logit
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from .. import evidence
-from .folds import inner_folds
-from .hybrid import HybridSVC
-from .inputs import block_columns, labelled_data, new_data
+from ..alignment import same_rows
+from .folds import folds_among, inner_folds
+from .hybrid_svc import HybridSVC
+from .inputs import Classifier, block_columns, labeled_data, new_data
 
 SCORE_RULES = ("max", "min", "mean", "majority")
 RULES = ("discounted", "dempster", "cautious", "yager", *SCORE_RULES)
 DECISIONS = ("pignistic", "belief", "plausibility")
-
-
-def classifier_masses(margins: ArrayLike, precisions: ArrayLike, saturation: float = 1) -> np.ndarray:
-    """Equations 3 to 5: a mass function from each one-against-all classifier, (classes, pictures, 2**classes).
-
-    `margins` is (pictures, classes), NaN for no output. `precisions` is (2, classes): of yes, then of no.
-    Memberships rise in a line from 0 at a margin of 0 to 1 at `saturation`.
-    """
-    membership = np.nan_to_num(np.asarray(margins, float) / saturation).clip(-1, 1)
-    masses = evidence.vacuous(membership.shape[1], membership.T.shape)
-    for number, (m, x, (yes, no)) in enumerate(
-        zip(masses, membership.T, np.transpose(precisions), strict=True)
-    ):
-        m[:, 1 << number] = x.clip(0) * yes
-        m[:, -1 - (1 << number)] = (-x).clip(0) * no
-        m[:, -1] = 1 - m[:, :-1].sum(1)
-    return masses
+PRIORS = ("equal", "sizes")
+EARNED = 2  # what a source has to add to the log likelihood for full trust, so that chance alone lets none in
 
 
 def combine_scores(scores: np.ndarray, rule: str) -> np.ndarray:
     """Equations 6 to 9: (sources, pictures, classes) -> (pictures, classes), passing over NaN."""
     known = np.ma.masked_invalid(scores)
-    if rule == "majority":  # the mean score, too small to outweigh a vote, breaks ties
-        return ((known == known.max(2, keepdims=True)).sum(0) + 1e-3 * known.mean(0)).filled(0)
-    return getattr(known, rule)(axis=0).filled(0)
+    if rule == "majority":
+        votes = (known == known.max(2, keepdims=True)).sum(0)
+        combined = votes + 1e-3 * known.mean(0)  # the mean score, too small to outweigh a vote, breaks ties
+    else:
+        combined = getattr(known, rule)(axis=0)
+    return combined.filled(0)
 
 
 def _learn_discounts(plausibilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The rates that make the held-out labels most likely. `plausibilities` is (sources, pictures, classes).
 
-    Under Dempster's rule the classes' plausibilities multiply, which gives the loss a closed gradient. A source
-    has to add 2 to the log likelihood to earn full trust, so that chance alone lets none in.
+    Under Dempster's rule the classes' plausibilities multiply, which gives the loss a closed gradient.
     """
-    doubt, truth = 1 - plausibilities, np.eye(plausibilities.shape[2])[labels]
+    sources, _, classes = plausibilities.shape
+    doubt = 1 - plausibilities
+    truth = np.eye(classes)[labels]
 
     def loss(trust: np.ndarray) -> tuple[float, np.ndarray]:
         discounted = np.maximum(1 - trust[:, None, None] * doubt, 1e-12)
         logs = log_softmax(np.log(discounted).sum(0), axis=1)
-        slope = ((truth - np.exp(logs)) * doubt / discounted).sum((1, 2))
-        return -np.vdot(truth, logs) + 2 * trust.sum(), slope + 2
+        value = -np.vdot(truth, logs) + EARNED * trust.sum()
+        gradient = ((truth - np.exp(logs)) * doubt / discounted).sum((1, 2)) + EARNED
+        return value, gradient
 
-    best = optimize.minimize(loss, np.full(len(doubt), 0.5), jac=True, bounds=[(0, 1)] * len(doubt))
-    return 1 - best.x if best.x.any() else np.full(len(doubt), 0.99)
+    trust = optimize.minimize(loss, np.full(sources, 0.5), jac=True, bounds=[(0, 1)] * sources).x
+    return 1 - trust if trust.any() else np.full(sources, 0.99)
+
+
+def _precisions(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """How often each classifier's yes and its no were right, smoothed: (sources, 2, classes)."""
+    is_member = np.eye(held_out.shape[2], dtype=bool)[labels]
+    answers = np.stack([held_out > 0, held_out <= 0], axis=1)  # NaN is neither
+    right = answers & [is_member, ~is_member]
+    return (right.sum(2) + 1) / (answers.sum(2) + 2)
 
 
 @dataclass(frozen=True)
@@ -79,12 +79,12 @@ class Verdict:
     shares: pd.DataFrame
 
 
-class EvidenceFusion(ClassifierMixin, BaseEstimator):
+class EvidenceFusion(Classifier, BaseEstimator):
     """An SVM per source and class, each weighted by its held-out precision, fused by evidence theory.
 
     X is (pictures, features), and each block of ``block__name`` columns is a source. A source with NaN in a
-    picture's row counts as ignorance there. `rule`, `decision` and `saturation` act only when predicting, so
-    ``set_params(rule=...)`` compares rules on the same fitted SVMs.
+    picture's row counts as ignorance there. The SVMs do not depend on `rule`, `decision`, `saturation` or
+    `priors`, so ``set_params(rule=...)`` compares rules on one fitted model.
 
     Parameters
     ----------
@@ -96,7 +96,11 @@ class EvidenceFusion(ClassifierMixin, BaseEstimator):
     saturation : float
         The SVM output at which a membership reaches 1.
     C, gamma, cv, random_state, n_jobs
-        As for `HybridSVC`.
+        As for `HybridSVC`, whose default scaling each source gets.
+    priors : "equal" or "sizes"
+        For the rules on probabilities. With "equal", every class is taken to be as common as any other, as the
+        SVMs behind the evidence rules take it; this suits balanced accuracy. "sizes" follows the training
+        classes' sizes, which suits plain accuracy.
 
     Attributes
     ----------
@@ -127,6 +131,7 @@ class EvidenceFusion(ClassifierMixin, BaseEstimator):
         cv: Any = 5,
         random_state: int | None = 0,
         n_jobs: int | None = -1,
+        priors: str = "equal",
     ) -> None:
         self.rule = rule
         self.decision = decision
@@ -136,6 +141,7 @@ class EvidenceFusion(ClassifierMixin, BaseEstimator):
         self.cv = cv
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.priors = priors
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -143,43 +149,41 @@ class EvidenceFusion(ClassifierMixin, BaseEstimator):
         return tags
 
     def _check_settings(self) -> None:
-        if self.rule not in RULES or self.decision not in DECISIONS or not self.saturation > 0:
-            raise ValueError(
-                f"rule is one of {RULES}, decision one of {DECISIONS}, and saturation is positive."
-            )
+        for name, choices in (("rule", RULES), ("decision", DECISIONS), ("priors", PRIORS)):
+            if getattr(self, name) not in choices:
+                raise ValueError(f"{name} is one of {choices}, not {getattr(self, name)!r}.")
+        if not self.saturation > 0:
+            raise ValueError(f"saturation is positive, not {self.saturation!r}.")
 
-    def _sources(self, X: np.ndarray) -> list[tuple[np.ndarray, pd.DataFrame]]:
-        """Per source, which rows have it, and those rows."""
-        sources = []
-        for block, columns in block_columns(self).items():
+    def _sources(self, X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Per source, which rows have it, and its columns of those rows."""
+        for columns in block_columns(self).values():
             present = ~np.isnan(X[:, columns]).any(1)
-            sources.append((present, pd.DataFrame(X[np.ix_(present, columns)]).add_prefix(f"{block}__")))
-        return sources
+            yield present, X[np.ix_(present, columns)]
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit every source's SVMs. `groups` keeps related pictures in one fold."""
         self._check_settings()
-        X, labels = labelled_data(self, X, y, ensure_all_finite="allow-nan")
+        X, y, groups = same_rows(X=X, y=y, groups=groups)
+        rows, labels = labeled_data(self, X, y, ensure_all_finite="allow-nan")
         classes = len(self.classes_)
-        evidence.vacuous(classes, (classes, len(X)))  # too large a frame fails here, before any training
-        self.sources_, self.prior_ = list(block_columns(self)), np.bincount(labels) / len(labels)
+        evidence.vacuous(classes, (classes, len(rows)))  # too large a frame fails here, before any training
+        folds = inner_folds(self.cv, rows, groups, self.random_state, labels)
+        self.sources_ = list(block_columns(self))
+        self.prior_ = np.bincount(labels) / len(labels)
+
         self.machines_: list[HybridSVC] = []
-        self.held_out_ = np.full((len(self.sources_), len(X), classes), np.nan)
-        folds, truth = (
-            inner_folds(self.cv, X, groups, self.random_state, labels),
-            np.eye(classes)[labels] > 0,
-        )
-        for number, (present, rows) in enumerate(self._sources(X)):
+        self.held_out_ = np.full((len(self.sources_), len(rows), classes), np.nan)
+        for number, (present, block) in enumerate(self._sources(rows)):
             if len(set(labels[present])) < classes:
-                raise ValueError(
-                    f"The source {self.sources_[number]!r} is missing for every picture of a class."
-                )
-            position = np.cumsum(present) - 1
-            own = [[position[part[present[part]]] for part in fold] for fold in folds]
-            machine = HybridSVC(self.C, self.gamma, [f for f in own if all(map(len, f))], n_jobs=self.n_jobs)
-            self.machines_.append(machine.fit(rows, labels[present]))
+                source = self.sources_[number]
+                raise ValueError(f"The source {source!r} is missing for every picture of a class.")
+            machine = HybridSVC(self.C, self.gamma, folds_among(folds, present), n_jobs=self.n_jobs)
+            machine.fit(block, labels[present])
+            self.machines_.append(machine)
             self.held_out_[number, present] = machine.held_out_
-        answers = np.stack([self.held_out_ > 0, self.held_out_ <= 0], axis=1)
-        self.precisions_ = ((answers & [truth, ~truth]).sum(2) + 1) / (answers.sum(2) + 2)
+
+        self.precisions_ = _precisions(self.held_out_, labels)
         plausibilities = evidence.singletons(evidence.plausibility(self._masses(self.held_out_)))
         self.discounts_ = pd.Series(_learn_discounts(plausibilities, labels), self.sources_)
         return self
@@ -189,40 +193,57 @@ class EvidenceFusion(ClassifierMixin, BaseEstimator):
         rows = new_data(self, X, ensure_all_finite="allow-nan")
         self._check_settings()
         margins = np.full((len(self.sources_), len(rows), len(self.classes_)), np.nan)
-        for out, machine, (present, table) in zip(margins, self.machines_, self._sources(rows), strict=True):
+        for number, (present, block) in enumerate(self._sources(rows)):
             if present.any():
-                out[present] = machine.margins(table)
+                margins[number, present] = self.machines_[number].margins(block)
         return margins
 
     def _masses(self, margins: np.ndarray) -> np.ndarray:
-        pairs = zip(margins, self.precisions_, strict=True)
-        return np.array([evidence.combine(classifier_masses(*pair, self.saturation)) for pair in pairs])
+        """Each source's classifiers combined by Dempster's rule: (sources, pictures, 2**classes)."""
+        masses = []
+        for outputs, precisions in zip(margins, self.precisions_, strict=True):
+            by_classifier = evidence.classifier_masses(outputs, precisions, self.saturation)
+            masses.append(evidence.combine(by_classifier))
+        return np.array(masses)
+
+    def _discounted(self, masses: np.ndarray) -> np.ndarray:
+        """Rates are relative to the best source that a picture has, which then stands in for missing ones."""
+        learned = 1 - self.discounts_.to_numpy()
+        speaks = masses[..., -1] < 1
+        trust = (learned[:, None] + 1e-6) * speaks
+        relative = trust / trust.max(0).clip(1e-9)
+        return evidence.discount(masses, 1 - relative * learned.max())
 
     def explain(self, X: ArrayLike) -> Verdict:
         """Each picture's belief, plausibility, pignistic probability and conflict, and each source's share."""
-        masses = self._masses(self.margins(X))
         if self.rule in SCORE_RULES:
             raise ValueError(f"The rule {self.rule!r} combines scores, and has no belief or conflict.")
+        masses = self._masses(self.margins(X))
         if self.rule == "discounted":
-            # Rates are relative to the best source that a picture has, which then stands in for missing ones.
-            trust = (1 - self.discounts_.to_numpy()[:, None] + 1e-6) * (masses[..., -1] < 1)
-            masses = evidence.discount(
-                masses, 1 - trust / trust.max(0).clip(1e-9) * (1 - self.discounts_.min())
-            )
+            masses = self._discounted(masses)
         fused = evidence.combine(masses, "dempster" if self.rule == "discounted" else self.rule)
-        index, committed = X.index if isinstance(X, pd.DataFrame) else None, (1 - masses[..., -1].T).clip(0)
+        committed = (1 - masses[..., -1].T).clip(0)
+        shares = committed / committed.sum(1, keepdims=True).clip(1e-12)
+        index = X.index if isinstance(X, pd.DataFrame) else None
         return Verdict(
-            pd.DataFrame(evidence.singletons(evidence.belief(fused)), index, self.classes_),
-            pd.DataFrame(evidence.singletons(evidence.plausibility(fused)), index, self.classes_),
-            pd.DataFrame(evidence.pignistic(fused), index, self.classes_),
-            pd.Series(evidence.conflict(masses), index, name="conflict"),
-            pd.DataFrame(committed / committed.sum(1, keepdims=True).clip(1e-12), index, self.sources_),
+            belief=pd.DataFrame(evidence.singletons(evidence.belief(fused)), index, self.classes_),
+            plausibility=pd.DataFrame(
+                evidence.singletons(evidence.plausibility(fused)), index, self.classes_
+            ),
+            pignistic=pd.DataFrame(evidence.pignistic(fused), index, self.classes_),
+            conflict=pd.Series(evidence.conflict(masses), index, name="conflict"),
+            shares=pd.DataFrame(shares, index, self.sources_),
         )
 
     def source_scores(self, X: ArrayLike) -> np.ndarray:
-        """Each SVM's probability for its class, (sources, pictures, classes); NaN where a source is missing."""
-        pairs = zip(self.machines_, self.margins(X), strict=True)
-        return expit([machine.log_odds(margins) for machine, margins in pairs])
+        """Each SVM's probability for its class under `priors`, (sources, pictures, classes); NaN if missing."""
+        scores = []
+        for margins, machine in zip(self.margins(X), self.machines_, strict=True):
+            log_odds = machine.log_odds(margins)
+            if self.priors == "equal":
+                log_odds += logit(1 / len(self.classes_)) - logit(machine.prior_)
+            scores.append(expit(log_odds))
+        return np.array(scores)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The decision measure, normalized: (pictures, classes)."""

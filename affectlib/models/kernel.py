@@ -7,6 +7,7 @@ from scipy import linalg, optimize
 from sklearn.base import BaseEstimator
 
 from .distances import squared_distances
+from .scaling import fit_scaling, scaled
 
 TUNING_ROWS = 1500
 SLAB = 2048
@@ -50,9 +51,7 @@ class LearnedKernel(BaseEstimator):
         self.random_state = random_state
 
     def _scaled(self, X: np.ndarray) -> np.ndarray:
-        X = X.astype(float)
-        X[:, self.rooted_] = np.sqrt(X[:, self.rooted_].clip(0))
-        return X / self.scale_
+        return scaled(X, self.rooted_, self.scale_)
 
     def _distances(self, X: np.ndarray, Z: np.ndarray) -> Iterator[np.ndarray]:
         return (squared_distances(X[:, columns], Z[:, columns]) for columns in self.blocks_.values())
@@ -61,17 +60,7 @@ class LearnedKernel(BaseEstimator):
         order = np.random.default_rng(self.random_state).permutation(len(X))
         sample, rows = X[order[:20000]], order[:TUNING_ROWS]
         self.blocks_ = blocks
-        self.rooted_: np.ndarray = np.zeros(X.shape[1], bool)
-        self.scale_: np.ndarray = np.ones(X.shape[1])
-        for columns in blocks.values():
-            block = sample[:, columns].astype(float)
-            if block.min() >= 0 and np.allclose(block.sum(1), 1, atol=0.01):
-                self.rooted_[columns], block = True, np.sqrt(block)
-            spread = block.std(0)
-            spread[np.ptp(block, axis=0) == 0] = 0
-            if not np.allclose(np.linalg.norm(block, axis=1), 1, atol=0.01):
-                self.scale_[columns], spread = np.where(spread > 0, spread, 1), spread > 0
-            self.scale_[columns] *= np.sqrt(2 * np.sum(spread**2)) or 1  # a mean squared distance of 1
+        self.rooted_, self.scale_ = fit_scaling(sample, blocks)
 
         self.spread_ = float(np.sqrt(Y.var(0).mean())) or 1.0
         tuning = self._scaled(X[rows])

@@ -7,11 +7,12 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import BaseEstimator
 
+from ..alignment import same_rows
 from ..metrics import is_distribution, kl_divergence
 from .folds import inner_folds
-from .inputs import block_columns, new_data, training_data
+from .inputs import Regressor, block_columns, in_target_order, new_data, training_data
 from .kernel import LearnedKernel
 from .linear import conformal_radius, ridge, softmax_search
 from .resources import blas_threads
@@ -38,7 +39,7 @@ class IntervalMixin:
         return predicted - radius, predicted + radius
 
 
-class KernelSoftmax(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class KernelSoftmax(Regressor, BaseEstimator):
     """Predicts a whole distribution: softmax(f(x)), with f in a learned kernel's function space.
 
     Minimizes the summed KL divergence plus ``penalty / 2`` times the squared norm of f, so every share is
@@ -85,6 +86,7 @@ class KernelSoftmax(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        X, y, groups = same_rows(X=X, y=y, groups=groups)
         X, Y = training_data(self, X, y)
         if not is_distribution(Y):
             raise ValueError(
@@ -113,12 +115,14 @@ class KernelSoftmax(MultiOutputMixin, RegressorMixin, BaseEstimator):
         X = new_data(self, X)
         return softmax(self.kernel_.times(X, self.coef_) + self.intercept_, axis=1)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: np.ndarray | None = None) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Minus the mean KL divergence, so that more is better."""
-        return -float(np.average(kl_divergence(y, self.predict(X)), weights=sample_weight))
+        X, y, weights = same_rows(X=X, y=y, sample_weight=sample_weight)
+        divergences = kl_divergence(in_target_order(self, y), self.predict(X))
+        return -float(np.average(divergences, weights=weights))
 
 
-class KernelRegressor(IntervalMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
+class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
     """Predicts valence, arousal or any other mean rating, by a Gaussian process per target.
 
     Each target learns its own kernel and noise by marginal likelihood. X is (pictures, features); Y is
@@ -155,6 +159,7 @@ class KernelRegressor(IntervalMixin, MultiOutputMixin, RegressorMixin, BaseEstim
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        X, y, groups = same_rows(X=X, y=y, groups=groups)
         rows, Y = training_data(self, X, y)
         folds = inner_folds(self.cv, rows, groups, self.random_state)
 

@@ -37,6 +37,7 @@ def solve(
     epsilon: float,
     coef: np.ndarray,
     residual: np.ndarray,
+    tolerance: float,
 ) -> float:
     """Improve `coef` and `residual` = y - kernel @ coef in place, and return the intercept.
 
@@ -59,7 +60,7 @@ def solve(
             gain = np.float32(gap * gap) / max(np.float32(1) - row_i[t], np.float32(1e-12))
             best = max(best, _ranked(gain, t))
             widest = max(widest, np.float64(gap).view(np.int64))
-        if widest < np.float64(TOLERANCE).view(np.int64):
+        if widest < np.float64(tolerance).view(np.int64):
             break
         j = int(best & _ROW)
         end_i, end_j = (0.0 if coef[i] < 0 else upper[i]), (0.0 if coef[j] > 0 else lower[j])
@@ -81,6 +82,12 @@ def solve(
     return low if high < -_CLOSED / 2 else high if low > _CLOSED / 2 else (high + low) / 2
 
 
+def tolerance_for(y: np.ndarray) -> float:
+    """scikit-learn's tolerance, unless the units of `y` make that far too coarse or needlessly fine."""
+    spread = y.std() if np.ptp(y) else 1
+    return float(np.clip(TOLERANCE, 1e-4 * spread, 1e-2 * spread))
+
+
 def path(
     kernel: np.ndarray, y: np.ndarray, train: np.ndarray, Cs: np.ndarray, epsilon: float | None
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -95,9 +102,12 @@ def path(
     if epsilon is None:
         upper, lower = upper * (y > 0), lower * (y < 0)
         upper *= max(-lower.sum(), 1) / max(upper.sum(), 1)
+    tolerance = TOLERANCE if epsilon is None else tolerance_for(y)
     coef, residual = np.zeros(len(y)), y.astype(float)
     outputs, fits = np.empty((len(Cs), len(y))), np.empty((len(Cs), len(y) + 1))
     for number in np.argsort(Cs):
-        intercept = solve(kernel, Cs[number] * lower, Cs[number] * upper, float(epsilon or 0), coef, residual)
+        intercept = solve(
+            kernel, Cs[number] * lower, Cs[number] * upper, float(epsilon or 0), coef, residual, tolerance
+        )
         outputs[number], fits[number, :-1], fits[number, -1] = y - residual + intercept, coef, intercept
     return outputs, fits

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import affectlib as al
-from affectlib.models.fusion import RULES, classifier_masses, combine_scores
+from affectlib.evidence import classifier_masses
+from affectlib.models.fusion import RULES, SCORE_RULES, combine_scores
 
 
 @pytest.fixture(scope="module")
@@ -90,3 +91,16 @@ def test_the_papers_method_step_by_step(model, data, decision, saturation):
     measure = getattr(al.evidence, decision)(fused)
     measure = measure if decision == "pignistic" else al.evidence.singletons(measure)
     np.testing.assert_allclose(model.predict_proba(X), measure / measure.sum(1, keepdims=True), atol=1e-7)
+
+
+@pytest.mark.parametrize("rule", SCORE_RULES)
+def test_simple_rules_take_the_classes_to_be_equally_common(rule):
+    """Unit normals about -1 and +1: equal priors cut at 0, and priors of 9 to 1 at ln(9) / 2."""
+    rng = np.random.default_rng(0)
+    y = rng.random(1000) < 0.1
+    x = rng.normal(np.where(y, 1, -1))[:, None]
+    model = al.EvidenceFusion(rule, C=0.3, gamma=0.1).fit(x, y)
+    line = np.linspace(-2, 2, 81)
+    for priors, expected in (("equal", 0), ("sizes", np.log(9) / 2)):
+        cut = line[model.set_params(priors=priors).predict(line[:, None])].min()
+        assert cut == pytest.approx(expected, abs=0.25)

@@ -5,15 +5,20 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, SVR
 
 import affectlib as al
 from affectlib.models import svm
-from affectlib.models.distances import squared_distances
-from affectlib.models.search import rbf
+from affectlib.models.distances import rbf, squared_distances
+from affectlib.models.hybrid_svr import as_shares
+
+LITERAL = {"epsilon": 0.02, "scale": [], "equal_blocks": False, "random_state": None}
 
 
 def problem(seed, n=90):
@@ -49,7 +54,7 @@ def test_balancing_equals_repeating_the_positives(seed, C):
 @pytest.mark.parametrize("seed", range(3))
 def test_selects_what_grid_search_selects(seed):
     (X, Y), grid = problem(seed), {"C": [0.1, 1, 10], "gamma": [0.1, 1]}
-    model = al.HybridSVR(**grid).fit(X, Y)
+    model = al.HybridSVR(**grid, **LITERAL).fit(X, Y)
     subsets = [subset for size in (1, 2, 3) for subset in itertools.combinations("abc", size)]
     for number, target in enumerate(Y):
         search = GridSearchCV(SVR(epsilon=0.02), grid, scoring="neg_mean_squared_error")
@@ -68,7 +73,7 @@ def test_selects_what_grid_search_selects(seed):
 def test_groups_and_scaling_use_the_training_rows():
     (X, Y), groups = problem(0), np.arange(90) // 6
     X = al.select(X, "a").rename(columns=lambda name: name.replace("a__", "low_level__")) * [1, 1000, 0.01]
-    model = al.HybridSVR(1, 1).fit(X, Y.one, groups)
+    model = al.HybridSVR(1, 1, **LITERAL | {"scale": ["low_level"]}).fit(X, Y.one, groups)
     scores = cross_val_score(
         SVR(epsilon=0.02, gamma=1),
         X / np.ptp(X, axis=0),
@@ -81,10 +86,95 @@ def test_groups_and_scaling_use_the_training_rows():
     np.testing.assert_allclose(model.predict(X[:1]), model.predict(X)[:1], atol=1e-5)
 
 
-def test_clipping_by_hand():
-    model = al.HybridSVR(cv=2).fit([[0], [1], [2], [3]], [[1, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]])
-    finished = model._finish(np.array([[0.6, -0.1, 0.2], [-1, -1, 0]]))
-    np.testing.assert_allclose(finished, [[0.75, 0, 0.25], [0.5, 0.25, 0.25]])
+def test_clipping_and_the_floor_by_hand():
+    outputs = np.array([[0.6, -0.1, 0.2], [-1, -1, 0]])
+    mean = np.array([0.5, 0.25, 0.25])
+    np.testing.assert_allclose(as_shares(outputs, mean, 0), [[0.75, 0, 0.25], mean])
+    np.testing.assert_allclose(as_shares(outputs, mean, 0.8), [[0.6, 0.2, 0.2], mean])
+
+
+def test_the_default_beats_the_mean_in_kl_where_clipping_does_not():
+    X, _ = problem(0, 500)
+    votes = np.random.default_rng(0).multinomial(5, softmax(5 * X.to_numpy()[:, :6], axis=1)) / 5
+
+    def divergence(predicted):
+        return al.metrics.kl_divergence(votes[200:], predicted).mean()
+
+    floored = al.HybridSVR().fit(X[:200], votes[:200]).predict(X[200:])
+    clipped = al.HybridSVR(floor=0).fit(X[:200], votes[:200]).predict(X[200:])
+    assert divergence(floored) < 0.6 * divergence(votes[:200].mean(0))
+    assert divergence(clipped) > 1.2 * divergence(floored)
+    assert clipped.min() == 0
+
+
+@pytest.mark.parametrize("name", ["HybridSVR", "HybridSVC", "EvidenceFusion"])
+def test_names_and_units_of_features_change_nothing(name):
+    X, Y = problem(0, 150)
+    y = Y.one if name == "HybridSVR" else Y.one > 0.5
+    other = X * np.logspace(-4, 4, 9) + 3
+    other.columns = [f"{block}__{i}" for block in ("tamura", "tex", "low_level") for i in range(3)]
+    plain = getattr(al, name)().fit(X[:100], y[:100])
+    renamed = getattr(al, name)().fit(other[:100], y[:100])
+    np.testing.assert_allclose(renamed.predict(other[100:]), plain.predict(X[100:]), atol=0.01)
+    assert plain.score(X[100:], y[100:]) > 0.75
+
+
+@pytest.mark.parametrize("unit", [1e-5, 1e5])
+def test_the_targets_units_change_nothing(unit):
+    X, Y = problem(0)
+    predicted = al.HybridSVR().fit(X, unit * Y.one).predict(X)
+    np.testing.assert_allclose(predicted / unit, al.HybridSVR().fit(X, Y.one).predict(X), atol=0.02)
+
+
+def test_default_scaling_by_hand():
+    rng = np.random.default_rng(0)
+    mixed = rng.normal(size=(60, 30)) * np.logspace(-2, 2, 30)
+    shares = rng.dirichlet([5, 1, 0.2], 60)
+    directions = normalize(rng.normal(size=(60, 3)) * [1, 3, 9])
+    y = shares[:, 0] + directions[:, 1]
+    blocks = {"a": mixed, "b": shares, "c": directions}
+    X = pd.concat([pd.DataFrame(values).add_prefix(f"{name}__") for name, values in blocks.items()], axis=1)
+    model = al.HybridSVR(1, 0.5, subsets=[("a", "b", "c")]).fit(X, y)
+
+    compared = [mixed / mixed.std(0), np.sqrt(shares), directions]
+    equal = np.hstack([block / np.sqrt(cdist(block, block, "sqeuclidean").mean()) for block in compared])
+    expected = SVR(C=1, gamma=0.5, epsilon=0.25 * y.std()).fit(equal, y).predict(equal)
+    np.testing.assert_allclose(model.predict(X), expected, atol=5e-3)
+
+
+def test_default_folds_are_shuffled_and_seeded():
+    x = np.linspace(0, 6, 100)[:, None]
+    first, second = (al.HybridSVR().fit(x, np.sin(x[:, 0])).selection_ for _ in range(2))
+    assert first.equals(second)
+    assert first.mse.item() < 0.05  # folds in file order would have to extrapolate
+
+
+@pytest.mark.parametrize("name", ["HybridSVC", "EvidenceFusion"])
+@pytest.mark.parametrize(
+    ("sizes", "groups"),
+    [
+        ([40, 40, 10], np.r_[np.arange(80) // 4, [99] * 10]),
+        ([40, 40, 2], np.r_[np.arange(80) // 4, [99] * 2]),
+        ([40, 20], np.r_[np.arange(40) // 4, [99] * 20]),
+        ([20, 20, 20], np.arange(60) // 20),
+        ([20, 20], np.arange(40) // 20),
+        ([40, 40, 3], None),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_a_class_within_one_group_is_recognized(name, sizes, groups):
+    rng = np.random.default_rng(0)
+    y = np.arange(len(sizes)).repeat(sizes)
+    X, new = np.eye(3)[y] + rng.normal(0, 0.1, (2, len(y), 3))
+    model = getattr(al, name)().fit(X, y, groups)
+    assert model.predict(new).tolist() == y.tolist()
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_a_class_of_one_picture_is_recognized():
+    y = np.r_[[0] * 20, [1] * 20, 2]
+    X = np.eye(3)[y] + np.random.default_rng(0).normal(0, 0.1, (41, 3))
+    assert al.HybridSVC().fit(X, y).predict(X).tolist() == y.tolist()
 
 
 def test_classifier_picks_each_class_its_blocks():
@@ -102,18 +192,12 @@ def test_too_many_rows_fail_at_once(name):
         getattr(al, name)().fit(np.zeros((2_000_000, 1)), np.arange(2_000_000) % 2)
 
 
-def test_ratings_in_another_order_are_refused():
-    X, Y = (table.rename(index=str) for table in problem(0))
-    with pytest.raises(ValueError, match="different pictures"):
-        al.HybridSVR().fit(X, Y[::-1])
-
-
 def test_scikit_learns_solver_decides_a_near_tie():
     """These Cs differ by less than either solver's tolerance can tell."""
     X, Y = problem(0)
     X = X.to_numpy()[:, :3]
     Cs = np.linspace(1, 1.002, 6).tolist()
-    model = al.HybridSVR(Cs, 1).fit(X, Y.one)
+    model = al.HybridSVR(Cs, 1, **LITERAL).fit(X, Y.one)
     peer = GridSearchCV(SVR(kernel="precomputed", epsilon=0.02), {"C": Cs}, scoring="neg_mean_squared_error")
     peer.fit(rbf([squared_distances(X, X)], 1), Y.one)
     assert model.selection_.C.item() == peer.best_params_["C"]

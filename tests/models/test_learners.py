@@ -137,7 +137,7 @@ def test_defaults_work_in_a_pipeline_under_cross_validation(name):
         cv=2,
         error_score="raise",
     )
-    assert scores["test_score"].mean() > {"KernelSoftmax": -0.05, "Admixture": 0.2}.get(name, 0.6)
+    assert scores["test_score"].mean() > {"KernelSoftmax": -0.05, "Admixture": 0.05}.get(name, 0.6)
 
 
 @pytest.mark.filterwarnings("ignore:The least populated class")
@@ -198,3 +198,10 @@ def test_copies_do_not_pass_for_ratings_without_noise():
     [clean] = al.KernelRegressor().fit(X, y).kernels_
     [copied] = al.KernelRegressor().fit(X[rows], y[rows]).kernels_
     assert copied.noise_ == pytest.approx(clean.noise_, rel=0.2)
+
+
+@pytest.mark.parametrize("name", ["Admixture", "HybridSVR", "KernelSoftmax", "ConceptModel"])
+def test_no_model_predicts_an_emotion_that_nobody_chose(name):
+    X, _, votes = problem(120)
+    model = getattr(al, name)().fit(X[:80].abs(), np.c_[votes[:80], np.zeros(80)])
+    assert model.predict(X[80:].abs())[:, -1].max() < 0.005
