@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import jupytext
+from jupytext.config import load_jupytext_config
 from nbformat import NotebookNode
 
 from . import chapters, prose, runs, stored
@@ -30,7 +31,8 @@ def store(script: Path, run: runs.Run) -> None:
         raise SystemExit(f"{script.name} was not stored, as {'; '.join(found)}. The run is in {draft}.")
     stored.write(script, notebook, run)
     prose.fill_chapter(source, run.figures, run.printed)
-    jupytext.write(source, script, fmt="py:percent")
+    source.metadata.pop("jupytext", None)  # the header stays as JupyterLab writes it
+    jupytext.write(source, script, fmt="py:percent", config=load_jupytext_config(str(script)))
 
 
 def main() -> None:

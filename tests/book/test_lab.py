@@ -133,10 +133,11 @@ def test_chapter_reads_whole_and_a_plain_save_changes_no_text(browser, lab, proj
         assert prose.locator("details pre:visible").count() == 0
         expect(page.locator(".jp-CodeCell").last.locator(".cm-content")).to_be_hidden()
         assert page.locator(".jp-Notebook img").evaluate_all("all => all.every(i => i.naturalWidth)")
-        for path in prose.locator("a[data-commandlinker-args]").evaluate_all(
+        targets = prose.locator("a[data-commandlinker-args]").evaluate_all(
             "all => all.map(a => JSON.parse(a.dataset.commandlinkerArgs).path)"
-        ):
-            assert (project / path).is_file()
+        )
+        assert len(targets) == len(re.findall(r"\]\([^:)]+\.(?:md|ipynb)", script.read_text("utf-8")))
+        assert all((project / path).is_file() for path in targets)
 
         copy = project / "notebooks" / script.name
         before = copy.stat().st_mtime_ns
