@@ -133,11 +133,9 @@ def test_chapter_reads_whole_and_a_plain_save_changes_no_text(browser, lab, proj
         assert prose.locator("details pre:visible").count() == 0
         expect(page.locator(".jp-CodeCell").last.locator(".cm-content")).to_be_hidden()
         assert page.locator(".jp-Notebook img").evaluate_all("all => all.every(i => i.naturalWidth)")
-        targets = prose.locator("a[data-commandlinker-args]").evaluate_all(
-            "all => all.map(a => JSON.parse(a.dataset.commandlinkerArgs).path)"
-        )
+        targets = prose.locator("a[href*='/files/']").evaluate_all("all => all.map(a => a.href)")
         assert len(targets) == len(re.findall(r"\]\([^:)]+\.(?:md|ipynb)", script.read_text("utf-8")))
-        assert all((project / path).is_file() for path in targets)
+        assert [url for url in targets if not page.request.get(url).ok] == []
 
         copy = project / "notebooks" / script.name
         before = copy.stat().st_mtime_ns
