@@ -46,7 +46,7 @@ chapter.start()
 # `al.score` takes files or folders and returns a table with a row per picture. A file that cannot be read does not stop it: the file keeps its row, with the reason in the column `error`.
 
 # %%
-source = al.sample_photos() if pictures is None else str(pictures)
+source = al.sample_photos() if pictures is None else chapter.study.existing(pictures)
 everything = al.score(source, device=device)
 scored = chapter.study.readable_scores(everything)
 

@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -20,13 +20,15 @@
 # Open `my_study.ipynb` in JupyterLab to read the result. The prose here tells you how to read each output, and the printed lines say what was found in *your* data.
 #
 # **You will learn** what a ratings file may look like, how to tell whether you have enough pictures, and how to choose stimuli for your next experiment.
+#
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. Until you give it paths, it demonstrates on OASIS's pictures, for which a simulated set stands in until you run `%run -m affectlib data oasis` in a cell.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "needs-pictures"]
 pictures = None  # the folder of pictures
-ratings = None  # a CSV, TSV or xlsx file; None if there is one folder per emotion
+ratings = None  # a file, or a folder or list of them; None for a folder per emotion
 unrated = None  # further pictures to score; by default, those without a rating
 output = "study-results"  # a folder for the results; an earlier run's is never reused
-scale = None  # the ends of your valence and arousal scale, such as "1, 9"
+scale = None  # the ends of your rating scales, such as "1, 9"
 concepts = ""  # phrases of your own, with commas between
 region = None  # where to pick stimuli, such as "valence 5 7, arousal 1 3.5"
 options = {}  # more for al.load_ratings, such as {"sheet": "Study 2"}
@@ -39,17 +41,22 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from IPython.display import display
 
 import affectlib as al
-from affectlib import metrics, plots, study
-from affectlib.chapter import glue, show, start
-from affectlib.scoring.scorer import check_enough
+from affectlib import chapter, metrics, plots
 
-pictures, ratings, unrated = (
-    path and str(path) for path in (pictures, ratings, unrated)
-)
-demonstration = pictures is None and ratings is None
-start(dataset if demonstration else "")
+chapter.start()
+study = chapter.study
+
+# %%
+folder = study.existing(pictures)
+files = study.existing(ratings)
+further = study.existing(unrated)
+demonstration = None
+if folder is None and files is None:
+    demonstration = chapter.load(dataset, pictures=True)
+    folder, files = study.demonstration(demonstration)
 
 # %% [markdown]
 # ## The files
@@ -62,52 +69,45 @@ start(dataset if demonstration else "")
 # | 2 | lake.jpg | 7 | contentment |
 # | 3 | lake.jpg | 5 | awe |
 #
-# Here the lake gets a mean valence of 6 with a standard deviation of 1, and a distribution of two thirds awe and one third contentment. Votes or probabilities can also stand in one column per emotion. Semicolons, decimal commas, a title above the header, blank rows and names without their extension are all fine. Where a file could mean two things, the reader stops and names the row. [Your files](../book/files.md) has the details.
+# Here the lake gets a mean valence of 6 with a standard deviation of 1, and a distribution of two thirds awe and one third contentment. Any other scale, such as dominance or beauty, is read as valence is. So are the exports of PsychoPy, Qualtrics and Gorilla. Semicolons, decimal commas, a title above the header, blank rows and names without their extension are all fine. [Your files](../book/files.md) has the details.
 #
-# With no paths given, we make a small study to demonstrate on: 150 pictures of a research set, in a file as untidy as real ones are.
+# Where a file could mean two things, the reader stops, and its message ends in the argument that settles the matter, such as `missing=[99]`. Put that into the parameters as `options = dict(missing=[99])`, or give papermill `-y "options: {missing: [99]}"`.
+#
+# With no paths given, we demonstrate on 150 rated pictures of a research set, in a file as untidy as real ones are.
 
 # %%
-if demonstration:
-    pictures, ratings, scale = study.demonstration(al.load_dataset(dataset))
-warnings.filterwarnings("ignore", "Left out")  # the table below says it in full
-data = al.load_ratings(
-    ratings or pictures, pictures, scale=study.parse_scale(scale), **options
-)
+arguments = {"scale": study.parse_scale(scale), **options}
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "Left out|Columns of")  # the tables say it all
+    data = al.load_ratings(files or folder, folder, **arguments)
 print(data)
+data.reading.set_index("column").fillna("")
+
+# %% [markdown]
+# **Read this table first.** It has a row for every column of your files, and says what the column was read as, or that it was not used and why. If a rating of yours is missing here, or a column that is no rating was taken for one, every result below is about the wrong thing. Correct it with `options`.
+#
+# Next we read the pictures. A model needs at least 30 distinct ones, and the run stops here with a message if there are fewer. Near-identical pictures count once, and always stay in the same fold.
+
+# %%
+data = study.readable(data, device)
+print(f"{len(data)} readable pictures, in {data.groups.nunique()} groups")
+if len(data) < 100:
+    print("With under 100 pictures, expect wide spreads, and take the maps as hunches.")
 data.left_out.groupby("reason").item.agg(
     count="size", examples=lambda items: ", ".join(map(str, items[:3]))
 )
 
 # %% [markdown]
-# Read this table first. It lists every rating that found no picture, every picture that has no rating, and every missing value. Nothing is dropped without appearing here, and nothing is ever paired by its position in the file. If a count surprises you, the cause is usually a misspelled name. The full list is saved with the results.
+# This table lists every rating that found no picture, every picture that has no rating or is damaged, and every missing value. Nothing is dropped without appearing here, and nothing is ever paired by its position in the file. If a count surprises you, the cause is usually a misspelled name. Both tables are saved with the results.
 #
-# Next we read the pictures. Any that are damaged join that list. A model needs at least 30 distinct pictures, and the run stops here with a message if there are fewer. Near-identical pictures count once, and always stay in the same fold.
+# Now the features, with any phrases of your own beside the built-in ones.
 
 # %%
-phrases = [
-    phrase.strip() for phrase in str(concepts or "").split(",") if phrase.strip()
-]
-data = study.readable(data, device)
-check_enough(data)
-X = al.extract(
-    data.paths, [*al.BEST_BLOCKS, *([{"concepts": phrases}] if phrases else [])], device
-)
+phrases = study.parse_phrases(concepts)
+blocks = [*al.BEST_BLOCKS, {"concepts": phrases}] if phrases else al.BEST_BLOCKS
+X = al.extract(data.paths, blocks, device)
 named = al.named_concepts(X)
-targets = {
-    name: table
-    for name, table in {
-        "ratings": data.valence_arousal,
-        "emotions": data.emotions,
-    }.items()
-    if table is not None
-}
-print(
-    f"{len(data)} readable pictures, {data.groups.nunique()} of them distinct; {named.shape[1]} concepts"
-)
-if len(data) < 100:
-    print(
-        "With under 100 pictures, expect wide spreads below, and treat the heat map as a source of hunches."
-    )
+print(f"X: {X.shape[0]} pictures x {X.shape[1]} features, {named.shape[1]} with names")
 
 # %% [markdown]
 # ## Do your raters agree?
@@ -115,43 +115,40 @@ if len(data) < 100:
 # No model can predict noise. If the file has one row per rater, or gives each mean's standard deviation $\sigma_i$ and number of raters $N_i$, we can estimate the *reliability* of the means $y_i$:
 #
 # $$
-# \text{reliability} = 1 - \frac{\operatorname{mean}(\sigma_i^2 / N_i)}{\operatorname{var}(y_i)}.
-# $$ (reliability)
+# \text{reliability} = 1 - \frac{\operatorname{mean}(\sigma_i^2 / N_i)}{\operatorname{var}(y_i)}. \qquad (12.1)
+# $$
 #
-# If pictures' means vary with a variance of 1, and each comes from 10 raters with a standard deviation of 1.5, then {eq}`reliability` is 1 − 0.225 = 0.775. Its square root, 0.88, is the highest correlation that any model can reach. For votes, we give the chance that two raters of one picture choose the same emotion, beside that chance for two different pictures.
+# If pictures' means vary with a variance of 1, and each comes from 10 raters with a standard deviation of 1.5, then Equation 12.1 is 1 − 0.225 = 0.775. Its square root, 0.88, is the highest correlation that any model can reach. For votes, we give the chance that two raters of one picture choose the same emotion, beside that chance for two different pictures.
 
 # %%
 agreement = study.agreement(data)
-agreement.to_frame("value") if len(agreement) else print(
-    "The file does not say how the raters differed, so agreement cannot be measured."
-)
+if agreement.empty:
+    print("The file does not say how raters differed, so agreement cannot be measured.")
+for measure, value in agreement.items():
+    print(f"{measure}: {value:.3f}")
 
 # %% [markdown]
 # A reliability above 0.9 is comfortable. Under about 0.7, more raters per picture will help you more than more pictures or a better model would.
 #
 # ## Which concepts go with your ratings?
 #
-# For valence and arousal, the heat map shows the concepts whose presence correlates most strongly with each, in either direction. For emotions, it shows the profiles of the [admixture model](05_admixture.ipynb).
-
-# %% tags=["hide-input"]
-if "ratings" in targets:
-    common = named.loc[:, (named > 0).sum() >= 5]
-    plots.heat_map(
-        data.valence_arousal.apply(common.corrwith).fillna(0).T,
-        12,
-        "Correlation with the rating",
-    )
-    plt.title("These concepts go most with your ratings")
-    show(
-        "A heat map of the concepts that correlate most with each rating, blue for positive and red for negative."
-    )
+# For rating scales, the heat map shows the concepts whose presence correlates most strongly with each, in either direction. For emotions, it shows the profiles of the [admixture model](05_admixture.ipynb).
 
 # %%
-if "emotions" in targets:
-    plots.heat_map(al.Admixture().fit(named, data.emotions).profiles_, 5).set_title(
-        "These concepts go most with each emotion"
-    )
-    show("A heat map of the five most probable concepts in each emotion's profile.")
+if data.ratings is not None:
+    common = named.loc[:, (named > 0).sum() >= 5]
+    correlations = data.ratings.apply(common.corrwith).fillna(0)
+    plots.heat_map(correlations.T, 12, "Correlation with the rating")
+    plt.title("The concepts that go most with each scale")
+    chapter.show("A heat map of the concepts that correlate most with each scale.")
+
+# %%
+if data.emotions is None:
+    print("This study has no votes for emotions, so it has no second map.")
+else:
+    plots.heat_map(al.Admixture().fit(named, data.emotions).profiles_, 5)
+    plt.title("The concepts that go most with each emotion")
+    chapter.show("A heat map of the five most probable concepts of each emotion.")
 
 # %% [markdown]
 # These are the strongest of some 300 associations, so a few will be there by chance, and more so in a small study. They also describe your *choice* of pictures as much as your viewers. If all your unpleasant pictures happen to be dark, darkness will appear here whether or not it is what people minded. That makes the map a good check for confounds in a stimulus set.
@@ -161,128 +158,107 @@ if "emotions" in targets:
 # Each model is tested on pictures that it did not see, in five folds, beside the baseline that always answers the mean.
 
 # %%
-folds, scores, predictions = data.folds(), {}, {}
-for kind, Y in targets.items():
-    kernel = al.KernelRegressor() if kind == "ratings" else al.KernelSoftmax()
-    predictions[kind] = {
-        "kernel model": al.held_out(kernel, X, Y, folds, data.groups),
-        "concept model": al.held_out(al.ConceptModel(), named, Y, folds, data.groups),
-        "baseline": None,
-    }
-    scores |= {
-        (kind, name): al.fold_scores(Y, p, folds)
-        for name, p in predictions[kind].items()
-    }
-scores = pd.concat(scores, axis=1).droplevel(0, axis=1).swaplevel(axis=1)
+tasks = []
+if data.ratings is not None:
+    tasks.append((data.ratings, al.KernelRegressor()))
+if data.emotions is not None:
+    tasks.append((data.emotions, al.KernelSoftmax()))
+
+# %%
+folds = data.folds()
+parts = []
+for Y, kernel in tasks:
+    predicted = {"kernel model": al.held_out(kernel, X, Y, folds, data.groups)}
+    readable = al.ConceptModel()
+    predicted["concept model"] = al.held_out(readable, named, Y, folds, data.groups)
+    predicted["baseline"] = None
+    by_model = {name: al.fold_scores(Y, p, folds) for name, p in predicted.items()}
+    parts.append(pd.concat(by_model, axis=1).swaplevel(axis=1))
+
+# %%
+scores = pd.concat(parts, axis=1)
 summary = scores.agg(["mean", "std"]).T.rename_axis(["metric", "model"])
 summary["mean"].unstack(sort=False)
 
-# %% tags=["hide-input"]
-errors = [
-    name for name in scores.columns.unique(0) if name == "KL" or name.endswith("AAD")
-]
-figure, axes = plt.subplots(
-    1, len(errors), figsize=(7.4, 2.3), sharey=True, squeeze=False
-)
-for ax, error in zip(axes.flat, errors, strict=True):
-    plots.compare(
-        scores[error],
-        f"{error} ({'nats' if error == 'KL' else 'scale points'})",
-        "baseline",
-        ax,
+# %%
+errors = [name for name in scores.columns.unique(0) if name.endswith(("AAD", "KL"))]
+for error in errors:
+    gain = metrics.paired_test(
+        scores[error].baseline, scores[error]["kernel model"], 0.2
     )
-wins = [
-    error
-    for error in errors
-    if metrics.paired_test(
-        scores[error]["kernel model"], scores[error].baseline, 0.2
-    ).high
-    < 0
-]
-figure.suptitle(
-    f"The kernel model clearly beats the baseline on {len(wins)} of {len(errors)} errors (a dot per fold)",
-    fontsize=10,
-)
-show(
+    verdict = "clearly beats" if gain.low > 0 else "does not clearly beat"
+    print(f"{error}: the kernel model {verdict} the baseline", end=" ")
+    print(f"(gain {gain['mean']:.2f}; 95% interval {gain.low:.2f} to {gain.high:.2f})")
+
+# %% tags=["hide-input"]
+# Draw each error in every fold.
+height = 0.4 + 1.4 * len(errors)
+figure, axes = plt.subplots(len(errors), figsize=(7, height), squeeze=False)
+for ax, error in zip(axes.flat, errors, strict=True):
+    unit = "nats" if error == "KL" else "scale points"
+    plots.compare(scores[error], f"{error} ({unit})", "baseline", ax)
+figure.suptitle("Errors on held-out pictures (dots are folds, bars means)")
+chapter.show(
     "Held-out errors of the kernel model, the concept model and the baseline, with a dot per fold."
 )
 
-# %% tags=["remove-cell"]
-glue(
-    ".2f",
-    0.03,
-    first_error=scores[errors[0]]["kernel model"].mean(),
-    first_baseline=scores[errors[0]].baseline.mean(),
-)
-
 # %% [markdown]
-# Lower is better. In the first panel the kernel model's error is {glue:text}`first_error`, against {glue:text}`first_baseline` for the baseline. The title counts the errors on which the model wins by more than the folds' noise. If that count is zero, stop here: the scores below would mean little, and you need more pictures, more raters or more varied pictures. If the concept model is close to the kernel model, the concepts capture most of what can be predicted, and its reasons deserve your attention.
+# Lower is better. The printed lines say where the model wins by more than the folds' noise. If it wins nowhere, stop here: the scores below would mean little, and you need more pictures, more raters or more varied pictures. If the concept model is close to the kernel model, the concepts capture most of what can be predicted, and its reasons deserve your attention.
 #
 # ## Score new pictures, with reasons
 #
-# Now we fit on all rated pictures. A `Scorer` bundles the models, the intervals, the reasons and the flag for unfamiliar pictures. It scores the `unrated` folder, or else your pictures that had no rating, or else, so that there is something to see, the book's sample photographs.
+# Now we fit on all rated pictures. A `Scorer` bundles the models, the intervals, the reasons and the flag for unfamiliar pictures. It scores the `unrated` folder, or else your pictures that had no rating.
 
 # %%
 scorer = al.Scorer.fit(data, phrases, device)
-others = unrated or [
-    Path(pictures or Path(ratings).parent, name).expanduser()
-    for name in data.left_out.query("reason == 'no rating'").item
-]
-new = scorer.score(
-    al.sample_photos() if demonstration or not others else others, device
-)
-print(
-    f"{(new.error == '').sum()} of {len(new)} pictures scored; {new.unfamiliar.sum()} flagged as unlike the rated ones"
-)
-shown = [
-    name
-    for name in new
-    if name
-    in ("valence", "arousal", "unfamiliar", "valence_reasons", "emotion_reasons")
-]
-new[shown].rename(index=lambda path: Path(path).name).head(8)
+others = further or study.without_rating(data, folder, files)
+new = None
+if others:
+    new = scorer.score(others, device)
+    print(f"Scored {(new.error == '').sum()} of {len(new)} pictures;", end=" ")
+    print(f"{new.unfamiliar.sum()} are flagged as unlike the rated ones.")
+else:
+    print("Every picture has a rating, so there is none to score. Set `unrated`.")
+
+# %%
+if new is not None:
+    scales = [] if data.ratings is None else list(data.ratings)
+    reasons = new.filter(regex="_reasons$").columns[0]
+    shown = new[[*scales, "unfamiliar", reasons, "error"]].head(8)
+    display(shown.rename(index=lambda path: Path(path).name))
 
 # %% [markdown]
 # The scores are on your own scale. Each reason is a concept that is clearly present, with its contribution in scale points, or in log odds for an emotion. A model from a small study has seen little of the world, so take the flag seriously.
 #
 # ## Pick stimuli
 #
-# Experiments often need pictures from one region of the circumplex. `al.pick_stimuli` takes those inside the region, nearest its center first, and skips flagged ones. Unless you set `region`, we ask for the more pleasant and calmer half of your ratings. We let rated pictures compete by their ratings and new ones by their predictions.
+# Experiments often need pictures from one region of the rating scales. `al.pick_stimuli` takes those inside the region, nearest its center first, and skips flagged ones. Unless you set `region`, we ask for the more pleasant and calmer half of your ratings or, if you rated other things, the upper half of the first scale. We let rated pictures compete by their ratings and new ones by their predictions.
 
 # %%
 picked = None
-if "ratings" in targets:
-    Y = data.valence_arousal
-    target = study.parse_region(region, Y)
-    candidates = pd.concat(
-        [
-            Y.assign(source="rated"),
-            new[new.unfamiliar.eq(False).fillna(False)][Y.columns].assign(
-                source="predicted"
-            ),
-        ]
-    )
+if data.ratings is not None:
+    candidates = data.ratings.assign(source="rated")
+    if new is not None:
+        familiar = new[~new.unfamiliar.fillna(True)]
+        guessed = familiar[data.ratings.columns].assign(source="predicted")
+        candidates = pd.concat([candidates, guessed.drop(data.paths, errors="ignore")])
+
+# %%
+if data.ratings is not None:
+    target = study.parse_region(region, data.ratings)
     picked = al.pick_stimuli(candidates, 10, **target)
-    print(
-        f"Picked {len(picked)} pictures with",
-        " and ".join(
-            f"{name} from {low:.1f} to {high:.1f}"
-            for name, (low, high) in target.items()
-        ),
-    )
+    print(f"Picked {len(picked)} of {len(candidates)} pictures")
+    for name, (low, high) in target.items():
+        print(f"  with {name} from {low:.1f} to {high:.1f}")
 
 # %% tags=["hide-input"]
-if picked is not None and picked.shape[1] == 3:
-    ax = plots.circumplex(
-        candidates,
-        data.scale or (Y.min(axis=None) - 0.5, Y.max(axis=None) + 0.5),
-        color=plots.MUTED,
-    )
-    ax.scatter(picked.valence, picked.arousal, s=22, color=plots.ACCENT)
-    ax.set_title("The picks (blue) gather in the target region")
-    show(
-        "All candidate pictures on the circumplex in grey, and the picked ones in blue."
-    )
+# Draw the picks among the candidates, if there are two scales or more.
+if picked is not None and data.ratings.shape[1] > 1:
+    plane = list(dict.fromkeys([*target, *data.ratings]))[:2]
+    ax = plots.circumplex(candidates[plane], data.ends, color=plots.MUTED)
+    plots.circumplex(picked[plane], data.ends, ax, s=22, alpha=1, color=plots.ACCENT)
+    ax.set_title("The candidates (grey) and the picks (blue)")
+    chapter.show("All candidate pictures on two scales, with the picked ones marked.")
 
 # %% [markdown]
 # Predictions lean toward the middle, and each is uncertain by its interval. Use them to shortlist, and have the shortlist rated before an experiment depends on it.
@@ -292,65 +268,90 @@ if picked is not None and picked.shape[1] == 3:
 # The model goes into one file of arrays and JSON. It is not a pickle, so opening a colleague's model cannot run code, and it carries a format version so that later releases can read it. It does hold features computed from your pictures, so share it as you would share those.
 
 # %%
-folder = study.new_folder(str(output))
-scorer.save(folder / "model.npz")
-for name, table in {
-    "scores": new,
-    "left_out": data.left_out,
-    "cross_validation": summary.reset_index(),
-    "stimuli": picked,
-}.items():
+results = study.new_folder(output)
+scorer.save(results / "model.npz")
+tables = {"reading": data.reading, "left_out": data.left_out, "scores": new}
+tables |= {"cross_validation": summary.reset_index(), "stimuli": picked}
+for name, table in tables.items():
     if table is not None:
-        al.write_table(table, folder / f"{name}.csv")
-print(
-    f"Saved in {folder.name}:",
-    ", ".join(sorted(file.name for file in folder.iterdir())),
-)
-print(
-    "The saved model gives the same scores:",
-    al.score(new.index, folder / "model.npz", device).equals(new),
-)
+        al.write_table(table, results / f"{name}.csv")
+print(f"Saved in {results.name}:", *sorted(file.name for file in results.iterdir()))
+
+# %%
+saved = al.score(data.paths[:5], results / "model.npz", device)
+same = saved.equals(scorer.score(data.paths[:5], device))
+print("The saved model gives the same scores:", same)
 
 # %% [markdown]
 # Later, `affectlib score more_pictures/ --model study-results/model.npz -o more.csv` applies it without this notebook.
 #
 # ## Try it by hand
 #
-# With a live kernel, the next cell shows a small widget. Choose or upload a picture, type some concepts and press Enter. On a static page you see only this picture of it:
-#
-# ![The widget: a menu of pictures, an upload button, a box for concepts, and a cup of coffee beside its scores and reasons.](../book/_static/widget.png)
+# With a live kernel, the next cell is the widget of [the first chapter](01_score_a_photograph.ipynb), with your model behind it. Until you run the cell, you see a still of it.
 
-# %% tags=["local-only"]
-al.explorer([*al.sample_photos(), *([] if demonstration else data.paths[:50])], scorer)
+# %%
+al.explorer(data.paths[:50] if demonstration is None else al.sample_photos(), scorer)
 
 # %% [markdown]
 # ## Takeaways
 #
-# - Check what was left out, and how well the raters agree, before you look at any model.
+# - Check how each column was read, what was left out, and how well the raters agree, before you look at any model.
 # - Believe a model only where it beats the baseline on held-out pictures.
 # - Predicted scores are for shortlisting. Ratings are for publishing.
 #
 # ## Exercises
-#
+
+# %% [markdown]
 # **1.** Would more pictures help? Train on a third, two thirds and all of each fold's training pictures, and watch the first error.
 
-# %% tags=["hide-cell"]
-kind, Y = next(iter(targets.items()))
-for share in (1 / 3, 2 / 3, 1):
-    smaller = [
-        (pd.Series(train).sample(frac=share, random_state=0).to_numpy(), test)
-        for train, test in folds
-    ]
-    error = al.fold_scores(
-        Y, al.held_out(al.ConceptModel(), named, Y, smaller), smaller
-    ).iloc[:, 0]
-    print(
-        f"{len(smaller[0][0])} pictures: {error.name} {error.mean():.3f} (SD {error.std():.3f})"
-    )
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# import numpy as np
+#
+# rng = np.random.default_rng(0)
+# Y, _ = tasks[0]
+# for thirds in (1, 2, 3):
+#     fewer = [(rng.permutation(a)[: thirds * len(a) // 3], b) for a, b in folds]
+#     guesses = al.held_out(al.ConceptModel(), named, Y, fewer)
+#     error = al.fold_scores(Y, guesses, fewer).iloc[:, 0]
+#     print(f"{len(fewer[0][0])} pictures: {error.mean():.2f} (SD {error.std():.2f})")
+# ```
+#
+# More pictures would help if the error is still falling by more than its spread at the last step, which in the demonstration it is not.
+#
+# </details>
 
 # %% [markdown]
 # **2.** Large held-out errors often reveal a typing mistake or a mislabeled file. Which pictures would you check first?
 
-# %% tags=["hide-cell"]
-misses = (predictions[kind]["kernel model"] - Y).abs().sum(axis=1).nlargest(3)
-print(*(Path(path).name for path in misses.index), sep="\n")
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# Y, kernel = tasks[0]
+# guesses = al.held_out(kernel, X, Y, folds, data.groups)
+# misses = (guesses - Y).abs().sum(axis=1).nlargest(3)
+# print(*(Path(path).name for path in misses.index), sep="\n")
+# ```
+#
+# Check these three first, as their ratings are furthest from what the other pictures lead the model to expect.
+#
+# </details>
+
+# %% tags=["remove-cell"]
+# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
+if chapter.recording():
+    first = scores[errors[0]].mean()
+    chapter.record(demonstration, ".2f", 0.03, first_error=first["kernel model"])
+    chapter.record(demonstration, ".2f", 0.01, first_baseline=first.baseline)
+    chapter.claim(demonstration, saved_model_agrees=same)

@@ -1,106 +1,85 @@
-"""The chores of the chapter "Your own study": its parameters, its checks and its folder of results."""
+"""The chores of the chapters that take a reader's own files: parameters, checks, and a folder of results."""
 
 import itertools
 import os
 import re
-from dataclasses import replace
+import shutil
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..datasets.dataset import Dataset
+from ..datasets.dataset import Dataset, Ends
 from ..features.extract import extract
 from ..files import PathLike, cache_home, replacing
 from ..metrics import reliability
 from ..pictures.reading import PictureError
+from ..scoring.scorer import check_enough
 
 NUMBER = r"(?<![\d.])-?\d+(?:\.\d+)?"
 
 
-def parse_scale(scale: Any) -> tuple[float, float] | None:
-    """The two ends from "1, 9", "1-9", "-4 to 4" or a list."""
+def existing(parameter: Any) -> Any:
+    """A parameter as a path, or a list of them. One that leads nowhere is an error that says where it looked."""
+    if parameter is None:
+        return None
+    if isinstance(parameter, list | tuple):
+        return [existing(item) for item in parameter]
+    path = Path(str(parameter)).expanduser()  # papermill turns the folder "2024" into a number
+    if not path.exists():
+        raise FileNotFoundError(f"There is no file or folder {path.absolute()}.")
+    return path
+
+
+def parse_scale(scale: Any) -> Any:
+    """The two ends from "1, 9", "1-9", "-4 to 4" or a list, in the order given; or a dict of such, by scale."""
     if scale is None:
         return None
-    ends = sorted(map(float, re.findall(NUMBER, str(scale))))
+    if isinstance(scale, dict):
+        return {name: parse_scale(ends) for name, ends in scale.items()}
+    ends = tuple(map(float, re.findall(NUMBER, str(scale))))
     if len(ends) != 2:
-        raise ValueError(f'scale needs two numbers, such as "1, 9", not {scale!r}.')
-    return ends[0], ends[1]
+        raise ValueError(f'A range needs two numbers, such as "1, 9", not {scale!r}.')
+    return ends
 
 
-def parse_region(region: str | None, ratings: pd.DataFrame) -> dict[str, Any]:
-    """Ranges from "valence 5 7, arousal 1 3". By default, the upper half of valence and the lower of arousal."""
+def parse_region(region: str | None, ratings: pd.DataFrame) -> dict[str, Ends]:
+    """Ranges from "valence 5 7, arousal 1 3", for any of the scales in `ratings`.
+
+    By default, the upper half of valence and the lower half of arousal or, without those, the upper half of the
+    first scale.
+    """
     if region is None:
-        return {
-            name: tuple(r.quantile([0.5, 1] if name == "valence" else [0, 0.5]))
-            for name, r in ratings.items()
+        halves = {"valence": [0.5, 1], "arousal": [0, 0.5]}
+        halves = {name: half for name, half in halves.items() if name in ratings} or {
+            ratings.columns[0]: [0.5, 1]
         }
-    ranges = {
-        name: parse_scale(ends) for name, ends in re.findall(r"(valence|arousal)([^va]*)", region.lower())
-    }
-    if not ranges:
-        raise ValueError(f'region looks like "valence 5 7, arousal 1 3", not {region!r}.')
-    return ranges
+        return {name: tuple(ratings[name].quantile(half)) for name, half in halves.items()}
+    scales = {name.casefold(): name for name in ratings}
+    longest_first = sorted(scales, key=len, reverse=True)
+    before, *parts = re.split(f"({'|'.join(map(re.escape, longest_first))})", region.casefold())
+    if before.strip() or not parts:
+        raise ValueError(
+            f'region looks like "{ratings.columns[0]} 5 7", with any of {list(ratings)}; not {region!r}.'
+        )
+    ranges = {scales[name]: parse_scale(ends) for name, ends in zip(parts[::2], parts[1::2], strict=True)}
+    return {name: (min(ends), max(ends)) for name, ends in ranges.items()}
+
+
+def parse_phrases(concepts: Any) -> list[str]:
+    """The phrases in a list, or in a text with commas between them."""
+    parts = concepts if isinstance(concepts, list | tuple) else str(concepts or "").split(",")
+    return [part.strip() for part in parts if part.strip()]
 
 
 def readable(data: Dataset, device: str = "auto") -> Dataset:
-    """`data` without the pictures that cannot be read, which join its ``left_out``."""
+    """`data` without the pictures that cannot be read, which join its ``left_out``. Refuses if too few remain."""
     errors: list[PictureError] = []
     extract(data.paths, "embedding", device, on_error=errors.append)
-    if not errors:
-        return data
-    kept = ~data.paths.isin([error.path for error in errors])
-    tables: dict[str, Any] = {
-        name: getattr(data, name) for name in ("paths", "groups", "emotions", "ratings", "raters")
-    }
-    damaged = pd.DataFrame([{"item": Path(error.path).name, "reason": error.reason} for error in errors])
-    tables = {name: table[kept] for name, table in tables.items() if table is not None}
-    return replace(data, **tables, left_out=pd.concat([data.left_out, damaged], ignore_index=True))
-
-
-def agreement(data: Dataset) -> pd.Series:
-    """Whatever measures of agreement between raters the file allows; empty if none."""
-    raters = data.raters if data.raters is not None else pd.DataFrame()
-    found: dict[str, float] = {}
-    for name, means in data.valence_arousal.items() if data.valence_arousal is not None else ():
-        if f"{name}_sd" in raters and f"{name}_n" in raters:
-            share = reliability(means, raters[f"{name}_sd"], raters[f"{name}_n"])
-            found |= {
-                f"{name}: reliability of the means": share,
-                f"{name}: noise ceiling (r)": max(share, 0) ** 0.5,
-            }
-    if data.emotions is not None and "votes" in raters and (raters["votes"] > 1).any():
-        n = raters["votes"].where(raters["votes"] > 1)
-        found["two raters of one picture agree"] = ((n * (data.emotions**2).sum(axis=1) - 1) / (n - 1)).mean()
-        found["raters of different pictures agree"] = (data.emotions.mean() ** 2).sum()
-    return pd.Series(found, dtype=float)
-
-
-def new_folder(name: PathLike) -> Path:
-    """Make `name`, or "name-2" and so on if it holds files, so that no earlier result is overwritten."""
-    first = Path(name).expanduser().absolute()
-    candidates = itertools.chain([first], (first.with_name(f"{first.name}-{n}") for n in itertools.count(2)))
-    folder = next(
-        path for path in candidates if not path.exists() or (path.is_dir() and not any(path.iterdir()))
-    )
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
-def demonstration(data: Dataset) -> tuple[str, Path, tuple[float, float] | None]:
-    """The folder, an untidy ratings file and the scale of a study of 150 of `data`'s pictures."""
-    table = pd.concat([t for t in (data.valence_arousal, data.raters) if t is not None], axis=1)
-    folder = os.path.commonpath(list(data.paths))
-    table = table.sample(150, random_state=0).rename(
-        index=lambda path: os.path.splitext(os.path.relpath(path, folder))[0]
-    )
-    table.loc["a misspelled name"] = table.iloc[0]
-    file = cache_home() / "demonstration.csv"
-    with replacing(file) as scratch:
-        scratch.write_text(
-            "Our study\n\n" + table.to_csv(sep=";", decimal=",", index_label="Picture"), "utf-8"
-        )
-    return folder, file, data.scale
+    reasons = {error.path: error.reason for error in errors}
+    kept = data.subset(~data.paths.isin(list(reasons)), reasons)
+    check_enough(kept)
+    return kept
 
 
 def readable_scores(scores: pd.DataFrame) -> pd.DataFrame:
@@ -111,3 +90,59 @@ def readable_scores(scores: pd.DataFrame) -> pd.DataFrame:
         raise ValueError(f"No picture could be read. {'; '.join(examples)}")
     print(f"Scored {len(scores) - len(errors)} of {len(scores)} pictures.", *examples, sep="\n  ")
     return scores[scores["error"] == ""]
+
+
+def without_rating(data: Dataset, pictures: Path | None, ratings: Path | list[Path] | None) -> list[Path]:
+    """The pictures that ``load_ratings(ratings, pictures)`` found no rating for."""
+    place = pictures or (ratings[0] if isinstance(ratings, list) else ratings) or Path()
+    folder = place if place.is_dir() else place.parent
+    return [folder / name for name in data.left_out.query("reason == 'no rating'")["item"]]
+
+
+def agreement(data: Dataset) -> pd.Series:
+    """Whatever measures of agreement between raters the file allows; empty if none."""
+    raters = pd.DataFrame() if data.raters is None else data.raters
+    found: dict[str, float] = {}
+    for name, means in () if data.ratings is None else data.ratings.items():
+        if f"{name}_sd" in raters and f"{name}_n" in raters:
+            share = reliability(means, raters[f"{name}_sd"], raters[f"{name}_n"])
+            found[f"{name}: reliability of the means"] = share
+            found[f"{name}: noise ceiling (r)"] = max(share, 0) ** 0.5
+    if data.emotions is not None and "votes" in raters and (raters["votes"] > 1).any():
+        votes = raters["votes"].where(raters["votes"] > 1)
+        with_replacement = (data.emotions**2).sum(axis=1)
+        found["two raters of one picture agree"] = ((votes * with_replacement - 1) / (votes - 1)).mean()
+        found["raters of different pictures agree"] = (data.emotions.mean() ** 2).sum()
+    return pd.Series(found, dtype=float)
+
+
+def new_folder(name: PathLike) -> Path:
+    """Make `name`, or "name-2" and so on if it holds files, so that no earlier result is overwritten."""
+    first = Path(str(name)).expanduser().absolute()
+    later = (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
+    for folder in itertools.chain([first], later):
+        if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+            break
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def demonstration(data: Dataset) -> tuple[Path, Path]:
+    """A folder with 170 of `data`'s pictures, and an untidy ratings file for 150 of them."""
+    table = data.emotions if data.ratings is None else data.ratings
+    table = pd.concat([table, data.raters], axis=1).drop(columns="votes", errors="ignore")
+    table = table.sample(170, random_state=0)
+    folder = cache_home() / "demonstration" / data.name
+    folder.mkdir(parents=True, exist_ok=True)
+    names = [f"picture {number}" for number in range(1, len(table) + 1)]
+    for name, path in zip(names, table.index, strict=True):
+        with replacing(folder / f"{name}{os.path.splitext(path)[1]}") as scratch:
+            shutil.copyfile(path, scratch)
+    rated = table.set_axis(names).head(150).assign(Notes="")
+    rated.loc["pictrue 151"] = [*table.iloc[150], "added later"]
+    file = folder / "ratings.csv"
+    with replacing(file) as scratch:
+        scratch.write_text(
+            "Our study\n\n" + rated.to_csv(sep=";", decimal=",", index_label="Picture"), "utf-8"
+        )
+    return folder, file
