@@ -29,8 +29,10 @@ def name_of(label: object) -> str:
 
 def block_positions(labels: Iterable[object]) -> dict[str, np.ndarray]:
     """Column numbers by block, in the order in which the blocks first occur."""
-    owners = [block_of(label) for label in labels]
-    return {block: np.flatnonzero(np.array(owners) == block) for block in dict.fromkeys(owners)}
+    positions: dict[str, list[int]] = {}
+    for number, label in enumerate(labels):
+        positions.setdefault(block_of(label), []).append(number)
+    return {block: np.array(numbers) for block, numbers in positions.items()}
 
 
 def select(X: pd.DataFrame, *blocks: str) -> pd.DataFrame:

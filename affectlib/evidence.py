@@ -14,7 +14,10 @@ MAX_HYPOTHESES = 20
 MAX_VALUES = 2**29  # 4 GB of float64
 RULES = ("dempster", "conjunctive", "yager", "cautious")
 
-_SUPERSETS, _FROM_SUPERSETS, _SUBSETS = ((1, 1), (0, 1)), ((1, -1), (0, 1)), ((1, 0), (1, 1))
+# Each transform for one hypothesis. For more, it is the Kronecker power.
+_SUPERSETS = ((1, 1), (0, 1))
+_FROM_SUPERSETS = ((1, -1), (0, 1))
+_SUBSETS = ((1, 0), (1, 1))
 
 
 def _check_size(hypotheses: int, functions: int = 1) -> None:
@@ -47,9 +50,10 @@ def _matrix(factor: tuple[tuple[int, int], ...], bits: int) -> np.ndarray:
 
 def _transform(values: np.ndarray, factor: tuple[tuple[int, int], ...]) -> np.ndarray:
     """Sum over each subset's supersets or subsets, or undo that, four hypotheses at a time."""
-    shape, n = values.shape, values.shape[-1].bit_length() - 1
-    for done in range(0, n, 4):
-        matrix = _matrix(factor, min(4, n - done))
+    shape = values.shape
+    hypotheses = shape[-1].bit_length() - 1
+    for done in range(0, hypotheses, 4):
+        matrix = _matrix(factor, min(4, hypotheses - done))
         if done:
             values = matrix @ values.reshape(-1, len(matrix), 2**done)
         else:
@@ -69,8 +73,10 @@ def _from_log_commonality(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     m = _transform(np.exp(logs - shift), _FROM_SUPERSETS).clip(0)
     m[..., 0] = 0
     total = m.sum(-1, keepdims=True)
-    m[..., -1:] += total == 0
-    return m / np.where(total > 0, total, 1), np.minimum(total * np.exp(np.minimum(shift, 0)), 1)
+    m[..., -1:] += total == 0  # total conflict leaves ignorance
+    normalized = m / np.where(total > 0, total, 1)
+    unshifted_total = total * np.exp(np.minimum(shift, 0))
+    return normalized, np.minimum(unshifted_total, 1)
 
 
 def _cautious(masses: np.ndarray) -> np.ndarray:
@@ -78,10 +84,10 @@ def _cautious(masses: np.ndarray) -> np.ndarray:
         raise ValueError(
             "The cautious rule needs some mass on the whole frame in every source: use discount."
         )
-    weights = functools.reduce(
-        np.minimum, (-_transform(_log_commonality(m), _FROM_SUPERSETS) for m in masses)
-    )
-    return _from_log_commonality(-_transform(weights, _SUPERSETS))[0]
+    log_weights = (-_transform(_log_commonality(m), _FROM_SUPERSETS) for m in masses)
+    least = functools.reduce(np.minimum, log_weights)
+    combined, _ = _from_log_commonality(-_transform(least, _SUPERSETS))
+    return combined
 
 
 def mass_function(frame: Sequence[str], masses: Mapping[str | Iterable[str], float]) -> np.ndarray:
@@ -93,7 +99,8 @@ def mass_function(frame: Sequence[str], masses: Mapping[str | Iterable[str], flo
     array([0. , 0.6, 0. , 0.4])
     """
     _check_size(len(frame))
-    m, bits = np.zeros(2 ** len(frame)), {name: 1 << number for number, name in enumerate(frame)}
+    m = np.zeros(2 ** len(frame))
+    bits = {name: 1 << number for number, name in enumerate(frame)}
     for subset, mass in masses.items():
         names = {subset} if isinstance(subset, str) else set(subset)
         if not names <= bits.keys():
@@ -188,7 +195,8 @@ def combine(masses: ArrayLike, rule: str = "dempster") -> np.ndarray:
         raise ValueError("combine needs one source or more along the first axis.")
     if rule == "cautious":
         return _cautious(sources)
-    m, agreement = _from_log_commonality(functools.reduce(np.add, map(_log_commonality, sources)))
+    log_product = functools.reduce(np.add, map(_log_commonality, sources))
+    m, agreement = _from_log_commonality(log_product)
     if rule != "dempster":
         m *= agreement
         m[..., 0 if rule == "conjunctive" else -1] += 1 - agreement[..., 0]
@@ -216,7 +224,8 @@ def discount(masses: ArrayLike, rate: ArrayLike) -> np.ndarray:
     >>> discount([0, 0.6, 0, 0.4], 0.5)
     array([0. , 0.3, 0. , 0.7])
     """
-    m, rates = _checked(masses), np.asarray(rate, float)
+    m = _checked(masses)
+    rates = np.asarray(rate, float)
     if not ((rates >= 0) & (rates <= 1)).all() or rates.ndim >= m.ndim:
         raise ValueError("A discount rate is between 0 and 1, and there is at most one per mass function.")
     rates = rates.reshape(rates.shape + (1,) * (m.ndim - rates.ndim))
@@ -271,6 +280,7 @@ def pignistic(masses: ArrayLike) -> np.ndarray:
     array([0.8, 0.2])
     """
     m = _checked(masses)
-    shares = singletons(_transform(m / np.bitwise_count(np.arange(m.shape[-1])).clip(1), _SUPERSETS))
+    members = np.bitwise_count(np.arange(m.shape[-1])).clip(1)
+    shares = singletons(_transform(m / members, _SUPERSETS))
     shares += ~shares.any(-1, keepdims=True)
     return shares / shares.sum(-1, keepdims=True)

@@ -24,7 +24,8 @@ def in_order(
     With a Dask `client` the cluster does the work, and repeats the tasks of a worker that dies.
     """
     if client is not None:
-        pool, workers = client.get_executor(pure=False), max(1, sum(client.nthreads().values()))
+        pool = client.get_executor(pure=False)
+        workers = max(1, sum(client.nthreads().values()))
     elif processes:  # loky's, which unlike the standard library's does not run the user's script again
         pool = ProcessPoolExecutor(workers, env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
     else:

@@ -14,9 +14,9 @@ from ..columns import name_of
 from ..metrics import is_distribution
 from .folds import Split, inner_folds
 from .inputs import Regressor, fitted_columns, new_data, training_data
-from .learners import IntervalMixin
+from .intervals import IntervalMixin
 from .linear import ridge, softmax_search
-from .resources import blas_threads
+from .resources import blas_threads, thread_limit
 
 CLEAR = 0.15  # the presence from which a concept is worth naming as a reason
 PENALTIES = tuple(2.0**power for power in range(-8, 6))
@@ -83,7 +83,7 @@ class ConceptRegressor(IntervalMixin, Regressor, BaseEstimator):
         summary_scales = np.where(deviations > 1e-9, deviations, np.inf) * np.sqrt(meanings.shape[1] / 2)
         presence_scale = np.sqrt(presence.var(0).sum()) or 1
         features = np.hstack([presence / presence_scale, summaries / summary_scales])
-        with blas_threads(len(features)):
+        with thread_limit(self.n_jobs), blas_threads(len(features)):
             weights = self._solve(features, Y, folds)
 
         own = weights[: len(names)] / presence_scale

@@ -1,7 +1,7 @@
 """The strongest learners: a learned kernel under a softmax, and under least squares."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -11,32 +11,12 @@ from sklearn.base import BaseEstimator
 
 from ..alignment import same_rows
 from ..metrics import is_distribution, kl_divergence
-from .folds import inner_folds
+from .folds import Split, inner_folds
 from .inputs import Regressor, block_columns, in_target_order, new_data, training_data
+from .intervals import IntervalMixin
 from .kernel import LearnedKernel
-from .linear import conformal_radius, ridge, softmax_search
-from .resources import blas_threads
-
-
-class IntervalMixin:
-    """Conformal intervals for a regressor that keeps its held-out ``residuals_``."""
-
-    predict: Any
-    residuals_: np.ndarray
-
-    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """Lower and upper ends that hold a share `level` of new pictures' mean ratings.
-
-        The radius comes from cross-validated errors. Pass `groups` to `fit` for it to hold on new groups.
-        """
-        return self.around(self.predict(X), level)
-
-    def around(self, predicted: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """`predict_interval`, for predictions that are already made."""
-        if not hasattr(self, "residuals_"):
-            raise ValueError("Intervals are for mean ratings such as valence, not for distributions.")
-        radius = conformal_radius(self.residuals_, level)
-        return predicted - radius, predicted + radius
+from .linear import ridge, softmax_search
+from .resources import SMALL, blas_threads, thread_limit
 
 
 class KernelSoftmax(Regressor, BaseEstimator):
@@ -55,7 +35,7 @@ class KernelSoftmax(Regressor, BaseEstimator):
     random_state : int
         Seeds the folds and the landmarks.
     n_jobs : int, optional
-        Not used: the work is matrix products, which take every core.
+        The most threads for the fit's matrix products. By default, every core.
 
     Attributes
     ----------
@@ -85,41 +65,59 @@ class KernelSoftmax(Regressor, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def _penalties(self, emotions: int) -> Sequence[float]:
+        if self.penalties is not None:
+            return self.penalties
+        # Where the outputs are nearly linear, the Gaussian process's noise variance fixes the best penalty.
+        expected = max(self.kernel_.noise_, 0.1) / emotions
+        return [expected * 2.0**power for power in range(-8, 4)]
+
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn the kernel, then the softmax. `groups` keeps related pictures in one fold."""
         X, y, groups = same_rows(X=X, y=y, groups=groups)
-        X, Y = training_data(self, X, y)
+        rows, Y = training_data(self, X, y)
         if not is_distribution(Y):
             raise ValueError(
                 "KernelSoftmax needs a column per emotion and rows that sum to 1. Divide votes by their total, "
                 "turn labels into columns with pandas.get_dummies, or use KernelRegressor for other ratings."
             )
         Y = Y / Y.sum(1, keepdims=True)
-        folds = inner_folds(self.cv, X, groups, self.random_state)
-        with blas_threads(0):
-            self.kernel_ = LearnedKernel(self.landmarks, self.random_state).fit(X, Y, block_columns(self))
-        features, basis = self.kernel_.features(X)
-        # Where the outputs are nearly linear, the Gaussian process's noise variance fixes the best penalty.
-        around = max(self.kernel_.noise_, 0.1) / Y.shape[1] * 2.0 ** np.arange(-8, 4)
-        with blas_threads(len(X)):
-            W, self.penalty_ = softmax_search(
-                features.astype(np.float32, copy=False),
-                Y,
-                around.tolist() if self.penalties is None else self.penalties,
-                folds[:1] if len(X) > 5000 else folds,
-            )
-        self.coef_, self.intercept_ = basis @ W[:-1], W[-1]
+        folds = inner_folds(self.cv, rows, groups, self.random_state)
+        if len(rows) > SMALL:
+            folds = folds[:1]  # which tests enough rows to choose a penalty
+
+        self.kernel_: LearnedKernel = LearnedKernel(self.landmarks, self.random_state)
+        with thread_limit(1):  # it is tuned on a small sample
+            self.kernel_.fit(rows, Y, block_columns(self))
+        with thread_limit(self.n_jobs):
+            features, basis = self.kernel_.features(rows)
+            features = features.astype(np.float32, copy=False)
+            with blas_threads(len(rows)):
+                weights, self.penalty_ = softmax_search(features, Y, self._penalties(Y.shape[1]), folds)
+        self.coef_ = basis @ weights[:-1]
+        self.intercept_ = weights[-1]
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Distributions, (pictures, emotions)."""
-        X = new_data(self, X)
-        return softmax(self.kernel_.times(X, self.coef_) + self.intercept_, axis=1)
+        rows = new_data(self, X)
+        log_odds = self.kernel_.times(rows, self.coef_) + self.intercept_
+        return softmax(log_odds, axis=1)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Minus the mean KL divergence, so that more is better."""
         X, y, weights = same_rows(X=X, y=y, sample_weight=sample_weight)
         divergences = kl_divergence(in_target_order(self, y), self.predict(X))
         return -float(np.average(divergences, weights=weights))
+
+
+class _Process(NamedTuple):
+    """One target's fitted Gaussian process."""
+
+    kernel: LearnedKernel
+    coef: np.ndarray  # (landmarks, 1)
+    intercept: float
+    residuals: np.ndarray  # (held-out rows, 1)
 
 
 class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
@@ -158,29 +156,31 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def _fit_target(self, rows: np.ndarray, target: np.ndarray, folds: list[Split]) -> _Process:
+        kernel = LearnedKernel(self.landmarks, self.random_state).fit(rows, target, block_columns(self))
+        features, basis = kernel.features(rows)
+        # What the landmarks leave out of the kernel acts as further noise.
+        kept_variance = np.einsum("ij,ij->i", features, features).mean(dtype=float)
+        lost_variance = max(kernel.weights_.sum() - kept_variance, 0)
+        [weights], [residuals] = ridge(features, target, [kernel.noise_ + lost_variance], folds)
+        return _Process(kernel, basis @ weights[:-1], float(weights[-1, 0]), residuals)
+
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit each target. `groups` keeps related pictures in one of the folds that size the intervals."""
         X, y, groups = same_rows(X=X, y=y, groups=groups)
         rows, Y = training_data(self, X, y)
         folds = inner_folds(self.cv, rows, groups, self.random_state)
-
-        def fit_one(target: np.ndarray) -> tuple[LearnedKernel, np.ndarray, float, np.ndarray]:
-            kernel = LearnedKernel(self.landmarks, self.random_state).fit(rows, target, block_columns(self))
-            features, basis = kernel.features(rows)
-            # What the landmarks leave out of the kernel acts as further noise.
-            lost = kernel.weights_.sum() - np.einsum("ij,ij->i", features, features).mean(dtype=float)
-            [W], [residuals] = ridge(features, target, [kernel.noise_ + max(lost, 0)], folds)
-            return kernel, basis @ W[:-1], float(W[-1, 0]), residuals
-
+        tasks = (delayed(self._fit_target)(rows, target[:, None], folds) for target in Y.T)
         with blas_threads(len(rows)):
-            fits = Parallel(self.n_jobs, prefer="threads")(
-                delayed(fit_one)(target[:, None]) for target in Y.T
-            )
-        self.kernels_, coefficients, intercepts, residuals = map(list, zip(*fits, strict=True))
-        self.coef_, self.intercept_ = np.hstack(coefficients), np.array(intercepts)
-        self.residuals_ = np.hstack(residuals)
+            processes = Parallel(self.n_jobs, prefer="threads")(tasks)
+        self.kernels_ = [process.kernel for process in processes]
+        self.coef_ = np.hstack([process.coef for process in processes])
+        self.intercept_ = np.array([process.intercept for process in processes])
+        self.residuals_ = np.hstack([process.residuals for process in processes])
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        X = new_data(self, X)
-        Y = np.hstack([kernel.times(X, self.coef_[:, [i]]) for i, kernel in enumerate(self.kernels_)])
-        return (Y + self.intercept_)[:, 0] if self.flat_ else Y + self.intercept_
+        rows = new_data(self, X)
+        columns = [kernel.times(rows, self.coef_[:, [number]]) for number, kernel in enumerate(self.kernels_)]
+        Y = np.hstack(columns) + self.intercept_
+        return Y[:, 0] if self.flat_ else Y

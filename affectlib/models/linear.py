@@ -8,56 +8,80 @@ from scipy.special import log_softmax
 
 from .folds import Split
 
+SLAB = 4096  # rows that are in float64 together
+
 
 def _with_ones(F: np.ndarray) -> np.ndarray:
     return np.hstack([F, np.ones((len(F), 1), F.dtype)])
 
 
+def _moments(F: np.ndarray, Y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Over `rows`, the sums of products of all pairs of columns of [F, 1, Y]."""
+    size = F.shape[1] + 1 + Y.shape[1]
+    sums = np.zeros((size, size))
+    for start in range(0, len(rows), SLAB):
+        slab = rows[start : start + SLAB]
+        design = np.hstack([_with_ones(F[slab]), Y[slab]])
+        sums += design.T @ design
+    return sums
+
+
+def _solve_ridge(moments: np.ndarray, features: int, penalties: Sequence[float]) -> np.ndarray:
+    """The weights for each penalty, which spares the intercept."""
+    size = features + 1
+    weights = []
+    for penalty in penalties:
+        normal = moments[:size, :size].copy()
+        normal[np.diag_indices(features)] += penalty
+        weights.append(linalg.cho_solve(linalg.cho_factor(normal), moments[:size, size:]))
+    return np.array(weights)
+
+
 def ridge(
     F: np.ndarray, Y: np.ndarray, penalties: Sequence[float], folds: Sequence[Split]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each penalty: coefficients, (features + 1, targets), the intercept last; and held-out residuals."""
+    """For each penalty: coefficients, (features + 1, targets), the intercept last; and held-out residuals.
 
-    def moments(rows: np.ndarray) -> np.ndarray:
-        slabs = (rows[start : start + 4096] for start in range(0, len(rows), 4096))
-        designs = (np.hstack([_with_ones(F[slab]), Y[slab]]) for slab in slabs)
-        return sum((design.T @ design for design in designs), np.zeros((size + Y.shape[1],) * 2))
-
-    def solve(sums: np.ndarray) -> np.ndarray:
-        normals = (
-            sums[:size, :size] + np.diag(np.r_[np.full(size - 1, penalty), 0]) for penalty in penalties
-        )
-        return np.array(
-            [linalg.cho_solve(linalg.cho_factor(normal), sums[:size, size:]) for normal in normals]
-        )
-
-    size, everything = F.shape[1] + 1, np.arange(len(F))
-    total = moments(everything)
-    residuals = [
-        Y[test] - _with_ones(F[test]) @ solve(total - moments(np.setdiff1d(everything, train)))
-        for train, test in folds
-    ]
-    return solve(total), np.concatenate(residuals, axis=1)
+    A fold's sums are those of all rows less those that it leaves out, and they serve every penalty. That is what
+    makes this faster than scikit-learn's `Ridge` under `cross_val_predict`.
+    """
+    everything = np.arange(len(F))
+    total = _moments(F, Y, everything)
+    residuals = []
+    for train, test in folds:
+        left_out = _moments(F, Y, np.setdiff1d(everything, train))
+        weights = _solve_ridge(total - left_out, F.shape[1], penalties)
+        residuals.append(Y[test] - _with_ones(F[test]) @ weights)
+    return _solve_ridge(total, F.shape[1], penalties), np.concatenate(residuals, axis=1)
 
 
 def softmax_fit(F: np.ndarray, Y: np.ndarray, penalty: float, start: np.ndarray | None = None) -> np.ndarray:
     """Minimize the summed KL(Y, softmax(F W + b)) + penalty / 2 |W|^2. Returns W with b as its last row."""
+    rows, emotions = Y.shape
     mean = F.mean(0, dtype=float)
-    variance = np.maximum(np.einsum("ij,ij->j", F, F, dtype=float) - len(F) * mean**2, 0)
-    # Dividing by the root of each coefficient's curvature makes L-BFGS converge in tens of steps.
-    step = np.r_[variance / Y.shape[1] + penalty, len(F) / Y.shape[1]][:, None] ** -0.5
-    floor = 0.01 / Y.shape[1]  # a hundredth of a vote keeps an emotion that nobody chose from minus infinity
+    squares = np.einsum("ij,ij->j", F, F, dtype=float)
+    variation = np.maximum(squares - rows * mean**2, 0)
+    curvature = np.r_[variation / emotions + penalty, rows / emotions]
+    step = curvature[:, None] ** -0.5  # in these units, L-BFGS converges in tens of steps
+    pseudo_votes = (
+        0.01 / emotions
+    )  # a hundredth of a vote keeps an emotion that nobody chose from minus infinity
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        W = flat.reshape(-1, Y.shape[1]) * step
-        logs = log_softmax(F @ W[:-1].astype(F.dtype) + (W[-1] - mean @ W[:-1]), axis=1)
-        error, base = np.exp(logs) - Y, log_softmax(W[-1])
-        slope = (error.T.astype(F.dtype) @ F).T - np.outer(mean, error.sum(0)) + penalty * W[:-1]
-        value = -np.vdot(Y, logs) + penalty / 2 * np.vdot(W[:-1], W[:-1]) - floor * base.sum()
-        by_intercept = error.sum(0) + floor * (Y.shape[1] * np.exp(base) - 1)
-        return value, (np.vstack([slope, by_intercept]) * step).ravel()
+        """Here the intercept is that of centered features."""
+        weights = flat.reshape(-1, emotions) * step
+        coef = weights[:-1]
+        intercept = weights[-1]
+        logs = log_softmax(F @ coef.astype(F.dtype) + (intercept - mean @ coef), axis=1)
+        logs_at_mean = log_softmax(intercept)
+        value = -np.vdot(Y, logs) + penalty / 2 * np.vdot(coef, coef) - pseudo_votes * logs_at_mean.sum()
+        error = np.exp(logs) - Y
+        by_coef = (error.T.astype(F.dtype) @ F).T - np.outer(mean, error.sum(0)) + penalty * coef
+        by_intercept = error.sum(0) + pseudo_votes * (emotions * np.exp(logs_at_mean) - 1)
+        gradient = np.vstack([by_coef, by_intercept]) * step
+        return value, gradient.ravel()
 
-    W = np.zeros((F.shape[1] + 1, Y.shape[1])) if start is None else start.copy()
+    W = np.zeros((F.shape[1] + 1, emotions)) if start is None else start.copy()
     W[-1] += mean @ W[:-1]
     best = optimize.minimize(loss, (W / step).ravel(), method="L-BFGS-B", jac=True, options={"ftol": 1e-7})
     W = best.x.reshape(W.shape) * step
@@ -73,22 +97,19 @@ def softmax_search(
     Penalties are tried from the strongest down, each from the last solution, until the loss rises.
     """
     fits: list[np.ndarray | None] = [None] * len(folds)
-    least, chosen, start = np.inf, max(penalties), None
+    least = np.inf
+    chosen = max(penalties)
+    start = None
     for penalty in sorted(penalties, reverse=True):
         loss = 0.0
         for number, (train, test) in enumerate(folds):
-            W = fits[number] = softmax_fit(F[train], Y[train], penalty, fits[number])
-            loss -= float(np.vdot(Y[test], log_softmax(F[test] @ W[:-1].astype(F.dtype) + W[-1], axis=1)))
+            W = softmax_fit(F[train], Y[train], penalty, fits[number])
+            fits[number] = W
+            logs = log_softmax(F[test] @ W[:-1].astype(F.dtype) + W[-1], axis=1)
+            loss -= float(np.vdot(Y[test], logs))
         if loss >= least:
             break
-        least, chosen, start = loss, penalty, fits[0]
+        least = loss
+        chosen = penalty
+        start = fits[0]
     return softmax_fit(F, Y, chosen, start), chosen
-
-
-def conformal_radius(residuals: np.ndarray, level: float) -> np.ndarray:
-    """Per column, the ceil((n + 1) level)-th smallest held-out error; infinite if there are too few."""
-    if not 0 < level < 1:
-        raise ValueError(f"level is a share between 0 and 1, not {level}.")
-    rank = int(np.ceil(round((len(residuals) + 1) * level, 9)))
-    errors = np.vstack([np.sort(np.abs(residuals), axis=0), np.full(residuals.shape[1], np.inf)])
-    return errors[rank - 1]

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import psutil
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
 from threadpoolctl import ThreadpoolController
 
@@ -13,9 +14,16 @@ SMALL = 5000  # rows
 _pools = functools.cache(ThreadpoolController)
 
 
+def thread_limit(n_jobs: int | None) -> AbstractContextManager[Any]:
+    """At most `n_jobs` threads for matrix products, counted as joblib counts them. None sets no limit."""
+    if n_jobs is None or n_jobs == -1:
+        return nullcontext()
+    return _pools().limit(limits=effective_n_jobs(n_jobs), user_api="blas")
+
+
 def blas_threads(rows: int) -> AbstractContextManager[Any]:
-    """One BLAS thread for small problems, where NumPy's and SciPy's pools only fight each other."""
-    return _pools().limit(limits=1, user_api="blas") if rows <= SMALL else nullcontext()
+    """One thread for small problems, where NumPy's and SciPy's pools only fight each other."""
+    return thread_limit(1 if rows <= SMALL else None)
 
 
 def require_memory(model: BaseEstimator, rows: int, matrices: int) -> None:

@@ -6,19 +6,32 @@ no copy of the kernel, and its predictions are a by-product. The method is seque
 with second-order choice of pairs, stopped by the same rule as scikit-learn's.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numba
 import numpy as np
 
 TOLERANCE = 1e-3
 _CLOSED = 1e150  # an offset that takes a row out of the choice
-_ROW = 2**24 - 1
+_ROW = 2**24 - 1  # the bits of a ranked value that hold its row
+
+
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` compiled on first use, and kept on disk if there is a folder that can be written."""
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # Numba found no such folder
+        return numba.njit(function, **options)
 
 
 @numba.njit(inline="always")
 def _ranked(value: float | np.floating, row: int) -> np.int64:
     """An integer that sorts like `value` and ends in `row`: a maximum of integers vectorizes, argmax not."""
     bits = np.float64(value).view(np.int64)
-    return ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~_ROW) | row
+    ordered = bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)  # the bits of negative floats sort backward
+    return (ordered & ~_ROW) | row
 
 
 @numba.njit(inline="always")
@@ -29,7 +42,31 @@ def _offsets(coef: float, lower: float, upper: float, epsilon: float) -> tuple[f
     return rise, fall
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(inline="always")
+def _intercept(
+    coef: np.ndarray, lower: np.ndarray, upper: np.ndarray, rising: np.ndarray, falling: np.ndarray
+) -> float:
+    """The mean gain of the free coefficients or, without any, the middle of what the bound ones allow."""
+    total = 0.0
+    count = 0
+    high = -_CLOSED
+    low = _CLOSED
+    for t in range(len(coef)):
+        high = max(high, rising[t])
+        low = min(low, falling[t])
+        if coef[t] != 0 and lower[t] < coef[t] < upper[t]:
+            total += rising[t]
+            count += 1
+    if count:
+        return total / count
+    if high < -_CLOSED / 2:
+        return low
+    if low > _CLOSED / 2:
+        return high
+    return (high + low) / 2
+
+
+@_compiled
 def solve(
     kernel: np.ndarray,
     lower: np.ndarray,
@@ -44,17 +81,28 @@ def solve(
     `kernel` has ones on its diagonal. `coef` must be feasible: zeros, or the solution for a smaller C.
     """
     n = len(coef)
-    rise, fall = np.empty(n), np.empty(n)
+    rise = np.empty(n)
+    fall = np.empty(n)
     for t in range(n):
         rise[t], fall[t] = _offsets(coef[t], lower[t], upper[t], epsilon)
-    i, j, step = 0, 0, 0.0
+    i = 0  # the coefficient to raise
+    j = 0  # the one to lower
+    step = 0.0
     for _ in range(max(10_000_000, 100 * n)):
-        row_i, row_j, best = kernel[i], kernel[j], _ranked(-_CLOSED, 0)
+        # One pass applies the last step, and finds the coefficient that gains most from rising.
+        row_i = kernel[i]
+        row_j = kernel[j]
+        best = _ranked(-_CLOSED, 0)
         for t in range(n):
             residual[t] -= step * (np.float64(row_i[t]) - np.float64(row_j[t]))
             best = max(best, _ranked(residual[t] + rise[t], t))
         i = int(best & _ROW)
-        top, row_i, best, widest = residual[i] + rise[i], kernel[i], np.int64(0), np.int64(0)
+
+        # Another finds its best partner, and how far the solution is from optimal.
+        top = residual[i] + rise[i]
+        row_i = kernel[i]
+        best = np.int64(0)
+        widest = np.int64(0)
         for t in range(n):
             gap = max(top - residual[t] - fall[t], 0.0)
             gain = np.float32(gap * gap) / max(np.float32(1) - row_i[t], np.float32(1e-12))
@@ -63,7 +111,10 @@ def solve(
         if widest < np.float64(tolerance).view(np.int64):
             break
         j = int(best & _ROW)
-        end_i, end_j = (0.0 if coef[i] < 0 else upper[i]), (0.0 if coef[j] > 0 else lower[j])
+
+        # Both move by one step, which ends early at a bound or at 0.
+        end_i = 0.0 if coef[i] < 0 else upper[i]
+        end_j = 0.0 if coef[j] > 0 else lower[j]
         free = (top - residual[j] - fall[j]) / max(2.0 - 2.0 * row_i[j], 1e-12)
         step = min(free, end_i - coef[i], coef[j] - end_j)
         near = step * (1 + 1e-9)  # a coefficient left a rounding error from its bound would count as free
@@ -71,15 +122,7 @@ def solve(
         coef[j] = end_j if near >= coef[j] - end_j else coef[j] - step
         rise[i], fall[i] = _offsets(coef[i], lower[i], upper[i], epsilon)
         rise[j], fall[j] = _offsets(coef[j], lower[j], upper[j], epsilon)
-
-    total, count, high, low = 0.0, 0, -_CLOSED, _CLOSED
-    for t in range(n):
-        high, low = max(high, residual[t] + rise[t]), min(low, residual[t] + fall[t])
-        if coef[t] != 0 and lower[t] < coef[t] < upper[t]:
-            total, count = total + residual[t] + rise[t], count + 1
-    if count:
-        return total / count
-    return low if high < -_CLOSED / 2 else high if low > _CLOSED / 2 else (high + low) / 2
+    return _intercept(coef, lower, upper, residual + rise, residual + fall)
 
 
 def tolerance_for(y: np.ndarray) -> float:
@@ -97,17 +140,26 @@ def path(
     which is the same as repeating them. Returns the outputs for all rows, (Cs, rows), and the coefficients with
     the intercept last, (Cs, rows + 1).
     """
-    upper = np.bincount(train, minlength=len(y)).astype(float)
-    lower = -upper
+    counts = np.bincount(train, minlength=len(y)).astype(float)
     if epsilon is None:
-        upper, lower = upper * (y > 0), lower * (y < 0)
-        upper *= max(-lower.sum(), 1) / max(upper.sum(), 1)
-    tolerance = TOLERANCE if epsilon is None else tolerance_for(y)
-    coef, residual = np.zeros(len(y)), y.astype(float)
-    outputs, fits = np.empty((len(Cs), len(y))), np.empty((len(Cs), len(y) + 1))
+        positives = counts * (y > 0)
+        negatives = counts * (y < 0)
+        upper = positives * (max(negatives.sum(), 1) / max(positives.sum(), 1))
+        lower = -negatives
+        tolerance = TOLERANCE
+    else:
+        upper = counts
+        lower = -counts
+        tolerance = tolerance_for(y)
+
+    coef = np.zeros(len(y))
+    residual = y.astype(float)
+    outputs = np.empty((len(Cs), len(y)))
+    weights = np.empty((len(Cs), len(y) + 1))
     for number in np.argsort(Cs):
-        intercept = solve(
-            kernel, Cs[number] * lower, Cs[number] * upper, float(epsilon or 0), coef, residual, tolerance
-        )
-        outputs[number], fits[number, :-1], fits[number, -1] = y - residual + intercept, coef, intercept
-    return outputs, fits
+        C = Cs[number]
+        intercept = solve(kernel, C * lower, C * upper, float(epsilon or 0), coef, residual, tolerance)
+        outputs[number] = y - residual + intercept
+        weights[number, :-1] = coef
+        weights[number, -1] = intercept
+    return outputs, weights

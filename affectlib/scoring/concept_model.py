@@ -28,7 +28,7 @@ class ConceptModel(ConceptRegressor):
     cv : int or splitter
     random_state : int
     n_jobs : int, optional
-        Not used: a fit is a few small matrix products.
+        The most threads for the fit's matrix products. By default, every core.
 
     Attributes
     ----------

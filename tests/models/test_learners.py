@@ -15,7 +15,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import affectlib as al
 from affectlib.models import linear
 from affectlib.models.distances import squared_distances
-from affectlib.models.kernel import _evidence
+from affectlib.models.intervals import conformal_radius
+from affectlib.models.kernel import _tuning_loss
 
 
 def problem(n, seed=0):
@@ -34,12 +35,12 @@ def test_marginal_likelihood_and_its_gradient():
     expected = (
         GaussianProcessRegressor(kernel, alpha=0.2, optimizer=None).fit(X, Y).log_marginal_likelihood_value_
     )
-    value, gradient = _evidence(theta, distances, Y)
+    value, gradient = _tuning_loss(theta, distances, Y)
     assert value - ((theta + 1) ** 2).sum() / 8 + Y.size / 2 * np.log(2 * np.pi) == pytest.approx(
         -expected, rel=1e-5
     )
     np.testing.assert_allclose(
-        gradient, approx_fprime(theta, lambda t: _evidence(t, distances, Y)[0], 1e-3), rtol=0.01
+        gradient, approx_fprime(theta, lambda t: _tuning_loss(t, distances, Y)[0], 1e-3), rtol=0.01
     )
 
 
@@ -61,8 +62,8 @@ def test_ridge_matches_sklearn():
 
 def test_conformal_rank_by_hand():
     errors = -np.arange(1.0, 20)[:, None]
-    assert linear.conformal_radius(errors, 0.9) == 18
-    assert linear.conformal_radius(errors[:8], 0.9) == np.inf
+    assert conformal_radius(errors, 0.9) == 18
+    assert conformal_radius(errors[:8], 0.9) == np.inf
 
 
 @pytest.mark.parametrize("landmarks", [2000, 120])
