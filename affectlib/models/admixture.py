@@ -38,8 +38,10 @@ def solve_profiles(H: np.ndarray, E: np.ndarray) -> np.ndarray:
 
 def _by_bayes(H: np.ndarray, profiles: np.ndarray, votes: np.ndarray) -> np.ndarray:
     """The mean of p(emotion | concept) over each picture's concepts. `votes` is the sum of each emotion's shares."""
-    # One more picture, with every concept and the mean emotions, keeps a rare concept from ruling an emotion out.
-    joint = votes[:, None] * (profiles + 1 / (votes.sum() * H.shape[1]))
+    # Laplace's smoothing: each concept fills one more picture, which has the mean emotions. Without it, a rare
+    # concept rules out every emotion that it happened not to meet.
+    pictures = votes.sum()
+    joint = votes[:, None] * (profiles + 1 / pictures)
     posteriors = joint / joint.sum(0)
     return H @ posteriors.T
 
@@ -79,8 +81,9 @@ class Admixture(Regressor, BaseEstimator):
         For `bootstrap`.
     inverse : "bayes" or "nearest"
         How `predict` inverts the model, with the same profiles. By Bayes' rule, each concept c gives an emotion a
-        share in proportion to its mean share times P[emotion, c], and these are averaged with the weights h. The
-        nearest mixture is the e that minimizes ``|h - e P|``: exact without noise, and far too sure with it.
+        share in proportion to its mean share times (P[emotion, c] + 1 / pictures), and these are averaged with
+        the weights h. The nearest mixture is the e that minimizes ``|h - e P|``: exact without noise, and far
+        too sure with it. Either needs several pictures per concept to beat the mean.
 
     Attributes
     ----------

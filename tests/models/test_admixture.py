@@ -45,8 +45,8 @@ def test_thresholds_by_hand():
 def test_bayes_rule_by_hand():
     H = np.array([[0.8, 0.2]] * 3 + [[0.4, 0.6]])
     E = np.array([[1, 0]] * 3 + [[0, 1]])
-    # Each emotion's votes for each concept, with one more picture at the mean emotions of 3/4 and 1/4.
-    joint = np.array([[2.4 + 0.375, 0.6 + 0.375], [0.4 + 0.125, 0.6 + 0.125]])
+    # Each emotion's votes for each concept, with one more picture of each at the mean emotions of 3/4 and 1/4.
+    joint = np.array([[2.4 + 0.75, 0.6 + 0.75], [0.4 + 0.25, 0.6 + 0.25]])
     first, second = (joint / joint.sum(0)).T
     predicted = al.Admixture().fit(H, E).predict([[1, 0], [1, 3]])
     np.testing.assert_allclose(predicted, [first, (first + 3 * second) / 4], atol=1e-4)
