@@ -11,7 +11,8 @@ from .timing import report, timed
 
 def literal(H: np.ndarray, E: np.ndarray) -> float:
     """The paper's Equation 1 with its (pictures x concepts) rows, kept sparse. Returns the optimum."""
-    k, d = E.shape[1], H.shape[1]
+    k = E.shape[1]
+    d = H.shape[1]
     x = cp.Variable(k * d)
     errors = sparse.kron(E, sparse.eye(d), "csc") @ x - H.ravel()
     constraints = [x >= 0, sparse.kron(sparse.eye(k), np.ones(d)) @ x == 1]
@@ -22,7 +23,8 @@ def main() -> None:
     data = al.load_dataset("flickr_ldl")
     places = al.extract(data.paths, "places").to_numpy(float)
     for rows in (200, len(data)):
-        H, E = places[:rows] / places[:rows].sum(1, keepdims=True), np.asarray(data.emotions)[:rows]
+        H = places[:rows] / places[:rows].sum(1, keepdims=True)
+        E = np.asarray(data.emotions)[:rows]
         theirs, optimum = timed(literal, H, E, repeats=2)
         ours, model = timed(al.Admixture().fit, H, E, repeats=5)
         gap = abs(((H - E @ model.profiles_) ** 2).sum() - optimum)

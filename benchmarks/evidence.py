@@ -14,30 +14,38 @@ FRAME = "abcd"
 SUBSETS = [[name for bit, name in enumerate(FRAME) if mask >> bit & 1] for mask in range(16)]
 
 
-def main() -> None:
+def random_masses() -> np.ndarray:
+    """What ten sources' four classifiers say about each picture: (40, pictures, 16)."""
     rng = np.random.default_rng(0)
-    sources = [
-        evidence.classifier_masses(rng.normal(0, 0.7, (10_000, 4)), rng.uniform(0.4, 0.9, (2, 4)))
-        for _ in range(10)
-    ]
-    masses, frame = np.concatenate(sources), evidencelib.Frame.dst(list(FRAME))
-    focal = [
-        [{"".join(SUBSETS[s]): m[s] for s in np.flatnonzero(m)} for m in row]
-        for row in masses.swapaxes(0, 1).tolist()
-    ]
+    sources = []
+    for _ in range(10):
+        margins = rng.normal(0, 0.7, (10_000, 4))
+        precisions = rng.uniform(0.4, 0.9, (2, 4))
+        sources.append(evidence.classifier_masses(margins, precisions))
+    return np.concatenate(sources)
+
+
+def focal_sets(masses: list[float], separator: str) -> dict[str, float]:
+    return {separator.join(subset): mass for subset, mass in zip(SUBSETS, masses, strict=True) if mass}
+
+
+def main() -> None:
+    task = "Combining 40 x 10,000 masses"
+    masses = random_masses()
+    by_picture = masses.swapaxes(0, 1).tolist()
     ours, fused = timed(evidence.combine, masses, repeats=3)
 
     # The packages' objects are built before the clock starts.
-    theirs = [[pyds.MassFunction(m) for m in row] for row in focal]
-    seconds, results = timed(lambda: [first.combine_conjunctive(rest) for first, *rest in theirs])
-    gap = np.abs(fused - [[result[subset] for subset in SUBSETS] for result in results]).max()
-    report(
-        "Combining 40 x 10,000 masses", "py_dempster_shafer", seconds, ours, f"results differ by {gap:.0e}"
-    )
+    functions = [[pyds.MassFunction(focal_sets(m, "")) for m in row] for row in by_picture]
+    theirs, results = timed(lambda: [first.combine_conjunctive(rest) for first, *rest in functions])
+    expected = [[result[subset] for subset in SUBSETS] for result in results]
+    gap = np.abs(fused - expected).max()
+    report(task, "py_dempster_shafer", theirs, ours, f"results differ by {gap:.0e}")
 
-    theirs = [[frame.mass({"|".join(key): v for key, v in m.items()}) for m in row] for row in focal]
-    seconds, _ = timed(lambda: [functools.reduce(lambda a, b: a.dempster(b), row) for row in theirs])
-    report("Combining 40 x 10,000 masses", "evidencelib", seconds, ours)
+    frame = evidencelib.Frame.dst(list(FRAME))
+    functions = [[frame.mass(focal_sets(m, "|")) for m in row] for row in by_picture]
+    theirs, _ = timed(lambda: [functools.reduce(lambda a, b: a.dempster(b), row) for row in functions])
+    report(task, "evidencelib", theirs, ours)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def all_subsets(blocks: Sequence[str]) -> list[Subset]:
     if len(blocks) > MOST_BLOCKS:
         raise ValueError(
             f"{len(blocks)} blocks have {2 ** len(blocks) - 1} subsets. List those to try in subsets=, "
-            "such as subsets=[('objects',), ('objects', 'places')]."
+            f"such as subsets={[tuple(blocks[:1]), tuple(blocks[:2])]}."
         )
     return [subset for size in range(len(blocks)) for subset in itertools.combinations(blocks, size + 1)]
 

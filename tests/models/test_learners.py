@@ -11,9 +11,10 @@ from sklearn.model_selection import KFold, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import affectlib as al
-from affectlib.models import linear
+from affectlib.models import linear, resources
 from affectlib.models.distances import squared_distances
 from affectlib.models.intervals import conformal_radius
 from affectlib.models.kernel import _tuning_loss
@@ -206,3 +207,21 @@ def test_no_model_predicts_an_emotion_that_nobody_chose(name):
     X, _, votes = problem(120)
     model = getattr(al, name)().fit(X[:80].abs(), np.c_[votes[:80], np.zeros(80)])
     assert model.predict(X[80:].abs())[:, -1].max() < 0.005
+
+
+@pytest.mark.parametrize("name", ["KernelSoftmax", "ConceptModel"])
+@pytest.mark.parametrize(("n_jobs", "expected"), [(None, 2), (1, 1)])
+def test_n_jobs_limits_the_threads_of_a_large_fit(name, n_jobs, expected, monkeypatch):
+    X, _, votes = problem(40)
+    threads = set()
+    softmax_fit = linear.softmax_fit
+
+    def watched(*arguments):
+        threads.add(max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"))
+        return softmax_fit(*arguments)
+
+    monkeypatch.setattr(linear, "softmax_fit", watched)
+    monkeypatch.setattr(resources, "SMALL", 10)
+    with threadpool_limits(2, "blas"):
+        getattr(al, name)([1], n_jobs=n_jobs).fit(X, votes)
+    assert threads == {expected}
