@@ -13,7 +13,7 @@ class Parser(argparse.ArgumentParser):
 
 def _score(args: argparse.Namespace) -> int:
     if missing := [place for place in args.pictures if not os.path.lexists(place)]:
-        raise FileNotFoundError(f"There is no file or folder {missing[0]}.")
+        raise FileNotFoundError(f"There is no file or folder {os.path.abspath(missing[0])}.")
 
     from .pictures.finding import find_pictures
     from .spreadsheet import as_csv, check_output, write_table

@@ -12,7 +12,6 @@ import numpy as np
 from PIL import Image
 
 import affectlib as al
-from affectlib.features.hub import SIGLIP
 
 from .timing import cold_cache, report, timed
 
@@ -32,7 +31,7 @@ def seed_hub(folder: Path) -> None:
         for k, v in SiglipVisionModel(config).state_dict().items()
     }
     for name, state in (
-        (SIGLIP, tower),
+        (al.SIGLIP.name, tower),
         ("timm/resnet50.a1_in1k", timm.create_model("resnet50").state_dict()),
     ):
         home = folder / f"models--{name.replace('/', '--')}"

@@ -10,7 +10,7 @@ from PIL import Image
 from transformers import SiglipImageProcessor, SiglipVisionModel, logging
 
 import affectlib as al
-from affectlib.features.hub import SIGLIP, fetch
+from affectlib.features.hub import fetch
 
 
 def make_photos(folder: Path, count: int, size: tuple[int, int]) -> list[str]:
@@ -36,7 +36,7 @@ class Usual:
     def __init__(self, device: str, batch_size: int, workers: int) -> None:
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        self.model: Any = SiglipVisionModel.from_pretrained(Path(fetch(SIGLIP)).parent)
+        self.model: Any = SiglipVisionModel.from_pretrained(fetch(al.SIGLIP.name).parent)
         self.model.to(device).eval()
         self.processor = SiglipImageProcessor(resample=Image.Resampling.BILINEAR)
         self.device, self.batch_size, self.workers = device, batch_size, workers

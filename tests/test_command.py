@@ -52,7 +52,7 @@ def test_missing_model_says_what_to_fetch(folder):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["absent.jpg", "-o", "s.csv"], "no file or folder absent.jpg"),
+        (["absent.jpg", "-o", "s.csv"], f"{os.sep}absent.jpg"),
         (["none", "-o", "s.csv"], "no pictures in none"),
         (["empty.jpg", "-o", "s.csv"], "s.csv is unchanged"),
         ([".", "-o", "s.csv", "--device", "tpu"], "no device"),

@@ -1,1 +1,5 @@
 """From pictures to feature tables."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["low_level"])

@@ -1,87 +1,103 @@
 """The blocks that `extract` knows: each is a named view of one cached source."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from . import concepts, text
-from .sources import LowLevel, Network, Siglip, Source
+from .backbone import Backbone
+from .concepts import PRIOR, Presence, Prior, Probabilities
+from .network import Network
+from .source import Source
+from .vocabulary import Vocabulary
 
 OBJECTS = Network("resnet50.a1_in1k")
-LAYERS = ("embedding", "early_layer", "late_layer")
-BEST_BLOCKS = ("embedding", "prior", "affect", "early_layer", "late_layer")
-WIDTH = 768
+LAYERS = ("early_layer", "late_layer")
+BEST_BLOCKS = ("embedding", "prior", "affect", *LAYERS)
 
-Definition = str | Network | Sequence[str]
-Request = Definition | Mapping[str, Definition]
+Definition = str | Network | Backbone | tuple[str, ...]
+View = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Block:
+    """`view` turns rows of `source` into the values of `columns`."""
+
     source: Source
     columns: Sequence[object]
-    view: Callable[[np.ndarray], np.ndarray]
+    view: View
 
 
-def _phrases(phrases: Sequence[str], read: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Block:
-    directions = text.embed_phrases(phrases)
-    return Block(Siglip(), phrases, lambda rows: read(rows[:, :WIDTH], directions))
+def best_blocks(backbone: Backbone) -> list[str]:
+    """Those of `BEST_BLOCKS` that `backbone` can give."""
+    from_text = ["prior", "affect"] if backbone.reads_text else []
+    from_layers = LAYERS if backbone.layers else ()
+    return ["embedding", *from_text, *from_layers]
 
 
-def _block(definition: Definition) -> Block:
-    if isinstance(definition, Network):
-        return Block(definition, definition.labels(), np.asarray)
-    if not isinstance(definition, str):
-        return _phrases(concepts.distinct_phrases(list(definition)), concepts.presence)
+def _of_embedding(backbone: Backbone, columns: Sequence[object], view: View = np.asarray) -> Block:
+    width = backbone.width
+    return Block(backbone, columns, lambda rows: view(rows[:, :width]))
+
+
+def _layer(name: str, backbone: Backbone) -> Block:
+    if not backbone.layers:
+        raise ValueError(f"{name} is read from SigLIP models only, not from {backbone.name}.")
+    width = backbone.width
+    start = width * (1 + LAYERS.index(name))
+    length = width**0.5  # so that the values have a mean square of 1
+    return Block(backbone, range(width), lambda rows: length * rows[:, start : start + width])
+
+
+def _places(backbone: Backbone, vocabulary: Vocabulary) -> Block:
+    phrases = vocabulary.phrases("places")
+    names = [re.sub("^(an?|the) ", "", phrase) for phrase in phrases]
+    return _of_embedding(backbone, names, Probabilities(phrases, backbone, vocabulary))
+
+
+def _low_level(name: str) -> Block:
+    from . import low_level
+
+    columns = low_level.columns(name)
+    positions = np.array(list(columns.values()))
+    return Block(low_level.LowLevel(), list(columns), lambda rows: rows[:, positions])
+
+
+def source_of(definition: Definition, backbone: Backbone, vocabulary: Vocabulary) -> Source:
+    """The source behind a block. This loads no network, and refuses an unknown name."""
+    if isinstance(definition, Source):
+        return definition
     if definition == "objects":
-        return _block(OBJECTS)
-    if definition == "places":
-        block = _phrases(text.vocabulary("places"), concepts.probabilities)
-        return replace(block, columns=[re.sub("^(an?|the) ", "", str(phrase)) for phrase in block.columns])
-    if definition in ("affect", *text.AFFECT):
-        return _block(text.vocabulary(definition))
-    if definition == "prior":
-        return Block(Siglip(), concepts.PRIOR, lambda rows: concepts.prior(rows[:, :WIDTH]))
-    if definition in LAYERS:
-        start = WIDTH * LAYERS.index(definition)
-        length = 1 if definition == "embedding" else WIDTH**0.5  # a layer's values have a mean square of 1
-        return Block(Siglip(), range(WIDTH), lambda rows: length * rows[:, start : start + WIDTH])
+        return OBJECTS
+    from_backbone = ["embedding", "prior", *LAYERS, *vocabulary.names]
+    if not isinstance(definition, str) or definition in from_backbone:
+        return backbone
 
     from . import low_level
 
-    if not (columns := low_level.columns(definition)):
-        known = [
-            "objects",
-            "places",
-            "affect",
-            *text.AFFECT,
-            "prior",
-            *LAYERS,
-            "low_level",
-            *low_level.DESCRIPTORS,
-        ]
-        raise ValueError(
-            f"Unknown block {definition!r}. Choose from: {', '.join(known)}. "
-            f"For phrases of your own, pass {{'mine': [{definition!r}, ...]}}."
-        )
-    positions = np.array(list(columns.values()))
-    return Block(LowLevel(), list(columns), lambda rows: rows[:, positions])
+    described = ["low_level", *low_level.DESCRIPTORS]
+    if definition in described:
+        return low_level.LowLevel()
+    raise ValueError(
+        f"Unknown block {definition!r}. Choose from: {', '.join(['objects', *from_backbone, *described])}. "
+        f"For phrases of your own, pass {{'mine': [{definition!r}, ...]}}."
+    )
 
 
-def resolve(requests: Request | Iterable[Request]) -> dict[str, Block]:
-    """Blocks by name. An unnamed list of phrases is called "concepts", and an unnamed network "objects"."""
-    named: dict[str, Definition] = {}
-    for request in [requests] if isinstance(requests, str | Network | Mapping) else requests:
-        if not isinstance(request, Mapping):
-            unnamed = "objects" if isinstance(request, Network) else "concepts"
-            request = {request if isinstance(request, str) else unnamed: request}
-        for name, definition in request.items():
-            if "__" in name or name.endswith("_") or named.setdefault(name, definition) is not definition:
-                raise ValueError(
-                    f"Each block needs a name of its own, without '__' or a final '_': {name!r}."
-                )
-    if not named:
-        raise ValueError("Name at least one block.")
-    return {name: _block(definition) for name, definition in named.items()}
+def build(definition: Definition, backbone: Backbone, vocabulary: Vocabulary) -> Block:
+    source = source_of(definition, backbone, vocabulary)
+    if isinstance(source, Network):
+        return Block(source, source.labels(), np.asarray)
+    if not isinstance(source, Backbone):
+        return _low_level(str(definition))
+    if isinstance(definition, Source) or definition == "embedding":
+        return _of_embedding(source, range(source.width))
+    if definition in LAYERS:
+        return _layer(str(definition), backbone)
+    if definition == "places":
+        return _places(backbone, vocabulary)
+    if definition == "prior":
+        return _of_embedding(backbone, PRIOR, Prior(backbone, vocabulary))
+    phrases = vocabulary.phrases(definition) if isinstance(definition, str) else definition
+    return _of_embedding(backbone, phrases, Presence(phrases, backbone, vocabulary))

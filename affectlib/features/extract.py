@@ -1,103 +1,74 @@
-"""From picture files to a feature table."""
+"""From pictures to a feature table."""
 
-import functools
-import itertools
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
-from tqdm import tqdm
 
-from ..cache import Cache
-from ..files import PathLike
-from ..parallel import in_order
-from ..pictures.finding import find_pictures
+from ..columns import column
+from ..datasets.dataset import Dataset
 from ..pictures.reading import PictureError
-from .blocks import Block, Request, resolve
-from .loading import READER, Loaded, load
+from . import stored
+from .backbone import Backbone
+from .blocks import Block
+from .gathering import Pictures, gather, labels
+from .pipeline import Part, Pipeline, view
+from .progress import progress_bar
+from .recipe import Recipe, Request
+from .source import Source
 
-T = TypeVar("T")
-Rows = tuple[np.ndarray, list[PictureError]]
-
-
-def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(itertools.islice(iterator, size)):
-        yield batch
-
-
-def _worth_processes(pictures: int, cores: int) -> bool:
-    """Threads decode at most about 1,500 pictures a second between them; processes take a second to start."""
-    return pictures > 1500 and cores > 4
+OnError = Callable[[PictureError], object]
 
 
-def _stream(
-    paths: Sequence[str], blocks: Sequence[Block], device: str, precision: str, batch_size: int | None
-) -> Iterator[Rows]:
-    """Batches of the table, in order. While the networks run, one side decodes and the other stores."""
-    sources = list(dict.fromkeys(block.source for block in blocks))
-    passes = [source.plan(device, precision) for source in sources]
-    steps = [(Cache(f"{step.recipe} {READER}"), step.prepare) for step in passes]
-
-    def compute(batch: list[Loaded]) -> list[Loaded]:
-        for number, step in enumerate(passes):
-            if new := [picture for picture in batch if number in picture.inputs]:
-                rows = step.run(np.stack([picture.inputs[number] for picture in new]))
-                if not np.isfinite(rows).all():
-                    raise FloatingPointError(f'{step.recipe} overflowed. Try precision="float32".')
-                for picture, row in zip(new, rows, strict=True):
-                    picture.rows[number] = row
-        return batch
-
-    def store(batch: list[Loaded]) -> Rows:
-        for picture in batch:
-            for number in picture.inputs:
-                steps[number][0].put(picture.key, picture.rows[number])
-        values = np.full((len(batch), sum(len(block.columns) for block in blocks)), np.nan, np.float32)
-        if read := [row for row, picture in enumerate(batch) if picture.error is None]:
-            cached = {s: np.stack([batch[row].rows[n] for row in read]) for n, s in enumerate(sources)}
-            values[read] = np.hstack([block.view(cached[block.source]) for block in blocks])
-        return values, [picture.error for picture in batch if picture.error]
-
-    size, workers = batch_size or max(step.batch for step in passes), min(cpu_count(), 16)
-    processes = _worth_processes(len(paths), workers)
-    loader, share = functools.partial(load, steps=steps), 16 if processes else 4
-    chunks = in_order(loader, _batches(paths, share), workers, ahead=2 * size // share, processes=processes)
-    return in_order(store, map(compute, _batches(itertools.chain.from_iterable(chunks), size)))
-
-
-def _on_worker(paths: Sequence[str], **settings: Any) -> list[Rows]:
-    return list(_stream(paths, **settings))
+def _collect(
+    parts: Iterator[Part], shape: tuple[int, int], on_error: OnError | None, progress: bool
+) -> np.ndarray:
+    table = np.empty(shape, np.float32)
+    done = 0
+    with progress_bar(len(table), progress) as bar:
+        for values, errors in parts:
+            for error in errors:
+                if on_error is None:
+                    raise error
+                on_error(error)
+            table[done : done + len(values)] = values
+            done += len(values)
+            bar.update(len(values))
+    return table
 
 
 def extract(
-    paths: PathLike | Iterable[PathLike],
-    blocks: Request | Iterable[Request] = ("objects", "places"),
+    paths: Pictures | Dataset,
+    blocks: Recipe | Request | Iterable[Request] = ("objects", "places"),
     device: str = "auto",
     *,
+    backbone: Backbone | None = None,
     precision: str = "auto",
     batch_size: int | None = None,
-    on_error: Callable[[PictureError], object] | None = None,
+    on_error: OnError | None = None,
     client: Any = None,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Compute features: a row per path, in the order given, with columns named ``block__name``.
+    """Compute features: a row per picture, in the order given, with columns named ``block__name``.
 
     Results are cached per picture by its content, the model and the settings.
 
     Parameters
     ----------
-    paths : paths of pictures, or of folders to search
+    paths : a `Dataset`, or one or more paths, folders to search, PIL images or arrays
+        An array is (height, width) or (height, width, 3 or 4), in RGB order, with integers from 0 to 255 or
+        floats from 0 to 1. A row is labelled by its path, or else by its position, as ``"picture 0"``.
     blocks : list
-        Names of built-in blocks, and dicts from a name of your own to a list of phrases or a `Network`.
+        Names of built-in blocks, and dicts from a name of your own to a list of phrases, a `Backbone` or a
+        `Network`.
     device : str
         ``"auto"`` takes CUDA, else Apple's MPS, else the CPU.
+    backbone : Backbone, optional
+        The model behind ``embedding``, the layers, ``places``, ``prior`` and all phrases. By default `SIGLIP`.
     precision : "auto" or "float32"
-        ``"auto"`` is float16 on a GPU, and on an x86 CPU int8 for SigLIP 2 and, where it is native, bfloat16
-        for classifiers. The cache keeps each apart.
+        ``"auto"`` is float16 on a GPU, and on an x86 CPU int8 for SigLIP and, where it is native, bfloat16
+        for other networks. The cache keeps each apart.
     batch_size : int, optional
         By default 4 on a CPU and 256 on CUDA. It halves by itself when a GPU runs out of memory.
     on_error : function, optional
@@ -119,27 +90,21 @@ def extract(
         raise ValueError(f"precision is 'auto' or 'float32', not {precision!r}.")
     if batch_size is not None and batch_size < 1:
         raise ValueError(f"batch_size cannot be {batch_size}.")
-    files, named = find_pictures(paths), resolve(blocks)
-    settings: dict[str, Any] = {"blocks": list(named.values()), "device": device, "precision": precision}
-    settings["batch_size"] = batch_size
-    if client is None:
-        parts = _stream(files, **settings)
+    pictures = list(paths.paths) if isinstance(paths, Dataset) else gather(paths)
+    named = Recipe.of(blocks, backbone).blocks()
+    pipeline = Pipeline(list(named.values()), device, precision, batch_size)
+    if isinstance(paths, Dataset) and not paths.has_pictures:
+        rows = {source: stored.stored_rows(paths, source) for source in pipeline.sources}
+        table = view(pipeline.blocks, rows)
     else:
-        # A Dask worker cannot start processes, so a share stays below what `_worth_processes` asks for.
-        share = int(np.clip(len(files) // (4 * len(client.nthreads()) or 1), 8, 1024))
-        work = functools.partial(_on_worker, **settings)
-        parts = (rows for done in in_order(work, _batches(files, share), client=client) for rows in done)
+        parts = pipeline.here(pictures) if client is None else pipeline.on_cluster(pictures, client)
+        table = _collect(parts, (len(pictures), pipeline.width), on_error, progress)
+    columns = [column(name, each) for name, block in named.items() for each in block.columns]
+    return pd.DataFrame(table, labels(pictures), columns, copy=False)
 
-    columns = [f"{name}__{column}" for name, block in named.items() for column in block.columns]
-    table, done = np.empty((len(files), len(columns)), np.float32), 0
-    visible = progress and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    with tqdm(total=len(files), unit="picture", delay=2, leave=False, disable=not visible) as bar:
-        for values, errors in parts:
-            for error in errors:
-                if on_error is None:
-                    raise error
-                on_error(error)
-            table[done : done + len(values)] = values
-            done += len(values)
-            bar.update(len(values))
-    return pd.DataFrame(table, pd.Index(files, name="path", dtype=str), columns, copy=False)
+
+def raw_rows(paths: Pictures, source: Source, device: str = "auto", precision: str = "auto") -> np.ndarray:
+    """The cached rows of one source, of which its blocks are views: (pictures, ``source.row_length``)."""
+    pictures = gather(paths)
+    pipeline = Pipeline([Block(source, range(source.row_length), np.asarray)], device, precision)
+    return _collect(pipeline.here(pictures), (len(pictures), pipeline.width), None, progress=True)

@@ -1,20 +1,42 @@
 """Words and pictures: concepts from captions, pictures that fit a feeling, and where a concept is."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from ..files import PathLike
+from ..columns import column
 from ..pictures.reading import open_picture
-from .blocks import WIDTH
-from .concepts import distinct_phrases, presence
+from .backbone import SIGLIP
+from .concepts import Presence
 from .extract import extract
-from .loading import MIN_SIDE
-from .sources import Siglip
+from .gathering import InMemory, Pictures, gather
+from .source import MIN_SIDE
 from .text import embed_phrases
+from .vocabulary import BUILT_IN, distinct_phrases
+
+MEANINGFUL = {"fire", "alone", "empty", "cry", "mill", "bill"}  # though scikit-learn lists them as filler
+BREAK = ";"  # between tags, so that no phrase spans two
+
+GRID = 9  # cells along a side of a concept map
+WINDOW = 3  # cells along a side of what the network reads at once
+CELL = 75  # pixels
+
+
+def _tokens(caption: object) -> list[str]:
+    text = BREAK.join(caption) if isinstance(caption, list | tuple | set) else str(caption)
+    return re.findall(rf"\w+|{BREAK}", text.casefold())
+
+
+def _common_words(captions: list[list[str]], min_count: int) -> list[str]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    counts = Counter(word for tokens in captions for word in set(tokens))
+    filler = (ENGLISH_STOP_WORDS - MEANINGFUL) | {BREAK}
+    return sorted(word for word, count in counts.items() if count >= min_count and word not in filler)
 
 
 def from_captions(
@@ -31,25 +53,28 @@ def from_captions(
     >>> al.from_captions(["A dog on the beach", ["dog", "rain"]]).to_dict("list")
     {'captions__dog': [1.0, 1.0]}
     """
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+    from sklearn.feature_extraction.text import CountVectorizer
 
     given = pd.Series(captions, dtype=object).fillna("")
-    texts = given.map(lambda c: " ; ".join(c) if isinstance(c, list | tuple | set) else str(c))
-    tokens = texts.str.casefold().str.findall(r"\w+|;")
-    if phrases is None:
-        counts = tokens.map(set).explode().value_counts()
-        filler = ENGLISH_STOP_WORDS - {"fire", "alone", "empty", "cry", "mill", "bill"} | {";"}
-        phrases = sorted(set(counts.index[counts >= min_count]) - filler)
-    spaced = " " + tokens.str.join(" ") + " "
-    words = {phrase: " ".join(re.findall(r"\w+", phrase.casefold())) for phrase in distinct_phrases(phrases)}
-    return pd.DataFrame(
-        {f"captions__{p}": spaced.str.contains(f" {w} ", regex=False) for p, w in words.items()}, dtype=float
+    tokens = [_tokens(caption) for caption in given]
+    phrases = distinct_phrases(_common_words(tokens, min_count) if phrases is None else phrases)
+    terms = [" ".join(re.findall(r"\w+", phrase.casefold())) for phrase in phrases]
+    positions = {term: position for position, term in enumerate(dict.fromkeys(terms))}
+    counter = CountVectorizer(
+        tokenizer=list,
+        token_pattern=None,
+        lowercase=False,
+        ngram_range=(1, 1 + max(term.count(" ") for term in terms)),
+        vocabulary=positions,
+        binary=True,
+        dtype=float,
     )
+    marks = counter.transform(tokens)[:, [positions[term] for term in terms]]
+    columns = [column("captions", phrase) for phrase in phrases]
+    return pd.DataFrame(marks.toarray(), given.index, columns, copy=False)
 
 
-def find_feeling(
-    pictures: PathLike | Iterable[PathLike], feeling: str, top: int = 10, device: str = "auto"
-) -> pd.Series:
+def find_feeling(pictures: Pictures, feeling: str, top: int = 10, device: str = "auto") -> pd.Series:
     """The `top` pictures that best fit a phrase, with their cosine similarity to it, the best first.
 
     Examples
@@ -58,11 +83,20 @@ def find_feeling(
     >>> pathlib.Path(al.find_feeling(al.sample_photos(), "a cozy morning break").index[0]).stem
     'coffee'
     """
-    direction = embed_phrases(distinct_phrases([feeling]))[0]
-    return (extract(pictures, "embedding", device) @ direction).nlargest(top).rename(feeling)
+    [direction] = embed_phrases(distinct_phrases([feeling]))
+    similarity = extract(pictures, "embedding", device) @ direction
+    return similarity.nlargest(top).rename(feeling)
 
 
-def concept_maps(picture: PathLike, phrases: Sequence[str], device: str = "auto") -> dict[str, np.ndarray]:
+def _open_one(picture: Pictures) -> Image.Image:
+    found = gather(picture)
+    if len(found) != 1:
+        raise ValueError(f"A concept map is for one picture, not {len(found)}.")
+    [only] = found
+    return only.image() if isinstance(only, InMemory) else open_picture(only, WINDOW * MIN_SIDE)
+
+
+def concept_maps(picture: Pictures, phrases: Sequence[str], device: str = "auto") -> dict[str, np.ndarray]:
     """Where each phrase is present, as a 9 x 9 map over the picture.
 
     The network reads 49 overlapping windows, each a third of the picture's width and height. A cell holds the
@@ -74,15 +108,17 @@ def concept_maps(picture: PathLike, phrases: Sequence[str], device: str = "auto"
     >>> al.concept_maps(al.sample_photos()["astronaut"], ["a smiling face"])["a smiling face"].shape
     (9, 9)
     """
-    phrases, image = distinct_phrases(phrases), open_picture(picture, 3 * MIN_SIDE)
-    image, step = image.resize((9 * 75, 9 * 75), Image.Resampling.BILINEAR), Siglip().plan(device, "auto")
-    corners = list(np.ndindex(7, 7))
-    windows = np.stack(
-        [step.prepare(image.crop((75 * x, 75 * y, 75 * x + 225, 75 * y + 225))) for y, x in corners]
-    )
-    embeddings = np.concatenate([step.run(part)[:, :WIDTH] for part in np.split(windows, 7)])
-    totals, counts = np.zeros((9, 9, len(phrases))), np.zeros((9, 9, 1))
-    for (y, x), values in zip(corners, presence(embeddings, embed_phrases(phrases)), strict=True):
-        totals[y : y + 3, x : x + 3] += values
-        counts[y : y + 3, x : x + 3] += 1
-    return dict(zip(phrases, np.moveaxis(totals / counts, -1, 0), strict=True))
+    phrases = distinct_phrases(phrases)
+    image = _open_one(picture).resize((GRID * CELL, GRID * CELL), Image.Resampling.BILINEAR)
+    plan = SIGLIP.plan(device, "auto")
+    presence = Presence(phrases, SIGLIP, BUILT_IN)
+    totals = np.zeros((len(phrases), GRID, GRID))
+    counts = np.zeros((GRID, GRID))
+    starts = range(GRID - WINDOW + 1)
+    for y in starts:
+        boxes = [(CELL * x, CELL * y, CELL * (x + WINDOW), CELL * (y + WINDOW)) for x in starts]
+        rows = plan.run(np.stack([plan.prepare(image.crop(box)) for box in boxes]))
+        for x, values in enumerate(presence(rows[:, : SIGLIP.width])):
+            totals[:, y : y + WINDOW, x : x + WINDOW] += values[:, None, None]
+            counts[y : y + WINDOW, x : x + WINDOW] += 1
+    return dict(zip(phrases, totals / counts, strict=True))

@@ -1,4 +1,4 @@
-"""The work beside the network: read a file, look it up in the cache, and decode it once if need be."""
+"""The work beside the network: read a picture, look it up in the cache, and decode it if need be."""
 
 import hashlib
 import io
@@ -9,12 +9,18 @@ import numpy as np
 from PIL import Image
 
 from ..cache import Cache
-from ..pictures.reading import PictureError, open_picture
+from ..pictures.reading import PictureError, open_picture, picture_bytes
+from .gathering import InMemory, Input
+from .source import Prepare
 
-MIN_SIDE = 336  # large JPEGs are decoded at a fraction of their size, down to this
-READER = f"reader 1 at {MIN_SIDE}"  # part of every recipe: raise the number when decoding changes
 
-Step = tuple[Cache, Callable[[Image.Image], np.ndarray]]
+@dataclass(frozen=True)
+class Step:
+    """The part of a source's plan that goes to the decoding threads or processes."""
+
+    cache: Cache
+    prepare: Prepare
+    min_side: int
 
 
 @dataclass
@@ -23,28 +29,41 @@ class Loaded:
 
     key: str = ""
     rows: dict[int, np.ndarray] = field(default_factory=dict)
-    inputs: dict[int, np.ndarray] = field(default_factory=dict)
+    prepared: dict[int, np.ndarray] = field(default_factory=dict)
     error: PictureError | None = None
 
 
-def _load(path: str, steps: Sequence[Step]) -> Loaded:
-    try:
-        with open(path, "rb") as file:
-            content = file.read()  # the same bytes are hashed and decoded, even if the file changes meanwhile
-    except OSError as error:
-        return Loaded(error=PictureError(path, error.strerror or str(error)))
-    loaded, image = Loaded(hashlib.sha256(content).hexdigest()), None
-    for number, (cache, prepare) in enumerate(steps):
-        if (row := cache.get(loaded.key)) is not None:
+def _read(picture: Input) -> tuple[str, Callable[[int], Image.Image]]:
+    """The hash of a picture's content, and a function that decodes that same content, whatever the file does."""
+    if isinstance(picture, InMemory):
+        image = picture.image()
+        digest = hashlib.sha256(f"pixels {image.size}".encode())
+        digest.update(image.tobytes())
+        return digest.hexdigest(), lambda min_side: image
+    content = picture_bytes(picture)
+    return hashlib.sha256(content).hexdigest(), lambda min_side: open_picture(io.BytesIO(content), min_side)
+
+
+def _load(picture: Input, steps: Sequence[Step]) -> Loaded:
+    key, decode = _read(picture)
+    loaded = Loaded(key)
+    decoded: dict[int, Image.Image] = {}
+    for number, step in enumerate(steps):
+        row = step.cache.get(loaded.key)
+        if row is not None:
             loaded.rows[number] = row
             continue
-        try:
-            image = image or open_picture(io.BytesIO(content), MIN_SIDE)
-        except PictureError as error:
-            return Loaded(error=PictureError(path, error.reason))
-        loaded.inputs[number] = prepare(image)
+        if step.min_side not in decoded:
+            decoded[step.min_side] = decode(step.min_side)
+        loaded.prepared[number] = step.prepare(decoded[step.min_side])
     return loaded
 
 
-def load(paths: Sequence[str], steps: Sequence[Step]) -> list[Loaded]:
-    return [_load(path, steps) for path in paths]
+def load(pictures: Sequence[Input], steps: Sequence[Step]) -> list[Loaded]:
+    results = []
+    for picture in pictures:
+        try:
+            results.append(_load(picture, steps))
+        except PictureError as error:
+            results.append(Loaded(error=PictureError(str(picture), error.reason)))
+    return results

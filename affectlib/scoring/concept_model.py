@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..features.text import norms
+from ..features.vocabulary import norms
 from ..models.concept import ConceptRegressor
 
 

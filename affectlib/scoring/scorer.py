@@ -1,7 +1,9 @@
 """Everything that stands between a picture and its row of scores, as one object that can be saved."""
 
 import functools
-from collections.abc import Iterable, Sequence
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,20 +12,26 @@ import numpy as np
 import pandas as pd
 
 from ..columns import named_concepts, select
-from ..datasets.dataset import Dataset
-from ..features.blocks import BEST_BLOCKS
+from ..datasets.dataset import Dataset, Ends
+from ..features.backbone import Backbone
+from ..features.blocks import best_blocks
 from ..features.extract import extract
+from ..features.gathering import Input, Pictures, gather
+from ..features.network import Network
+from ..features.recipe import Recipe, Request
+from ..features.vocabulary import distinct_phrases
 from ..files import PathLike
 from ..models.learners import KernelRegressor, KernelSoftmax
-from ..pictures.finding import find_pictures
 from ..pictures.reading import PictureError
-from ..scoring.familiarity import Familiarity
 from . import storage
 from .concept_model import ConceptModel
+from .familiarity import Familiarity
 
 SHIPPED = Path(__file__).parent / "shipped.npz"
 FEWEST = 30
 AT_A_TIME = 20_000  # pictures whose features are in memory together
+
+Blocks = Recipe | Request | Iterable[Request]
 
 
 def check_enough(data: Dataset) -> None:
@@ -35,12 +43,55 @@ def check_enough(data: Dataset) -> None:
         )
 
 
+def _check_names(scales: Iterable[Any], emotions: Iterable[Any]) -> None:
+    """Refuse names under which one column of the scores would hide another."""
+    columns = ["path", "unfamiliar", "error", *map(str, emotions)]
+    for scale in scales:
+        columns += [str(scale), f"{scale}_low", f"{scale}_high", f"{scale}_reasons"]
+    for name, count in Counter(columns).items():
+        if count > 1:
+            raise ValueError(
+                f"The scores would have two columns called {name!r}. Rename that scale or emotion."
+            )
+
+
+def _check_recipe(recipe: Recipe) -> None:
+    if not recipe.embeddings():
+        raise ValueError("A Scorer needs the block 'embedding' or a Backbone, to tell unfamiliar pictures.")
+    for name, definition in recipe.definitions:
+        if isinstance(definition, Network):
+            raise ValueError(f"A model file cannot hold the Network of block {name!r}. Use a Backbone.")
+
+
+def _targets(model: KernelRegressor | KernelSoftmax | None) -> list[Any]:
+    return [] if model is None else model.targets_
+
+
+def _ends(scale: Sequence[float] | Mapping[str, Ends] | None, names: Sequence[str]) -> dict[str, Ends]:
+    if scale is None:
+        return {}
+    given = scale if isinstance(scale, Mapping) else dict.fromkeys(names, scale)
+    return {name: (min(given[name]), max(given[name])) for name in names if name in given}
+
+
 @dataclass(repr=False)
 class Scorer:
     """Fitted models for ratings and emotions, with an explainer and a check for unfamiliar pictures.
 
     Make one with `fit` or `load`. The kernel models predict. The reasons come from a `ConceptModel` that was
     fitted to their predictions, so they approximate those and do not add up to them.
+
+    Attributes
+    ----------
+    recipe : Recipe
+        The blocks, with the backbone and the vocabulary behind them.
+    ends : dict
+        The (low, high) to which each scale is clipped, where they are known.
+    ratings : KernelRegressor or None
+    emotions : KernelSoftmax or None
+    explainer : ConceptModel or None
+        None if the blocks name no concepts, as with a backbone that reads no text. There are then no reasons.
+    familiarity : Familiarity
 
     Examples
     --------
@@ -51,119 +102,168 @@ class Scorer:
     ['valence', 'arousal', 'amusement']
     """
 
-    blocks: list[Any]
-    scale: Sequence[float] | None
+    recipe: Recipe
+    ends: dict[str, Ends]
     ratings: KernelRegressor | None
     emotions: KernelSoftmax | None
-    explainer: ConceptModel
+    explainer: ConceptModel | None
     familiarity: Familiarity
 
-    @classmethod
-    def fit(cls, data: Dataset, concepts: Sequence[str] = (), device: str = "auto") -> "Scorer":
-        """Learn whatever `data` has ratings for. `concepts` are phrases to add to the built-in ones."""
-        check_enough(data)
-        blocks: list[Any] = [*BEST_BLOCKS, *([{"concepts": list(concepts)}] if len(concepts) else [])]
-        X = extract(data.paths, blocks, device)
-        ratings = (
-            None
-            if data.valence_arousal is None
-            else KernelRegressor().fit(X, data.valence_arousal, data.groups)
-        )
-        emotions = None if data.emotions is None else KernelSoftmax().fit(X, data.emotions, data.groups)
-        return cls.around(blocks, data.scale, ratings, emotions, X, data.groups)
+    @property
+    def blocks(self) -> Recipe | list[Request]:
+        """What to pass to `extract` for the features that `predict` takes."""
+        return self.recipe.requests()
 
     @classmethod
-    def around(
+    def fit(
         cls,
-        blocks: list[Any],
-        scale: Sequence[float] | None,
+        data: Dataset,
+        concepts: Sequence[str] = (),
+        device: str = "auto",
+        *,
+        backbone: Backbone | None = None,
+        blocks: Blocks | None = None,
+    ) -> "Scorer":
+        """Learn every scale of ``data.ratings``, and its emotions. `concepts` are phrases to add to the built-in ones.
+
+        `backbone` and `blocks` are as for `extract`. The default is those of `BEST_BLOCKS` that the backbone has.
+        """
+        check_enough(data)
+        _check_names(
+            () if data.ratings is None else data.ratings, () if data.emotions is None else data.emotions
+        )
+        if blocks is None:
+            blocks = best_blocks(Recipe.of("embedding", backbone).backbone)
+        recipe = Recipe.of(blocks, backbone)
+        if len(concepts):
+            recipe = recipe.adding("concepts", tuple(distinct_phrases(concepts)))
+        _check_recipe(recipe)
+
+        X = extract(data, recipe, device)
+        ratings = None if data.ratings is None else KernelRegressor().fit(X, data.ratings, data.groups)
+        emotions = None if data.emotions is None else KernelSoftmax().fit(X, data.emotions, data.groups)
+        return cls.from_models(recipe, data.ends, ratings, emotions, X, data.groups)
+
+    @classmethod
+    def from_models(
+        cls,
+        blocks: Blocks,
+        scale: Sequence[float] | Mapping[str, Ends] | None,
         ratings: KernelRegressor | None,
         emotions: KernelSoftmax | None,
         X: pd.DataFrame,
         groups: pd.Series,
     ) -> "Scorer":
-        """Add the explainer and the familiarity check, fitted on the features `X`, to fitted models."""
-        model = ratings or emotions
-        if model is None:
+        """Add the explainer and the familiarity check, fitted on the features `X`, to fitted models.
+
+        `scale` is the ends of every scale, or of each by its name.
+        """
+        explained = ratings or emotions
+        if explained is None:
             raise ValueError("There are no ratings to learn from.")
-        predicted = pd.DataFrame(model.predict(X), X.index, model.targets_)
-        explainer = ConceptModel().fit(named_concepts(X), predicted, groups)
-        return cls(
-            blocks,
-            scale,
-            ratings,
-            emotions,
-            explainer,
-            Familiarity().fit(select(X, "embedding"), groups=groups),
-        )
+        recipe = Recipe.of(blocks)
+        _check_recipe(recipe)
+        _check_names(_targets(ratings), _targets(emotions))
+
+        explainer = None
+        concepts = named_concepts(X)
+        if not concepts.empty:
+            predicted = pd.DataFrame(explained.predict(X), X.index, explained.targets_)
+            explainer = ConceptModel().fit(concepts, predicted, groups)
+        block, backbone = recipe.embeddings()[0]
+        familiarity = Familiarity(backbone=backbone, vocabulary=recipe.vocabulary)
+        familiarity.fit(select(X, block), groups=groups)
+        return cls(recipe, _ends(scale, _targets(ratings)), ratings, emotions, explainer, familiarity)
+
+    around = from_models  # its name in release 0.1.0
 
     def save(self, path: PathLike) -> None:
         """Write the versioned model file, which holds arrays and JSON and no pickle."""
-        storage.write(vars(self), path)
+        storage.write(self, path)
 
     @classmethod
     def load(cls, path: PathLike = SHIPPED) -> "Scorer":
         """Read a model file; by default, the one that ships in the package."""
         return cls(**storage.read(path))
 
+    def _rate(self, X: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        """The columns of the means, and of their intervals."""
+        means: dict[str, np.ndarray] = {}
+        intervals: dict[str, np.ndarray] = {}
+        if self.ratings is None:
+            return means, intervals
+        middle = self.ratings.predict(X).reshape(len(X), -1)
+        low, high = self.ratings.around(middle)
+        for number, name in enumerate(self.ratings.targets_):
+            ends = self.ends.get(name, (-np.inf, np.inf))
+            means[name] = middle[:, number].clip(*ends)
+            intervals[f"{name}_low"] = low[:, number].clip(*ends)
+            intervals[f"{name}_high"] = high[:, number].clip(*ends)
+        return means, intervals
+
+    def _shares(self, X: pd.DataFrame) -> dict[str, np.ndarray]:
+        if self.emotions is None:
+            return {}
+        return dict(zip(self.emotions.targets_, self.emotions.predict(X).T, strict=True))
+
+    def _reasons(self, X: pd.DataFrame, shares: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """For each scale; or, without scales, for each picture's leading emotion."""
+        if self.explainer is None:
+            return {}
+        concepts = named_concepts(X)
+        texts = {name: self.explainer.reasons(concepts, name).to_numpy() for name in self.explainer.targets_}
+        if self.ratings is not None:
+            return {f"{name}_reasons": each for name, each in texts.items()}
+        leading = np.argmax([shares[name] for name in texts], axis=0)
+        return {"emotion_reasons": np.array(list(texts.values()))[leading, np.arange(len(X))]}
+
     def predict(self, X: pd.DataFrame) -> pd.DataFrame:
         """The scores for features of `blocks`, without the ``error`` column."""
-        means: dict[str, Any] = {}
-        extras: dict[str, Any] = {}
-        if self.ratings is not None:
-            middle = self.ratings.predict(X)
-            lowest, highest = sorted(self.scale or (-np.inf, np.inf))
-            bounded = np.clip([middle, *self.ratings.around(middle)], lowest, highest)
-            for name, (mean, low, high) in zip(
-                self.ratings.targets_, bounded.transpose(2, 0, 1), strict=True
-            ):
-                means[name], extras[f"{name}_low"], extras[f"{name}_high"] = mean, low, high
-        extras["unfamiliar"] = pd.array(self.familiarity.predict(select(X, "embedding")), "boolean")
-        if self.emotions is not None:
-            shares = self.emotions.predict(X)
-            means |= dict(zip(self.emotions.targets_, shares.T, strict=True))
-        concepts = named_concepts(X)
-        reasons = {
-            name: self.explainer.reasons(concepts, name).to_numpy() for name in self.explainer.targets_
-        }
-        if self.ratings is not None:
-            extras |= {f"{name}_reasons": texts for name, texts in reasons.items()}
-        else:
-            extras["emotion_reasons"] = np.array(list(reasons.values()))[shares.argmax(1), np.arange(len(X))]
-        return pd.DataFrame(means | extras, X.index)
+        means, intervals = self._rate(X)
+        shares = self._shares(X)
+        block, _ = self.recipe.embeddings()[0]
+        unfamiliar = pd.array(self.familiarity.predict(select(X, block)), "boolean")
+        columns = {**means, **shares, **intervals, "unfamiliar": unfamiliar, **self._reasons(X, shares)}
+        return pd.DataFrame(columns, X.index)
 
-    def score(
-        self, pictures: PathLike | Iterable[PathLike], device: str = "auto", precision: str = "auto"
-    ) -> pd.DataFrame:
+    def _score_some(self, pictures: Sequence[Input], device: str, precision: str) -> pd.DataFrame:
+        errors: list[PictureError] = []
+        X = extract(pictures, self.recipe, device, precision=precision, on_error=errors.append)
+        unread = X.iloc[:, 0].isna().to_numpy()
+        scores = self.predict(X.fillna(0))
+        scores.loc[unread] = None
+        causes = np.full(len(X), "", object)
+        causes[unread] = [error.reason for error in errors]
+        return scores.assign(error=causes.tolist())
+
+    def score(self, pictures: Pictures, device: str = "auto", precision: str = "auto") -> pd.DataFrame:
         """A row per picture, as described for `affectlib.score`."""
-        if not (paths := find_pictures(pictures)):
+        found = gather(pictures)
+        if not found:
             raise ValueError("There are no pictures to score.")
-        parts = []
-        for start in range(0, len(paths), AT_A_TIME):
-            errors: list[PictureError] = []
-            batch = paths[start : start + AT_A_TIME]
-            X = extract(batch, self.blocks, device, precision=precision, on_error=errors.append)
-            reasons = {error.path: error.reason for error in errors}
-            scores = self.predict(X.fillna(0))
-            scores.loc[X.index.isin(list(reasons))] = None
-            parts.append(scores.assign(error=[reasons.get(path, "") for path in batch]))
-        return pd.concat(parts)
+        if all(isinstance(each, str) and not os.path.lexists(each) for each in found):
+            others = f", nor any of the {len(found) - 1} other paths" if found[1:] else ""
+            raise FileNotFoundError(f"There is no file or folder {os.path.abspath(str(found[0]))}{others}.")
+        starts = range(0, len(found), AT_A_TIME)
+        return pd.concat(
+            [self._score_some(found[start : start + AT_A_TIME], device, precision) for start in starts]
+        )
 
 
 _shipped = functools.cache(Scorer.load)
 
 
 def score(
-    pictures: PathLike | Iterable[PathLike],
-    model: PathLike | None = None,
-    device: str = "auto",
-    precision: str = "auto",
+    pictures: Pictures, model: PathLike | None = None, device: str = "auto", precision: str = "auto"
 ) -> pd.DataFrame:
     """Predict what pictures evoke, with the model that ships in the package or a saved `model` file.
+
+    `pictures` are paths, folders, arrays or PIL images, as for `extract`. If no path exists, that is an error.
 
     Returns a row per picture, indexed by path: ``valence`` and ``arousal`` from 1 to 7; the eight emotions'
     shares; 90% intervals in ``valence_low`` to ``arousal_high``; the flag ``unfamiliar``; the top
     ``valence_reasons`` and ``arousal_reasons``; and ``error``, which is empty unless the file could not be read.
+    A model of your own has the same columns for its own scales and emotions.
 
     Examples
     --------
@@ -172,4 +272,5 @@ def score(
     >>> bool(scores.valence.iloc[0] > scores.valence.iloc[1]), scores.valence_reasons.iloc[0][:7]
     (True, 'flowers')
     """
-    return (_shipped() if model is None else Scorer.load(model)).score(pictures, device, precision)
+    scorer = _shipped() if model is None else Scorer.load(model)
+    return scorer.score(pictures, device, precision)

@@ -1,69 +1,179 @@
-"""The model file: a zip of NumPy arrays and one JSON description. Reading it runs no code from it."""
+"""The fields of a model file, format 2. Reading one runs no code from it.
 
-import hashlib
-import json
-from pathlib import Path
+The names in this module are the format. Changing one needs a new version, a migration and a fixture.
+"""
+
 from typing import Any
 
-import numpy as np
-
-from ..files import PathLike, replacing
+from ..features import hub, vocabulary
+from ..features.backbone import Backbone
+from ..features.blocks import Definition
+from ..features.recipe import Recipe
+from ..files import PathLike
 from ..models.kernel import LearnedKernel
 from ..models.learners import KernelRegressor, KernelSoftmax
-from ..scoring.familiarity import Familiarity
+from .archive import TooLarge, read_archive, write_archive
 from .concept_model import ConceptModel
+from .familiarity import Familiarity
+from .migration import Incompatible, from_format_1
 
-FORMAT, VERSION = "affectlib model", 1
-# The names and these classes' attributes are the format. Changing either needs a new version and a migration.
-CLASSES = {c.__name__: c for c in (ConceptModel, Familiarity, KernelRegressor, KernelSoftmax, LearnedKernel)}
+FORMAT = "affectlib model"
+VERSION = 2
+
+INPUTS = ("feature_names_in_", "n_features_in_")
+TARGETS = ("targets_", "flat_")
+FOLDS = ("cv", "random_state")
+FIELDS: dict[type, tuple[str, ...]] = {
+    LearnedKernel: (
+        *("landmarks", "random_state", "landmarks_", "blocks_", "rooted_", "scale_"),
+        *("spread_", "weights_", "gammas_", "noise_"),
+    ),
+    KernelRegressor: (
+        *INPUTS,
+        *TARGETS,
+        *FOLDS,
+        "landmarks",
+        "kernels_",
+        "coef_",
+        "intercept_",
+        "residuals_",
+    ),
+    KernelSoftmax: (
+        *(*INPUTS, *TARGETS, *FOLDS, "landmarks", "penalties"),
+        *("kernel_", "penalty_", "coef_", "intercept_"),
+    ),
+    ConceptModel: (
+        *(*INPUTS, *TARGETS, *FOLDS, "prior", "penalties"),
+        *("concepts_", "distribution_", "penalty_", "coef_", "square_coef_", "intercept_", "residuals_"),
+    ),
+    Familiarity: (*INPUTS, "rate", "mean_", "axes_", "limits_"),
+}
+MODELS = {
+    "ratings": KernelRegressor,
+    "emotions": KernelSoftmax,
+    "explainer": ConceptModel,
+    "familiarity": Familiarity,
+}
+CONSTANTS = ("prompt", "present", "power", "prior_scale", "version")
 
 
-def _encode(value: Any, arrays: dict[str, Any]) -> Any:
-    if isinstance(value, np.ndarray):
-        array = np.ascontiguousarray(value.astype(str) if value.dtype == object else value)
-        name = hashlib.sha256(repr((array.dtype, array.shape)).encode() + array.tobytes()).hexdigest()[:16]
-        arrays[name] = (
-            array  # named by content, so that the landmarks which the kernels share are stored once
-        )
-        return {"array": name}
-    if isinstance(value, dict):
-        return {"dict": {key: _encode(item, arrays) for key, item in value.items()}}
-    if isinstance(value, list | tuple):
-        return [_encode(item, arrays) for item in value]
-    if type(value) in CLASSES.values():
-        return {"class": type(value).__name__, "state": _encode(vars(value), arrays)}
-    return value.item() if isinstance(value, np.generic) else value
+def _names(kind: type, distribution: bool) -> list[str]:
+    """A model of distributions has no residuals."""
+    return [name for name in FIELDS[kind] if not (distribution and name == "residuals_")]
 
 
-def _decode(value: Any, arrays: Any) -> Any:
-    if isinstance(value, list):
-        return [_decode(item, arrays) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "array" in value:
-        array = arrays[value["array"]]
-        return array.astype(object) if array.dtype.kind == "U" else array
-    if "dict" in value:
-        return {key: _decode(item, arrays) for key, item in value["dict"].items()}
-    model: Any = CLASSES[value["class"]]()
-    vars(model).update(_decode(value["state"], arrays))
+def _describe_model(model: Any, kind: type) -> dict[str, Any] | None:
+    if model is None:
+        return None
+    fields = {name: getattr(model, name) for name in _names(kind, getattr(model, "distribution_", False))}
+    if kind is KernelRegressor:
+        fields["kernels_"] = [_describe_model(kernel, LearnedKernel) for kernel in model.kernels_]
+    if kind is KernelSoftmax:
+        fields["kernel_"] = _describe_model(model.kernel_, LearnedKernel)
+    return fields
+
+
+def _restore_model(fields: dict[str, Any] | None, kind: type) -> Any:
+    if fields is None:
+        return None
+    model = kind()
+    for name in _names(kind, fields.get("distribution_", False)):
+        setattr(model, name, fields[name])
+    if kind is KernelRegressor:
+        model.kernels_ = [_restore_model(kernel, LearnedKernel) for kernel in fields["kernels_"]]
+    if kind is KernelSoftmax:
+        model.kernel_ = _restore_model(fields["kernel_"], LearnedKernel)
     return model
 
 
-def write(state: dict[str, Any], path: PathLike) -> None:
-    arrays: dict[str, Any] = {}
-    description = json.dumps({"format": FORMAT, "version": VERSION, "state": _encode(state, arrays)})
-    with replacing(path) as scratch, open(scratch, "wb") as file:
-        np.savez_compressed(file, description=np.frombuffer(description.encode(), np.uint8), **arrays)
+def _describe_backbone(backbone: Backbone) -> dict[str, Any]:
+    return {"name": backbone.name, "revision": backbone.revision, "layers": backbone.layers}
+
+
+def _restore_backbone(fields: dict[str, Any]) -> Backbone:
+    if "/" not in fields["name"] or not hub.is_commit(fields["revision"]):
+        raise ValueError("A backbone must be pinned to a commit on the hub.")
+    return Backbone(fields["name"], fields["revision"], fields["layers"])
+
+
+def _describe_block(name: str, definition: Definition) -> dict[str, Any]:
+    if isinstance(definition, Backbone):
+        return {"name": name, "backbone": _describe_backbone(definition)}
+    return {"name": name, "built_in" if isinstance(definition, str) else "phrases": definition}
+
+
+def _restore_block(fields: dict[str, Any]) -> Definition:
+    if "backbone" in fields:
+        return _restore_backbone(fields["backbone"])
+    return str(fields["built_in"]) if "built_in" in fields else tuple(map(str, fields["phrases"]))
+
+
+def _describe_recipe(recipe: Recipe) -> dict[str, Any]:
+    constants = {name: getattr(recipe.vocabulary, name) for name in CONSTANTS}
+    return {
+        "blocks": [_describe_block(name, definition) for name, definition in recipe.definitions],
+        "backbone": _describe_backbone(recipe.backbone),
+        "vocabulary": {"lists": dict(recipe.vocabulary.lists), **constants},
+        "sources": [source.signature for source in recipe.sources()],
+    }
+
+
+def _restore_vocabulary(fields: dict[str, Any]) -> vocabulary.Vocabulary:
+    if fields["version"] != vocabulary.VERSION:
+        raise Incompatible(f"version {fields['version']} of the formulas for concepts")
+    lists = tuple((name, tuple(map(tuple, entries))) for name, entries in fields["lists"].items())
+    return vocabulary.Vocabulary(lists, **{name: fields[name] for name in CONSTANTS})
+
+
+def _restore_recipe(fields: dict[str, Any]) -> Recipe:
+    definitions = tuple((block["name"], _restore_block(block)) for block in fields["blocks"])
+    recipe = Recipe(
+        definitions, _restore_backbone(fields["backbone"]), _restore_vocabulary(fields["vocabulary"])
+    )
+    for source in recipe.sources():
+        if source.signature not in fields["sources"]:
+            raise Incompatible(f"{fields['sources']}, where this release has {source.signature!r}")
+    return recipe
+
+
+def _restore(description: dict[str, Any]) -> dict[str, Any]:
+    recipe = _restore_recipe(description["recipe"])
+    models = {name: _restore_model(description[name], kind) for name, kind in MODELS.items()}
+    _, backbone = recipe.embeddings()[0]
+    models["familiarity"].set_params(backbone=backbone, vocabulary=recipe.vocabulary)
+    ends = {end["scale"]: (end["low"], end["high"]) for end in description["ends"]}
+    return {"recipe": recipe, "ends": ends, **models}
+
+
+def write(scorer: Any, path: PathLike) -> None:
+    description = {
+        "format": FORMAT,
+        "version": VERSION,
+        "recipe": _describe_recipe(scorer.recipe),
+        "ends": [{"scale": name, "low": low, "high": high} for name, (low, high) in scorer.ends.items()],
+        **{name: _describe_model(getattr(scorer, name), kind) for name, kind in MODELS.items()},
+    }
+    write_archive(description, path)
 
 
 def read(path: PathLike) -> dict[str, Any]:
-    with Path(path).open("rb") as file:
+    """The arguments of `Scorer`."""
+    with open(path, "rb") as file:
         try:
-            arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            description = json.loads(arrays["description"].tobytes())
-            if description["format"] == FORMAT and description["version"] <= VERSION:
-                return _decode(description["state"], arrays)
+            description = read_archive(file)
+            if description["format"] != FORMAT:
+                raise ValueError(f"The format is {description['format']!r}.")
+            if description["version"] == 1:
+                description = from_format_1(description)
+            if description["version"] <= VERSION:
+                return _restore(description)
+        except Incompatible as error:
+            raise ValueError(
+                f"{path} would not give the scores that it was saved with: its features were made with {error}. "
+                "Use the release of affectlib that saved it, or fit it again."
+            ) from None
+        except TooLarge as error:
+            raise ValueError(f"{path} is not an affectlib model: {error}.") from None
         except Exception as error:  # zipfile, zlib, NumPy and json each fail in their own way
             raise ValueError(f"{path} is not an affectlib model, or is damaged.") from error
     raise ValueError(f"{path} has format version {description['version']}, and needs a newer affectlib.")

@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import shutil
 import subprocess
@@ -12,7 +13,8 @@ from hypothesis import strategies as st
 
 import affectlib as al
 from affectlib.cache import Cache
-from affectlib.features import low_level
+from affectlib.features import low_level, stored
+from affectlib.features.extract import raw_rows
 from affectlib.pictures.reading import PictureError
 
 
@@ -99,7 +101,7 @@ def test_two_processes_share_a_cache(tmp_path, cache, draw, described):
 
 def test_decoding_in_processes_gives_the_same_rows(tmp_path, cache, draw, monkeypatch):
     paths = draw(tmp_path, *(f"{n}.png" for n in range(20)))
-    monkeypatch.setattr("affectlib.features.extract._worth_processes", lambda *arguments: True)
+    monkeypatch.setattr("affectlib.features.pipeline._worth_processes", lambda *arguments: True)
     apart = al.extract(paths, "lbp")
     monkeypatch.undo()
     monkeypatch.setenv("AFFECTLIB_CACHE", str(tmp_path / "other"))
@@ -122,9 +124,36 @@ def test_unwritable_cache_only_warns(cache):
         ({"blocks": {"a__b": "lbp"}}, "name of its own"),
         ({"blocks": [["a"], ["b"]]}, "name of its own"),
         ({"blocks": "embedding", "device": "tpu"}, "no device"),
+        ({"blocks": "embedding", "device": "cpu:7"}, "no device"),
+        ({"backbone": "facebook/dinov2-small"}, "takes an object"),
         ({"precision": "int4"}, "precision"),
     ],
 )
 def test_mistakes(options, message):
     with pytest.raises(ValueError, match=message):
         al.extract(al.sample_photos(), **options)
+
+
+def test_default_sources_are_named_without_torch_or_a_network(tmp_path):
+    code = (
+        "import sys, affectlib as al; from affectlib.features.blocks import OBJECTS;"
+        "print(al.SIGLIP.identity, OBJECTS.identity, al.low_level.LowLevel().identity, 'torch' in sys.modules)"
+    )
+    environment = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    output = subprocess.check_output([sys.executable, "-c", code], text=True, env=environment)
+    assert output.split()[-1] == "False"
+    assert "75de2d55" in output and "76726860" in output and output.count("reader") == 3
+
+
+def test_a_set_without_pictures_takes_stored_rows(tmp_path, draw, monkeypatch):
+    paths = pd.Index(draw(tmp_path, "a.png", "b.png"))
+    data = al.Dataset("mine", paths, pd.Series([0, 1], paths))
+    blocks = ["lbp", "prior", "late_layer"]
+    expected = al.extract(data, blocks)
+    assert expected.equals(al.extract(paths, blocks))
+
+    without = dataclasses.replace(data, has_pictures=False)
+    with pytest.raises(FileNotFoundError, match="pictures of mine"):
+        al.extract(without, blocks)
+    monkeypatch.setattr(stored, "stored_rows", lambda data, source: raw_rows(data.paths, source))
+    pd.testing.assert_frame_equal(al.extract(without, blocks), expected)

@@ -1,4 +1,6 @@
+import io
 import pickle
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -8,66 +10,15 @@ import torch
 import torchvision
 from PIL import Image
 from torchvision import transforms
-from transformers import AutoTokenizer, SiglipImageProcessorPil, SiglipModel
 
 import affectlib as al
-from affectlib.features import concepts, hub, runtime, text, tower
-from affectlib.features.sources import Siglip
+from affectlib.features import int8, runtime
+from affectlib.features.checkpoint import OLD_MAGIC, read_checkpoint
 
 
 @pytest.fixture(scope="module")
 def photos():
     return al.sample_photos()[["cat", "coffee", "rocket"]]
-
-
-def test_siglip_matches_transformers(photos, cache):
-    model = SiglipModel.from_pretrained(hub.SIGLIP)
-    phrases = ["A Red Saucer", "whiskers", "a gun", text.vocabulary("places")[-1]]
-    prompts = [text.PROMPT.format(phrase.lower()) for phrase in phrases]
-    tokens = AutoTokenizer.from_pretrained(hub.SIGLIP)(
-        prompts, padding="max_length", max_length=64, return_tensors="pt"
-    )
-    pixels = SiglipImageProcessorPil(resample=2)(
-        [Image.fromarray(al.read_image(path)) for path in photos], return_tensors="pt"
-    )
-    with torch.inference_mode():
-        expected = model(tokens.input_ids, pixels.pixel_values)
-    np.testing.assert_allclose(
-        al.extract(photos, "embedding", "cpu", precision="float32"), expected.image_embeds, atol=1e-5
-    )
-    np.testing.assert_allclose(al.embed_phrases(phrases), expected.text_embeds, atol=3e-4)
-    assert model.logit_scale.exp().item() == pytest.approx(concepts.LOGIT_SCALE, abs=0.01)
-
-
-def test_fast_features_are_near_exact_ones_and_ignore_their_batch(photos):
-    step, exact = (Siglip().plan("cpu", precision) for precision in ("auto", "float32"))
-    pixels = np.stack([step.prepare(Image.fromarray(al.read_image(path))) for path in photos])
-    together = step.run(pixels)
-    assert (together * exact.run(pixels)).reshape(-1, 768).sum(1).min() > 0.985
-    np.testing.assert_allclose(step.run(pixels[1:2]), together[1:2], atol=1e-5)
-    assert (step.recipe == exact.recipe) == step.recipe.endswith("float32")
-
-
-def test_half_precision_holds_with_the_real_weights(photos):
-    step = Siglip().plan("cpu", "float32")
-    pixels = np.stack([step.prepare(Image.open(photos["cat"]))])
-    assert (Siglip().load(torch.device("cpu"), "float16")(pixels) * step.run(pixels)).reshape(3, 768).sum(
-        1
-    ).min() > 0.9999
-
-
-def test_built_in_vocabularies_need_no_text_encoder(monkeypatch, cache):
-    monkeypatch.setattr(text, "_encode", None)
-    assert al.embed_phrases([p for name in text.BUILT_IN for p in al.vocabulary(name)]).shape[1] == 768
-    assert len(set(al.vocabulary("places"))) == 205
-    assert al.norms().index.tolist() == al.vocabulary("affect")
-
-
-def test_a_phrases_value_does_not_depend_on_its_list(photos):
-    X = al.extract(photos, ["affect", {"one": ["a cat"], "two": ["a gun", "a cat", " a cat"]}])
-    np.testing.assert_allclose(X[["one__a cat", "two__a cat"]], X[["affect__a cat"] * 2], atol=1e-6)
-    np.testing.assert_allclose(np.linalg.norm(al.select(X, "affect"), axis=1), 1, atol=1e-5)
-    assert X["one__a cat"].iloc[0] > 0.3 and X["one__a cat"].iloc[2] == 0
 
 
 def test_objects_match_timm(photos):
@@ -86,11 +37,9 @@ def test_objects_match_timm(photos):
 
 def test_places365_checkpoint_loads_strictly(photos, tmp_path, cache):
     torch.manual_seed(0)
-    model, file, names = (
-        torchvision.models.resnet18(num_classes=2).eval(),
-        tmp_path / "places.pth.tar",
-        tmp_path / "c.txt",
-    )
+    model = torchvision.models.resnet18(num_classes=2).eval()
+    file = tmp_path / "places.pth.tar"
+    names = tmp_path / "categories.txt"
     names.write_text("/a/apartment_building/outdoor 0\n/b/bar 1\n")
     network = {"places": al.Network("resnet18", "torchvision", file, names)}
     state = {f"module.{key}": value for key, value in model.state_dict().items()}
@@ -110,14 +59,102 @@ def test_places365_checkpoint_loads_strictly(photos, tmp_path, cache):
     torch.save({"state_dict": state}, file)
     with pytest.raises(RuntimeError, match="fc.bias"):
         al.extract(photos, network, "cpu", precision="float32")
-    torch.save({"state_dict": state, "code": Path("anything")}, file)
-    with pytest.raises(pickle.UnpicklingError):
-        al.extract(photos, network, "cpu", precision="float32")
 
 
-def test_tower_refuses_other_weights():
-    with pytest.raises(RuntimeError, match="Unexpected key"):
-        tower.from_weights({"vision_model.other": torch.zeros(1)})
+def test_densenet_with_the_old_key_names(photos, tmp_path, cache):
+    torch.manual_seed(0)
+    state = torchvision.models.densenet121(num_classes=2).state_dict()
+    old = dict(state)
+    for name in ("norm1", "conv1", "norm2", "conv2"):
+        dotted = f"{name[:4]}.{name[4]}"
+        old = {k.replace(name, dotted) if "denselayer" in k else k: v for k, v in old.items()}
+    assert "features.denseblock1.denselayer1.norm.1.weight" in old
+    torch.save(old, tmp_path / "old.pth", _use_new_zipfile_serialization=False)
+    found = read_checkpoint(tmp_path / "old.pth")
+    assert list(found) == list(state)
+    assert all(torch.equal(found[key], state[key]) for key in state)
+
+
+def test_old_format_keeps_types_and_shared_storages(tmp_path):
+    whole = torch.arange(12.0).view(3, 4)
+    state = {
+        "whole": whole,
+        "part": whole[1:, ::2],
+        "half": whole.half(),
+        "flag": whole > 3,
+        "n": torch.tensor(7),
+    }
+    torch.save({"state_dict": state, "best": None}, tmp_path / "a.pth", _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_checkpoint(tmp_path / "a.pth"), state)
+
+
+def test_checkpoint_as_python_2_wrote_it_from_a_gpu(tmp_path):
+    def text(value):
+        return b"U" + bytes([len(value)]) + value
+
+    storage = (
+        b"(" + text(b"storage") + b"ctorch\nFloatStorage\n" + text(b"94") + text(b"cuda:0") + b"K\x02NtQ"
+    )
+    tensor = b"ctorch._utils\n_rebuild_tensor\n(" + storage + b"K\x00K\x02\x85K\x01\x85tR"
+    file = io.BytesIO()
+    for header in (OLD_MAGIC, 1001, {"little_endian": True}):
+        pickle.dump(header, file, 2)
+    file.write(b"\x80\x02}" + text(b"module.fc.bias") + tensor + b"s.")
+    file.write(b"\x80\x02]" + text(b"94") + b"a." + struct.pack("<q2f", 2, 1.5, -2))
+    (tmp_path / "a.pth").write_bytes(file.getvalue())
+    assert read_checkpoint(tmp_path / "a.pth")["fc.bias"].tolist() == [1.5, -2]
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_checkpoint_runs_nothing(tmp_path, zipped):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    torch.save({"state_dict": Trap()}, tmp_path / "a.pth", _use_new_zipfile_serialization=zipped)
+    with pytest.raises(ValueError, match="could run code"):
+        read_checkpoint(tmp_path / "a.pth")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+@pytest.mark.parametrize("length", [0, 150, -9])
+def test_cut_checkpoint_is_refused(tmp_path, zipped, length):
+    file = tmp_path / "a.pth"
+    torch.save({"a": torch.ones(99)}, file, _use_new_zipfile_serialization=zipped)
+    file.write_bytes(file.read_bytes()[:length])
+    with pytest.raises(ValueError, match="cannot be read as a checkpoint"):
+        read_checkpoint(file)
+
+
+@pytest.mark.parametrize("fault", ["missing", "wrong"])
+def test_int8_falls_back_to_floats(monkeypatch, fault):
+    def forward(self, tokens):
+        if fault == "missing":
+            raise AttributeError("'onednn' object has no attribute 'qlinear_pointwise'")
+        return torch.zeros(1, 4, int8.SPAN)
+
+    monkeypatch.setattr(int8, "works", int8.works.__wrapped__)
+    monkeypatch.setattr(int8.Int8Linear, "forward", forward)
+    assert runtime.choose_arithmetic(torch.device("cpu"), "auto", True) in ("bfloat16", "float32")
+
+
+@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2")
+def test_int8_is_the_default_where_it_can_run():
+    assert runtime.choose_arithmetic(torch.device("cpu"), "auto", True) == "int8"
+
+
+@pytest.mark.parametrize("setting", ["ieee", "tf32"])
+def test_float32_is_exact_whatever_the_user_has_set(request, setting):
+    seen = []
+    model = torch.nn.Identity()
+    model.register_forward_hook(lambda *_: seen.append(torch.backends.cudnn.conv.fp32_precision))
+    before = torch.backends.cudnn.conv.fp32_precision
+    request.addfinalizer(lambda: setattr(torch.backends.cudnn.conv, "fp32_precision", before))
+    torch.backends.cudnn.conv.fp32_precision = setting
+    runtime.Runner(model, torch.device("cpu"), "float32")(np.ones((1, 2)))
+    assert seen == ["ieee"]
+    assert torch.backends.cudnn.conv.fp32_precision == setting
 
 
 @pytest.mark.parametrize(
@@ -135,9 +172,9 @@ def test_batch_backs_off(room):
         def forward(self, pixels):
             if len(pixels) > room:
                 raise torch.OutOfMemoryError("CUDA out of memory")
-            return 255 * pixels[:, 0, 0]
+            return pixels[:, 0, 0, :1]
 
-    run = runtime.Runner(Tight(), torch.device("cpu"), "float32", [0] * 3, [1] * 3, torch.round)
+    run = runtime.Runner(Tight(), torch.device("cpu"), "float32")
     pixels = np.arange(20, dtype=np.uint8).repeat(3).reshape(20, 1, 1, 3)
     if room:
         assert run(pixels).ravel().tolist() == list(range(20)) and run.largest == 2

@@ -1,7 +1,6 @@
 import dataclasses
 import datetime
-import json
-import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,8 @@ import skimage.data
 from PIL import Image, ImageDraw
 
 import affectlib as al
+from affectlib.__main__ import main
 from affectlib.emotions import EMOTIONS
-from affectlib.scoring import storage
-
-DATA = Path(__file__).parent.parent / "data"
 
 
 @pytest.fixture(scope="module")
@@ -70,33 +67,89 @@ def test_saved_model_reloads_to_the_same_scores(study, tmp_path, without):
     )
 
 
-def test_format_1_still_opens():
-    """The fixture was fitted on 30 simulated pictures. Its scores are for seeded features, on any machine."""
-    scorer = al.Scorer.load(DATA / "format_1.npz")
-    kernel = scorer.emotions.kernel_
-    X = pd.DataFrame(kernel.landmarks_[:3] * 0.9, columns=scorer.emotions.feature_names_in_)
-    expected = pd.DataFrame(json.loads((DATA / "format_1.json").read_text()))
-    pd.testing.assert_frame_equal(scorer.predict(X), expected, check_dtype=False, atol=1e-4)
-    assert al.extract(al.sample_photos()[:1], scorer.blocks).columns.equals(X.columns)
+@pytest.fixture(scope="module")
+def small(study):
+    """Forty pictures, rated on three scales that the library has never heard of."""
+    paths = study.paths[:40]
+    valence, arousal = study.ratings.loc[paths, ["valence", "arousal"]].to_numpy().T
+    ratings = pd.DataFrame({"beauty": 10 * valence, "dominance": arousal - 4, "open": valence}, paths)
+    ends = {"beauty": (30, 50), "dominance": (1, -1)}
+    return al.Dataset("small", paths, study.groups[paths], ratings=ratings, scale=ends)
 
 
-def test_other_files_are_refused_and_never_run(tmp_path, monkeypatch):
-    class Trap:
-        def __reduce__(self):
-            return Path.touch, (tmp_path / "ran",)
+def test_scores_follow_the_scales_each_within_its_own_ends(small, tmp_path, capsys):
+    al.Scorer.fit(small).save(tmp_path / "model.npz")
+    scores = al.score(small.paths, tmp_path / "model.npz")
+    scales = ["beauty", "dominance", "open"]
+    intervals = [f"{name}_{end}" for name in scales for end in ("low", "high")]
+    reasons = [f"{name}_reasons" for name in scales]
+    assert scores.columns.tolist() == [*scales, *intervals, "unfamiliar", *reasons, "error"]
+    for name, ends in {"beauty": [30, 50], "dominance": [-1, 1]}.items():
+        for column in (name, f"{name}_low", f"{name}_high"):
+            assert scores[column].between(*ends).all()
+        assert scores[name].agg(["min", "max"]).tolist() == ends
+    assert scores.open.corr(small.ratings.open) > 0.95 and scores.open.max() > 5
 
-    (tmp_path / "pickle").write_bytes(pickle.dumps(Trap()))
-    np.savez(tmp_path / "objects.npz", description=np.array([Trap()]))
-    (tmp_path / "cut").write_bytes((DATA / "format_1.npz").read_bytes()[:5000])
-    for name in ("pickle", "objects.npz", "cut"):
-        with pytest.raises(ValueError, match="not an affectlib model"):
-            al.Scorer.load(tmp_path / name)
-    assert not (tmp_path / "ran").exists()
-    with monkeypatch.context() as future:
-        future.setattr(storage, "VERSION", 99)
-        storage.write({}, tmp_path / "new")
-    with pytest.raises(ValueError, match="newer affectlib"):
-        al.Scorer.load(tmp_path / "new")
+    assert main(["score", small.paths[0], "--model", str(tmp_path / "model.npz")]) == 0
+    assert capsys.readouterr().out.startswith('"path","beauty","dominance","open","beauty_low"')
+
+
+@pytest.mark.parametrize("name", ["error", "path", "unfamiliar", "valence_low", "valence_reasons", "fear"])
+def test_a_scale_cannot_hide_another_column(study, name):
+    with pytest.raises(ValueError, match=f"two columns called '{name}'"):
+        al.Scorer.fit(dataclasses.replace(study, ratings=study.ratings.assign(**{name: 1.0})))
+
+
+def test_scorer_on_a_backbone_without_text(small, tmp_path):
+    dino = al.Backbone("facebook/dinov2-small")
+    for options in ({"backbone": dino}, {"blocks": ["lbp", {"dino": dino}]}):
+        scorer = al.Scorer.fit(small, **options)
+        scorer.save(tmp_path / "model.npz")
+        pictures = [small.paths[0], al.sample_photos()["cat"]]
+        scores = al.score(pictures, tmp_path / "model.npz")
+        pd.testing.assert_frame_equal(
+            scores.drop(columns="error"), scorer.predict(al.extract(pictures, scorer.blocks))
+        )
+        assert scores.unfamiliar.tolist() == [False, True]
+        assert scores.filter(like="reasons").empty
+    with pytest.raises(ValueError, match="reads no text"):
+        al.Scorer.fit(small, ["a puppy"], backbone=dino)
+
+
+@pytest.mark.parametrize(
+    ("blocks", "message"),
+    [("lbp", "needs the block"), (["embedding", al.Network("resnet18")], "cannot hold")],
+)
+def test_blocks_that_a_scorer_cannot_take(small, blocks, message):
+    with pytest.raises(ValueError, match=message):
+        al.Scorer.fit(small, blocks=blocks)
+
+
+def test_scorer_from_models_that_are_already_fitted(small):
+    X = al.extract(small, ["embedding", "affect"])
+    model = al.KernelRegressor().fit(X, small.ratings.open)
+    for make in (al.Scorer.from_models, al.Scorer.around):
+        scorer = make(["embedding", "affect"], (3, 5), model, None, X, small.groups)
+        np.testing.assert_allclose(scorer.score(small.paths).open, model.predict(X).clip(3, 5))
+    assert scorer.blocks == ["embedding", "affect"]
+
+
+def test_missing_paths_say_where_they_were_sought(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(FileNotFoundError, match=re.escape(str(tmp_path / "photos"))):
+        al.score(["photos", "other.jpg"])
+    scores = al.score(["gone.jpg", al.sample_photos()["cat"]])
+    assert str(tmp_path) in scores.error["gone.jpg"]
+    assert scores.valence.isna().tolist() == [True, False]
+
+
+def test_pictures_in_memory_keep_their_places_across_batches(monkeypatch):
+    monkeypatch.setattr("affectlib.scoring.scorer.AT_A_TIME", 2)
+    cat = al.sample_photos()["cat"]
+    scores = al.score([cat, np.full((9, 9), 7.0), al.read_image(cat), Image.open(cat)])
+    assert scores.index.tolist() == [cat, "picture 1", "picture 2", "picture 3"]
+    assert (scores.error != "").tolist() == [False, True, False, False]
+    np.testing.assert_allclose(scores.valence.iloc[2:], scores.valence[cat], atol=1e-3)
 
 
 def test_too_few_pictures(study):

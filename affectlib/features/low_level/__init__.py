@@ -1,11 +1,27 @@
-"""The low-level blocks: the evidence paper's ten sources, and the concept paper's 628 values."""
+"""``al.low_level`` holds the low-level blocks: the evidence paper's ten sources, and the concept paper's 628 values.
+
+`SOURCES` names the ten. A descriptor is a function of a `Picture`, in one of the modules `color`, `lines`,
+`texture` and `composition`.
+
+Examples
+--------
+>>> import numpy as np, affectlib as al
+>>> grey = al.low_level.Picture(np.full((30, 40, 3), 128, np.uint8))
+>>> al.low_level.lines.dynamism(grey).tolist(), al.low_level.SOURCES[-1]
+([0.0], 'dynamism')
+"""
+
+import zlib
+from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
+from ..source import Plan, Source
 from . import color, composition, lines, texture
 from .picture import Picture
 
-VERSION = 1  # part of the cache's key: raise it when any descriptor's values change
+VERSION = 1  # raise it when any descriptor's values change. Saved models that use one are then refused.
 
 DESCRIPTORS = {
     "hsv_moments": (color.hsv_moments, color.MOMENTS),
@@ -51,3 +67,29 @@ def columns(block: str) -> dict[str, int]:
         for descriptor in descriptors
         for name, number in columns(descriptor).items()
     }
+
+
+def _describe_image(image: Image.Image) -> np.ndarray:
+    return describe(np.asarray(image))
+
+
+@dataclass(frozen=True)
+class LowLevel(Source):
+    """All descriptors as one source. They are computed beside the decoding, so its plan has nothing left to run."""
+
+    @property
+    def signature(self) -> str:
+        return f"low-level {VERSION}"
+
+    @property
+    def identity(self) -> str:
+        """With the layout of the row, which a new descriptor changes and a saved model does not depend on."""
+        layout = zlib.crc32(repr(_COLUMNS).encode())
+        return f"{super().identity}, layout {layout:08x}"
+
+    @property
+    def row_length(self) -> int:
+        return len(_COLUMNS)
+
+    def plan(self, device: str, precision: str) -> Plan:
+        return Plan(self.identity, _describe_image, np.asarray)

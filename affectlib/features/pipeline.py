@@ -1,0 +1,108 @@
+"""Decoding, running the networks and storing, side by side."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import cpu_count
+
+from ..cache import Cache
+from ..parallel import in_order
+from ..pictures.reading import PictureError
+from .blocks import Block
+from .gathering import Input
+from .loading import Loaded, Step, load
+from .source import Plan, Source
+
+T = TypeVar("T")
+Part = tuple[np.ndarray, list[PictureError]]  # consecutive rows of the table, and why some are NaN
+
+
+def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while batch := list(itertools.islice(iterator, size)):
+        yield batch
+
+
+def _worth_processes(pictures: int, cores: int) -> bool:
+    """Threads decode at most about 1,500 pictures a second between them; processes take a second to start."""
+    return pictures > 1500 and cores > 4
+
+
+def view(blocks: Sequence[Block], rows: Mapping[Source, np.ndarray]) -> np.ndarray:
+    """The blocks' values side by side, from the rows of their sources."""
+    return np.hstack([block.view(rows[block.source]) for block in blocks], dtype=np.float32)
+
+
+def _compute(batch: list[Loaded], plans: Sequence[Plan]) -> list[Loaded]:
+    for number, plan in enumerate(plans):
+        new = [picture for picture in batch if number in picture.prepared]
+        if not new:
+            continue
+        rows = plan.run(np.stack([picture.prepared[number] for picture in new]))
+        if not np.isfinite(rows).all():
+            raise FloatingPointError(f'The network overflowed ({plan.key}). Try precision="float32".')
+        for picture, row in zip(new, rows, strict=True):
+            picture.rows[number] = row
+    return batch
+
+
+def _decode(pictures: Sequence[Input], steps: Sequence[Step], batch_size: int) -> Iterator[list[Loaded]]:
+    workers = min(cpu_count(), 16)
+    processes = _worth_processes(len(pictures), workers)
+    share = 16 if processes else 4
+    loader = functools.partial(load, steps=steps)
+    ahead = 2 * batch_size // share
+    shares = in_order(loader, _batches(pictures, share), workers, ahead=ahead, processes=processes)
+    return _batches(itertools.chain.from_iterable(shares), batch_size)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    blocks: Sequence[Block]
+    device: str = "auto"
+    precision: str = "auto"
+    batch_size: int | None = None
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(block.source for block in self.blocks))
+
+    @property
+    def width(self) -> int:
+        return sum(len(block.columns) for block in self.blocks)
+
+    def _finish(self, batch: list[Loaded], steps: Sequence[Step]) -> Part:
+        for picture in batch:
+            for number in picture.prepared:
+                steps[number].cache.put(picture.key, picture.rows[number])
+        values = np.full((len(batch), self.width), np.nan, np.float32)
+        read = [position for position, picture in enumerate(batch) if picture.error is None]
+        if read:
+            rows = {
+                source: np.stack([batch[position].rows[number] for position in read])
+                for number, source in enumerate(self.sources)
+            }
+            values[read] = view(self.blocks, rows)
+        return values, [picture.error for picture in batch if picture.error]
+
+    def here(self, pictures: Sequence[Input]) -> Iterator[Part]:
+        """The table in order. While the networks run, one side decodes and the other stores."""
+        plans = [source.plan(self.device, self.precision) for source in self.sources]
+        steps = [Step(Cache(plan.key), plan.prepare, plan.min_side) for plan in plans]
+        batch_size = self.batch_size or max(plan.batch_size for plan in plans)
+        computed = (_compute(batch, plans) for batch in _decode(pictures, steps, batch_size))
+        return in_order(functools.partial(self._finish, steps=steps), computed)
+
+    def _on_worker(self, pictures: Sequence[Input]) -> list[Part]:
+        return list(self.here(pictures))
+
+    def on_cluster(self, pictures: Sequence[Input], client: Any) -> Iterator[Part]:
+        workers = max(1, len(client.nthreads()))
+        # A Dask worker cannot start processes, so a share stays below what `_worth_processes` asks for.
+        share = int(np.clip(len(pictures) // (4 * workers), 8, 1024))
+        finished = in_order(self._on_worker, _batches(pictures, share), client=client)
+        return itertools.chain.from_iterable(finished)

@@ -1,0 +1,108 @@
+"""The built-in phrases, their norms, and the constants with which they are read."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..emotions import EMOTIONS
+
+FOLDER = Path(__file__).parent / "vocabularies"
+AFFECT = ("actions", "expressions", "atmosphere", "threats", "pleasures", "subjects")
+
+VERSION = 1  # of the formulas in concepts.py. Raise it when one changes; saved models are then refused.
+PRESENT = 0.85  # a phrase is present if it fits better than this share of the affect phrases
+POWER = 1.5  # on the excess, so that the few best phrases stand out
+PRIOR_SCALE = 70.0  # softer than the logit scale, so that several phrases share a picture
+
+Entry = tuple[str, ...]  # a phrase, then whatever is noted about it
+
+
+@dataclass(frozen=True, repr=False)
+class Vocabulary:
+    """All that turns an embedding into concepts, apart from the backbone. A saved model holds its own, whole."""
+
+    lists: tuple[tuple[str, tuple[Entry, ...]], ...]
+    prompt: str = "this is a photo of {}."
+    present: float = PRESENT
+    power: float = POWER
+    prior_scale: float = PRIOR_SCALE
+    version: int = VERSION
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary {self.identity}>"
+
+    @property
+    def identity(self) -> str:
+        return hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()[:16]
+
+    @property
+    def names(self) -> list[str]:
+        return ["affect", *dict(self.lists)]
+
+    def entries(self, name: str) -> list[Entry]:
+        if name == "affect":
+            return [entry for part in AFFECT for entry in self.entries(part)]
+        if name not in self.names:
+            raise ValueError(f"Unknown vocabulary {name!r}. Choose from: {', '.join(self.names)}.")
+        return list(dict(self.lists)[name])
+
+    def phrases(self, name: str) -> list[str]:
+        return [entry[0] for entry in self.entries(name)]
+
+    def prompts(self, phrases: Iterable[str]) -> list[str]:
+        return [self.prompt.replace("{}", phrase.strip().lower()) for phrase in phrases]
+
+    def norms(self) -> pd.DataFrame:
+        rows = {}
+        for phrase, valence, arousal, emotions in self.entries("affect"):
+            evoked = np.isin(EMOTIONS, emotions.split())
+            rows[phrase] = [float(valence), float(arousal), *(evoked / evoked.sum())]
+        return pd.DataFrame.from_dict(rows, "index", columns=["valence", "arousal", *EMOTIONS])
+
+
+def _read(path: Path) -> tuple[Entry, ...]:
+    lines = path.read_text("utf-8").splitlines()
+    return tuple(tuple(line.split(" | ")) for line in lines if line.strip() and not line.startswith("#"))
+
+
+BUILT_IN = Vocabulary(tuple((path.stem, _read(path)) for path in sorted(FOLDER.glob("*.txt"))))
+
+
+def vocabulary(name: str) -> list[str]:
+    """The phrases of a built-in vocabulary; ``"affect"`` joins the six that were written for affect.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> al.vocabulary("threats")[:2]
+    ['a gun', 'a knife']
+    """
+    return BUILT_IN.phrases(name)
+
+
+def norms() -> pd.DataFrame:
+    """For each phrase of the affect vocabulary, model-written guesses of valence, arousal and emotions.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> al.norms().loc["a puppy", ["valence", "amusement"]].tolist()
+    [6.4, 0.5]
+    """
+    return BUILT_IN.norms()
+
+
+def distinct_phrases(phrases: Iterable[str]) -> list[str]:
+    """The phrases, trimmed, without blanks and repeats. A lone string is one phrase."""
+    given = [phrases] if isinstance(phrases, str) else list(phrases)
+    if not all(isinstance(phrase, str) for phrase in given):
+        raise ValueError("A vocabulary is a list of phrases.")
+    trimmed = [phrase.strip() for phrase in given if phrase.strip()]
+    if not trimmed:
+        raise ValueError("A vocabulary needs at least one phrase.")
+    return list(dict.fromkeys(trimmed))

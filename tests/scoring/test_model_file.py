@@ -1,0 +1,149 @@
+"""Saved models give the same scores in every release. The expected scores are those of the release that wrote each."""
+
+import dataclasses
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import affectlib as al
+from affectlib.features import backbone, vocabulary
+from affectlib.scoring import archive, migration, storage
+from affectlib.scoring.scorer import SHIPPED
+
+DATA = Path(__file__).parent.parent / "data"
+MODELS = {"format_1": DATA / "format_1.npz", "format_2": DATA / "format_2.npz", "shipped": SHIPPED}
+
+
+def description_of(path):
+    with open(path, "rb") as file:
+        return archive.read_archive(file)
+
+
+def assert_scores_as_recorded(name, file):
+    expected = pd.DataFrame.from_dict(json.loads((DATA / f"{name}_scores.json").read_text()), "index")
+    scores = al.score(al.sample_photos()[expected.index], file, "cpu", "float32").set_axis(expected.index)
+    assert scores.columns.tolist() == expected.columns.tolist()
+    for column in expected.filter(like="_reasons"):  # a last digit may round either way
+        for table in (scores, expected):
+            table[column] = table[column].str.replace(r"\d\.\d\d", "", regex=True)
+    pd.testing.assert_frame_equal(scores, expected, check_dtype=False, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_from_pixels_to_the_recorded_scores(name, cache, tmp_path):
+    assert_scores_as_recorded(name, MODELS[name])
+    al.Scorer.load(MODELS[name]).save(tmp_path / "again.npz")
+    assert description_of(tmp_path / "again.npz")["version"] == 2
+    assert_scores_as_recorded(name, tmp_path / "again.npz")
+
+
+def test_format_1_from_features_to_scores():
+    """The fixture was fitted on 30 simulated pictures."""
+    assert description_of(MODELS["format_1"])["version"] == 1
+    scorer = al.Scorer.load(MODELS["format_1"])
+    X = pd.DataFrame(scorer.emotions.kernel_.landmarks_[:3] * 0.9, columns=scorer.emotions.feature_names_in_)
+    expected = pd.DataFrame(json.loads((DATA / "format_1.json").read_text()))
+    pd.testing.assert_frame_equal(scorer.predict(X), expected, check_dtype=False, atol=1e-4)
+    assert scorer.ends == {"valence": (1, 7), "arousal": (1, 7)}
+
+
+def test_format_1_with_other_blocks_and_no_scale(tmp_path):
+    description = description_of(MODELS["format_1"])
+    state = description["state"]["dict"]
+    state["blocks"] += ["objects", "lbp", {"dict": {"concepts": [" a cat", "", "a cat", "fog"]}}]
+    state["scale"] = None
+    archive.write_archive(description, tmp_path / "model.npz")
+    scorer = al.Scorer.load(tmp_path / "model.npz")
+    assert scorer.blocks == [*al.BEST_BLOCKS, "objects", "lbp", {"concepts": ["a cat", "fog"]}]
+    assert scorer.ends == {}
+
+
+def test_the_default_recipe_is_still_that_of_format_1():
+    """Otherwise new features would not suit an old model's `predict`, nor the shipped one's."""
+    for name in ("format_1", "shipped"):
+        recipe = al.Scorer.load(MODELS[name]).recipe
+        assert recipe.backbone == al.SIGLIP
+        assert dataclasses.replace(vocabulary.BUILT_IN, lists=recipe.vocabulary.lists) == recipe.vocabulary
+        assert set(recipe.vocabulary.lists) <= set(vocabulary.BUILT_IN.lists)
+
+
+@pytest.mark.parametrize(
+    ("part", "change"),
+    [
+        ("vocabulary", {"prior_scale": 35.0}),
+        ("vocabulary", {"present": 0.8}),
+        ("vocabulary", {"power": 1.0}),
+        ("backbone", {"layers": (4, 9)}),
+    ],
+)
+def test_a_model_is_scored_by_its_own_recipe(tmp_path, part, change):
+    scorer = al.Scorer.load()
+    changed = dataclasses.replace(getattr(scorer.recipe, part), **change)
+    scorer.recipe = dataclasses.replace(scorer.recipe, **{part: changed})
+    scorer.save(tmp_path / "model.npz")
+    reloaded = al.Scorer.load(tmp_path / "model.npz")
+    assert reloaded.recipe == scorer.recipe
+    cat = al.sample_photos()["cat"]
+    valence = reloaded.score(cat).valence.item()
+    assert abs(valence - al.score(cat).valence.item()) > 1e-3
+    assert reloaded.predict(al.extract(cat, reloaded.blocks)).valence.item() == valence
+
+
+@pytest.mark.parametrize("name", ["format_1", "format_2"])
+@pytest.mark.parametrize("module", [backbone, vocabulary])
+def test_changed_code_refuses_a_model(monkeypatch, name, module):
+    monkeypatch.setattr(module, "VERSION", 2)
+    with pytest.raises(ValueError, match="would not give the scores"):
+        al.Scorer.load(MODELS[name])
+
+
+def test_changed_norms_refuse_format_1(monkeypatch):
+    lists = dict(vocabulary.BUILT_IN.lists)
+    lists["threats"] = (("a gun", "7.0", "4.7", "fear anger"), *lists["threats"][1:])
+    monkeypatch.setattr(migration, "BUILT_IN", vocabulary.Vocabulary(tuple(lists.items())))
+    with pytest.raises(ValueError, match="phrases and norms"):
+        al.Scorer.load(MODELS["format_1"])
+
+
+def test_a_stray_attribute_is_not_saved(tmp_path):
+    scorer = al.Scorer.load()
+    scorer.ratings.training_rows_ = np.arange(5)
+    scorer.save(tmp_path / "model.npz")
+    assert "training_rows_" not in description_of(tmp_path / "model.npz")["ratings"]
+
+
+def test_other_files_are_refused_and_never_run(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    (tmp_path / "pickle").write_bytes(pickle.dumps(Trap()))
+    np.savez(tmp_path / "objects.npz", description=np.array([Trap()]))
+    (tmp_path / "cut").write_bytes(MODELS["format_1"].read_bytes()[:5000])
+    archive.write_archive({"format": "other", "version": 7}, tmp_path / "other")
+    for name in ("pickle", "objects.npz", "cut", "other"):
+        with pytest.raises(ValueError, match="not an affectlib model"):
+            al.Scorer.load(tmp_path / name)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("change", [{"name": "../elsewhere"}, {"name": "resnet18"}, {"revision": "main"}])
+def test_a_model_file_names_one_commit_on_the_hub(tmp_path, change):
+    description = description_of(SHIPPED)
+    description["recipe"]["backbone"] |= change
+    archive.write_archive(description, tmp_path / "model.npz")
+    with pytest.raises(ValueError, match="not an affectlib model"):
+        al.Scorer.load(tmp_path / "model.npz")
+
+
+def test_newer_and_oversized_files_are_refused(tmp_path, monkeypatch):
+    archive.write_archive({"format": storage.FORMAT, "version": 99}, tmp_path / "new")
+    with pytest.raises(ValueError, match="newer affectlib"):
+        al.Scorer.load(tmp_path / "new")
+    monkeypatch.setattr(archive, "MOST_BYTES", 10**6)
+    with pytest.raises(ValueError, match="limit"):
+        al.Scorer.load()
