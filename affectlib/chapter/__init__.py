@@ -4,5 +4,18 @@ from . import study
 from .data import features, load, presentable
 from .display import show, start
 from .records import claim, record, recording
+from .verdicts import overall, verdict
 
-__all__ = ["claim", "features", "load", "presentable", "record", "recording", "show", "start", "study"]
+__all__ = [
+    "claim",
+    "features",
+    "load",
+    "overall",
+    "presentable",
+    "record",
+    "recording",
+    "show",
+    "start",
+    "study",
+    "verdict",
+]
