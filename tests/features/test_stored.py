@@ -1,0 +1,76 @@
+"""Built-in OASIS is the real one, and its features are what `extract` gives."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import affectlib as al
+from affectlib.datasets import built_in
+from affectlib.features import stored
+from affectlib.features.blocks import OBJECTS
+from affectlib.features.extract import raw_rows
+from affectlib.features.low_level import LowLevel
+
+
+@pytest.fixture
+def whole():
+    data = al.load_dataset("oasis")
+    if not data.has_pictures:
+        pytest.skip("OASIS's pictures are not on this machine")
+    return data
+
+
+@pytest.fixture
+def oasis(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("AFFECTLIB_DATA", str(tmp_path))
+        return al.load_dataset("OASIS")
+
+
+def cosines(a, b):
+    return np.sum(a * b, axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
+
+
+@pytest.mark.parametrize("source", [al.SIGLIP, OBJECTS, LowLevel()], ids=["siglip", "objects", "low_level"])
+def test_the_sample_photographs_stored_rows_are_todays(source):
+    """They were computed with OASIS's, so a changed recipe shows here without any research set."""
+    photos = al.sample_photos()
+    kept = stored.rows_by_name(source, pd.Index([Path(path).name for path in photos]))
+    fresh = raw_rows(photos, source)
+    assert cosines(kept, fresh).min() > 0.99
+    assert cosines(kept - kept.mean(0), fresh - fresh.mean(0)).min() > 0.98
+
+
+@pytest.mark.parametrize(
+    "block", [*al.BEST_BLOCKS, "objects", "places", "low_level", {"mine": ["a dog", "water"]}]
+)
+def test_features_are_those_of_the_pictures(whole, oasis, block):
+    chosen = np.arange(900) % 15 == 0
+    kept = al.extract(oasis.subset(chosen), block)
+    fresh = al.extract(whole.subset(chosen), block)
+    assert kept.columns.equals(fresh.columns)
+    # Another processor rounds otherwise; on the one that built the file, the share is under 0.001.
+    assert np.var(kept.to_numpy() - fresh.to_numpy(), axis=0).sum() < 0.05 * fresh.var().sum()
+
+
+def test_ratings_and_groups_are_the_published_ones(whole, oasis):
+    assert oasis.paths.tolist() == [Path(path).name for path in whole.paths]
+    assert oasis.groups.tolist() == whole.groups.tolist()
+    np.testing.assert_allclose(oasis.ratings, whole.ratings, rtol=1e-6)
+    np.testing.assert_allclose(oasis.raters, whole.raters[oasis.raters.columns], rtol=1e-6)
+
+
+def test_rows_and_ratings_belong_together(oasis):
+    X = al.extract(oasis, ["prior", "objects", {"mine": ["a dog"]}])
+    assert X["prior__valence"].corr(oasis.ratings["valence"]) > 0.85
+    assert X["mine__a dog"].nlargest(20).index.str.startswith("Dog").all()
+    np.testing.assert_allclose(al.select(X, "objects").sum(axis=1), 1, atol=0.005)
+    assert oasis.groups["Prison 1.jpg"] == oasis.groups["Jail 1.jpg"] != oasis.groups["Dog 1.jpg"]
+    assert len(set(built_in.themes(oasis.paths))) == 248 - len(built_in.SYNONYMS)
+
+
+def test_another_network_needs_the_pictures(oasis):
+    with pytest.raises(FileNotFoundError, match="need the pictures of oasis"):
+        al.extract(oasis, {"small": al.Network("resnet18.a1_in1k")})
