@@ -4,7 +4,6 @@ import base64
 import copy
 import json
 import os
-import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -115,15 +114,6 @@ def _text(cell: NotebookNode) -> str:
     return "\n".join(line.rstrip() for line in "".join(parts).rstrip().splitlines())
 
 
-def _without_home(notebook: NotebookNode) -> NotebookNode:
-    """Paths start with "~", so that a stored or published run does not name its author's folders."""
-    home = json.dumps(f"{Path.home()}{os.sep}").strip('"')
-    for cell in chapters.code(notebook):
-        text = re.sub(rf"(?<![\w+/]){re.escape(home)}", "~/", json.dumps(cell.outputs))
-        cell.outputs = nbformat.from_dict(json.loads(text))
-    return notebook
-
-
 def execute(script: Path, **overrides: Any) -> Run:
     """Run a chapter and its solutions with papermill, in an empty folder. A failing cell raises."""
     source = chapters.latest(script)
@@ -139,7 +129,6 @@ def execute(script: Path, **overrides: Any) -> Run:
                 file, None, overrides, cwd=folder, progress_bar=False, **KERNEL
             )
         entries = [json.loads(line) for line in log.read_text("utf-8").splitlines()]
-    notebook = _without_home(notebook)
     printed = [_text(notebook.cells.pop()) for _ in solutions]
     notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in chapters.tags(cell)]
     for cell in chapters.code(notebook):

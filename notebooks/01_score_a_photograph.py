@@ -16,7 +16,7 @@
 # %%
 import affectlib as al
 
-al.score(al.sample_photos())[["valence", "arousal"]].round(1)
+al.score(al.sample_photos()).set_axis(al.sample_photos().index)[["valence", "arousal"]]
 
 # %% [markdown]
 # *Valence* runs from 1 (very unpleasant) through 4 (neutral) to 7 (very pleasant). *Arousal* runs from 1 (it leaves the viewer cold) to 7 (it stirs the viewer, for good or ill). The [sample photographs](../book/data.md#sample-photographs) come with scikit-image and scikit-learn, and none of them was used in training.
@@ -106,7 +106,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The least arousing sample is *?*<!--calmest--> and the most arousing is *?*<!--liveliest-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating of a large group of viewers should fall inside, if pictures and viewers are like those from which the model learned. A valence interval is about ?<!--width--> points wide. So the model can tell a pleasant picture from a neutral one, but you should not make much of a difference of two tenths between two pictures.
+# The least arousing sample is *bricks*<!--calmest--> and the most arousing is *rocket*<!--liveliest-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating of a large group of viewers should fall inside, if pictures and viewers are like those from which the model learned. A valence interval is about 1.7<!--width--> points wide. So the model can tell a pleasant picture from a neutral one, but you should not make much of a difference of two tenths between two pictures.
 #
 # The samples are all harmless, which is why the left of the map is empty. The research set on which the model learned valence also holds accidents, wounds and filth, and those are rated near the bottom of the scale.
 #
@@ -188,6 +188,10 @@ odd[["valence", "arousal", "unfamiliar"]]
 # print(f"Correlation: {pleasant.corr(samples.valence):.1f}")
 # ```
 #
+# ```text
+# Correlation: 0.7
+# ```
+#
 # They agree: the correlation is clearly positive, although eight harmless pictures are a weak test.
 #
 # </details>
@@ -207,6 +211,11 @@ odd[["valence", "arousal", "unfamiliar"]]
 # pair = al.score([flower, flower.convert("L")], device=device)
 # for row in pair.itertuples():
 #     print(f"{row.valence:.1f}: {row.valence_reasons}")
+# ```
+#
+# ```text
+# 5.5: flowers (+0.53); warm golden light (+0.21); vivid colors (+0.16)
+# 4.9: flowers (+0.43); soft gentle light (+0.14); pastel colors (+0.06)
 # ```
 #
 # It falls by about half a point, because "flowers" stays while the reasons that speak of warm, vivid color go.

@@ -92,7 +92,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The *?*<!--most_harmonious--> scores highest, at ?<!--best_harmony-->. A picture with one dominant hue, or none, has no polygon, and we give it 0. That is our choice, and a debatable one: many people find a blue monochrome perfectly harmonious. The measure captures Itten's balance of opposites and nothing else.
+# The *flower*<!--most_harmonious--> scores highest, at 0.69<!--best_harmony-->. A picture with one dominant hue, or none, has no polygon, and we give it 0. That is our choice, and a debatable one: many people find a blue monochrome perfectly harmonious. The measure captures Itten's balance of opposites and nothing else.
 #
 # ## Texture
 #
@@ -186,6 +186,11 @@ groups.value_counts(sort=False).to_frame("values").T
 #     print(f"{low_level.color.harmony(low_level.Picture(painting))[0]:.2f}")
 # ```
 #
+# ```text
+# 1.00
+# 0.17
+# ```
+#
 # The three primaries form a regular triangle and score 1.00, while the three neighbors crowd one side of the wheel and score 0.17.
 #
 # </details>
@@ -209,6 +214,13 @@ groups.value_counts(sort=False).to_frame("values").T
 # for block in ("hsv_histogram", "harmony", "correlogram", "lbp"):
 #     before, after = al.extract(both, block).to_numpy()
 #     print(f"{block}: changes by {np.abs(after - before).sum():.1f}")
+# ```
+#
+# ```text
+# hsv_histogram: changes by 0.0
+# harmony: changes by 0.0
+# correlogram: changes by 17.5
+# lbp: changes by 2.0
 # ```
 #
 # Only the correlogram and the local binary patterns notice, since the histogram and harmony count colors wherever they are.

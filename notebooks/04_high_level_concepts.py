@@ -144,7 +144,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The lines are medians over pictures and the bands span the middle half. The single best object typically has ?<!--top_object--> of the probability and the best place ?<!--top_place-->. So the vectors are long but nearly empty. Of the 1,000 objects, ?<!--unused--> never reach a probability of 0.1 in this set, and the commonest reaches it in only ?<!--commonest_count--> pictures.
+# The lines are medians over pictures and the bands span the middle half. The single best object typically has 51%<!--top_object--> of the probability and the best place 33%<!--top_place-->. So the vectors are long but nearly empty. Of the 1,000 objects, 463<!--unused--> never reach a probability of 0.1 in this set, and the commonest reaches it in only 24<!--commonest_count--> pictures.
 #
 # This sparseness has a consequence that the next chapters will meet again. To a model, "daisy" and "sunflower" are two unrelated columns. What it learns about one tells it nothing about the other, and it has only a few examples of each.
 #
@@ -190,6 +190,13 @@ chapter.show(
 #     print(ours.removeprefix("objects__"), "|", theirs.removeprefix("objects__"))
 # ```
 #
+# ```text
+# espresso | espresso
+# palace | bell cote
+# Egyptian cat | Egyptian cat
+# space shuttle | barbell
+# ```
+#
 # The two agree on the coffee and the cat, for which ImageNet has the right word, and guess differently where it has none.
 #
 # </details>
@@ -210,7 +217,15 @@ chapter.show(
 # mine.set_axis(photos.index).set_axis(words, axis=1).round(1)
 # ```
 #
-# The smile and the space suit are both present in the portrait and in no other picture, while the flag in its background barely registers.
+# ```text
+#            a smiling woman  a space suit  a flag  a cup of coffee
+# coffee               0.000         0.000   0.000            1.200
+# temple               0.000         0.000   0.000            0.000
+# cat                  0.000         0.000   0.000            0.000
+# astronaut            0.400         0.800   0.000            0.000
+# ```
+#
+# The smile and the space suit are both present in the portrait and in no other picture, while the flag in its background is too small a part of it to register.
 #
 # </details>
 

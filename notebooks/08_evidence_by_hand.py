@@ -110,7 +110,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The length of a bar is what we do not know. A single probability of ?<!--bet--> could not tell "the evidence is strong and divided" from "there is little evidence". The paper refers to decision measures that it never gives, so we choose the pignistic probability by default and offer the other two.
+# The length of a bar is what we do not know. A single probability of 0.73<!--bet--> could not tell "the evidence is strong and divided" from "there is little evidence". The paper refers to decision measures that it never gives, so we choose the pignistic probability by default and offer the other two.
 #
 # ## Zadeh's paradox
 #
@@ -242,6 +242,11 @@ chapter.show(
 # print(f"mass = 0.6 x 0.5 / 0.7 = {evidence.combine([first, second])[1]:.3f}")
 # ```
 #
+# ```text
+# conflict = 0.6 x 0.5 = 0.30
+# mass = 0.6 x 0.5 / 0.7 = 0.429
+# ```
+#
 # The conflict is 0.30, and awe keeps 0.429: its share of the mass that is left.
 #
 # </details>
@@ -259,6 +264,10 @@ chapter.show(
 # ```python
 # silent = evidence.vacuous(len(frame))
 # print(np.allclose(evidence.combine([color, line, silent]), fused))
+# ```
+#
+# ```text
+# True
 # ```
 #
 # Nothing changes, because all of that witness's mass is on the whole frame, whose intersection with any set is that set.

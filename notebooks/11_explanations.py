@@ -89,7 +89,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The readable model reaches ?<!--concept_valence--> for valence and ?<!--concept_arousal--> for arousal. That is ?<!--valence_gap--> and ?<!--arousal_gap--> behind the kernel. The same model on ImageNet's objects is far behind, so the vocabulary is what makes it work, and the norms add a further step.
+# The readable model reaches 0.902<!--concept_valence--> for valence and 0.857<!--concept_arousal--> for arousal. That is 0.004<!--valence_gap--> and 0.001<!--arousal_gap--> behind the kernel. The same model on ImageNet's objects is far behind, so the vocabulary is what makes it work, and the norms add a further step.
 #
 # ## Reading a prediction
 #
@@ -188,7 +188,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# Removing the three most pleasant concepts changes the judge's valence by ?<!--drop--> points on average, and removing the three most unpleasant by ?<!--rise-->. Three concepts chosen at random from those present give ?<!--control-->. The bars are 95% intervals over pictures. So the named concepts are directions that matter. This shows what moves a *model*. Whether they are the causes of a viewer's feeling is a question for an experiment with viewers.
+# Removing the three most pleasant concepts changes the judge's valence by −0.33<!--drop--> points on average, and removing the three most unpleasant by +0.58<!--rise-->. Three concepts chosen at random from those present give +0.02<!--control-->. The bars are 95% intervals over pictures. So the named concepts are directions that matter. This shows what moves a *model*. Whether they are the causes of a viewer's feeling is a question for an experiment with viewers.
 #
 # ## Where is it?
 #
@@ -241,7 +241,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# Calibrated at random, the intervals cover only ?<!--naive_valence--> for valence and ?<!--naive_arousal--> for arousal. Calibrated by theme, they cover ?<!--valence_coverage--> and ?<!--arousal_coverage-->. We take the errors from cross-validation, to spare pictures, which makes the guarantee approximate. It is also a promise about the average: single folds stray from it, and it concerns a picture's mean rating, not any one viewer's.
+# Calibrated at random, the intervals cover only 84.3%<!--naive_valence--> for valence and 84.9%<!--naive_arousal--> for arousal. Calibrated by theme, they cover 91.2%<!--valence_coverage--> and 90.4%<!--arousal_coverage-->. We take the errors from cross-validation, to spare pictures, which makes the guarantee approximate. It is also a promise about the average: single folds stray from it, and it concerns a picture's mean rating, not any one viewer's.
 #
 # ## Pictures that it should not judge
 #
@@ -287,6 +287,11 @@ print(f"Pictures of held-out themes: {guard.predict(embeddings[test]).mean():.1%
 # print("more pleasant:", ", ".join(surprise.index[-3:]))
 # ```
 #
+# ```text
+# less pleasant: a crashed vehicle, a caged animal, a large predator
+# more pleasant: someone begging, a medical procedure, a lonely scene
+# ```
+#
 # The raters minded wrecks and some animals more than the norms expected, and minded loneliness and medicine less.
 #
 # </details>
@@ -305,6 +310,12 @@ print(f"Pictures of held-out themes: {guard.predict(embeddings[test]).mean():.1%
 # for level in (0.5, 0.9, 0.99):
 #     low, high = model.predict_interval(new, level)
 #     print(f"{level:.0%}: {(high - low)[0, 0]:.1f} points")
+# ```
+#
+# ```text
+# 50%: 0.7 points
+# 90%: 1.7 points
+# 99%: 3.1 points
 # ```
 #
 # Each step at least about doubles the width, so that near certainty takes more than half of the scale.
