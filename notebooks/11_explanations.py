@@ -105,12 +105,11 @@ print("The contributions add up to the predictions:", adds_up)
 
 # %% tags=["hide-input"]
 # Draw each photograph beside its largest contributions.
-figure, axes = plt.subplots(
-    3, 2, figsize=(7.4, 5.6), width_ratios=[1, 1.2], sharex="col"
-)
+figure, axes = plt.subplots(3, 2, figsize=(7.4, 5.6), width_ratios=[1, 1.2])
 for (left, right), (name, path) in zip(axes, photos.items(), strict=True):
     left.imshow(al.read_image(path))
     left.set_axis_off()
+    right.sharex(axes[0, 1])
     row = terms.loc[name]
     plots.contributions(row, 5, "", right)
     right.set_title(f"baseline {row['(baseline)']:.1f}, predicted {row.sum():.1f}")
@@ -318,7 +317,7 @@ print(f"Pictures of held-out themes: {guard.predict(embeddings[test]).mean():.1%
 # 99%: 3.1 points
 # ```
 #
-# Each step at least about doubles the width, so that near certainty takes more than half of the scale.
+# Each step roughly doubles the width, so that near certainty takes about half of the scale.
 #
 # </details>
 
