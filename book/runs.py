@@ -25,6 +25,7 @@ KERNEL: dict[str, Any] = {
     "extra_arguments": ["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown as an error
 }
 FOLDED = {"hide-input", "remove-cell"}  # what the site folds or drops, JupyterLab folds
+SPENT_BAR = {"text/plain": ""}  # what a progress bar leaves
 WIDGET = "application/vnd.jupyter.widget-view+json"
 WIDGET_ALT = (
     "A still of the widget: a menu of pictures, an upload button, a box for concepts, and the scores."
@@ -129,8 +130,8 @@ def execute(script: Path, **overrides: Any) -> Run:
                 file, None, overrides, cwd=folder, progress_bar=False, **KERNEL
             )
         entries = [json.loads(line) for line in log.read_text("utf-8").splitlines()]
+    for cell in chapters.code(notebook):
+        cell.outputs = [_still(output) for output in cell.outputs if output.get("data") != SPENT_BAR]
     printed = [_text(notebook.cells.pop()) for _ in solutions]
     notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in chapters.tags(cell)]
-    for cell in chapters.code(notebook):
-        cell.outputs = [_still(output) for output in cell.outputs]
     return Run(notebook, {entry.pop("name"): entry for entry in entries}, printed)

@@ -1,6 +1,7 @@
 """The chapters in real JupyterLab, started by `make lab` in a copy of the project, with no research set."""
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -8,8 +9,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
@@ -194,3 +197,31 @@ def test_uploads_are_scored_or_refused(browser, lab, tmp_path):
                 page.get_by_role("button", name="Upload a picture").click()
             chooser.value.set_files(tmp_path / name)
             expect(page.locator(".widget-html-content")).to_contain_text(answer, timeout=MINUTES)
+
+
+def test_the_first_cells_line_gets_a_set(browser, lab, tmp_path, draw):
+    """It shows the terms, asks, and downloads: here, two pictures from a server on loopback."""
+    draw(tmp_path / "set", "awe_1.jpg", "sad_2.jpg")
+    shutil.make_archive(tmp_path / "set", "zip", tmp_path / "set")
+    server = HTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=tmp_path))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    cell = f"""
+import dataclasses, os
+from affectlib import chapter
+from affectlib.datasets.catalog import CATALOG
+os.environ.update(AFFECTLIB_DATA={str(tmp_path / "data")!r}, NO_PROXY="127.0.0.1")
+local = dict(url="http://127.0.0.1:{server.server_port}/set.zip", sizes=(2,))
+CATALOG["artphoto"] = dataclasses.replace(CATALOG["artphoto"], **local)
+%run -m affectlib data artphoto
+chapter.load("artphoto")"""
+    with opened(browser, lab, "notebooks/03_low_level_features.ipynb") as page:
+        page.locator(".jp-CodeCell .cm-content", has_text="# Your answer").first.click()
+        page.keyboard.press("End")
+        page.keyboard.insert_text(cell)
+        page.keyboard.press("Control+Enter")
+        page.locator(".jp-Stdin-input").fill("y")
+        expect(page.locator(".jp-Notebook")).to_contain_text("For research only")
+        page.keyboard.press("Enter")
+        expect(page.locator(".jp-Notebook")).to_contain_text("real ratings of 2 pictures", timeout=MINUTES)
+        assert page.locator("[data-mime-type$='.stderr']").all_inner_texts() == []
+    server.shutdown()
