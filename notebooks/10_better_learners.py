@@ -153,7 +153,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The paper's kind of features and learner give a KL of ?<!--svr_objects_kl-->. Changing only the learner gives ?<!--softmax_objects_kl-->, and changing only the network gives ?<!--svr_embedding_kl-->. Both together give ?<!--softmax_embedding_kl-->, and the other four blocks bring it to ?<!--flickr_kl-->. On accuracy, which does not mind zeros, the learner makes little difference and the network makes nearly all of it.
+# The paper's kind of features and learner, with a floor under its outputs, give a KL of 0.581<!--svr_objects_kl-->. Changing only the learner gives 0.562<!--softmax_objects_kl-->, and changing only the network gives 0.424<!--svr_embedding_kl-->. Both together give 0.386<!--softmax_embedding_kl-->, and the other four blocks bring it to 0.368<!--flickr_kl-->. So the network makes most of the difference in KL, and nearly all of it in accuracy.
 #
 # These 1,050 pictures are the first of Flickr-LDL's 11,150, and show a few topics, one after the other. Random folds put every topic on both sides. Folds that are contiguous in the file hold whole topics out, and are the fairer guide to other pictures.
 
@@ -167,7 +167,7 @@ by_topic["baseline"] = al.fold_scores(votes, None, contiguous).KL
 by_topic.agg(["mean", "std"])
 
 # %% [markdown]
-# KL rises to ?<!--contiguous_kl-->, and the baseline's to ?<!--contiguous_baseline-->. Neither figure can be compared with those published for the whole set.
+# KL rises to 0.420<!--contiguous_kl-->, and the baseline's to 0.830<!--contiguous_baseline-->. Neither figure can be compared with those published for the whole set.
 #
 # ## Valence and arousal
 #
@@ -215,7 +215,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# With no training at all, the prior reaches ?<!--prior_valence--> for valence and ?<!--prior_arousal--> for arousal. The full model reaches ?<!--grouped_valence--> and ?<!--grouped_arousal-->. **That gain is the network's and the words', not our learner's:** on the same five blocks, the paper's SVR reaches ?<!--svr_valence--> and ?<!--svr_arousal-->.
+# With no training at all, the prior reaches 0.892<!--prior_valence--> for valence and 0.806<!--prior_arousal--> for arousal. The full model reaches 0.907<!--grouped_valence--> and 0.872<!--grouped_arousal-->. **That gain is the network's and the words', not our learner's:** on the same five blocks, the paper's SVR reaches 0.902<!--svr_valence--> and 0.862<!--svr_arousal-->.
 #
 # A held-out theme is not always a new one, because the vocabulary's writer had seen the themes' names. So we score apart the themes that a phrase names, and the others. For comparison with published work, we add random folds.
 
@@ -237,9 +237,9 @@ headline["the others"] = mean_r(by_theme, Y.index[~named])
 headline.T
 
 # %% [markdown]
-# Valence is predicted with ?<!--named_valence--> on the named themes and ?<!--unnamed_valence--> on the others, and arousal with ?<!--named_arousal--> and ?<!--unnamed_arousal-->. The two sets of pictures differ in more than their naming, but the second figures are the ones to expect for subjects that we did not foresee.
+# Valence is predicted with 0.929<!--named_valence--> on the named themes and 0.886<!--unnamed_valence--> on the others, and arousal with 0.895<!--named_arousal--> and 0.858<!--unnamed_arousal-->. The two sets of pictures differ in more than their naming, but the second figures are the ones to expect for subjects that we did not foresee.
 #
-# On random folds the model reaches ?<!--random_valence--> and ?<!--random_arousal-->. Conwell and colleagues report 0.825 and 0.798 on OASIS for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So most of our lead over their OASIS figures is what any such network brings.
+# On random folds the model reaches 0.928<!--random_valence--> and 0.901<!--random_arousal-->. Conwell and colleagues report 0.825 and 0.798 on OASIS for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So much of our lead over their OASIS figures is probably what any such network brings.
 #
 # ## How many raters is that?
 #
@@ -256,7 +256,7 @@ for name, means in Y.items():
 worth
 
 # %% [markdown]
-# On held-out themes the model is worth about ?<!--valence_raters--> raters for valence and ?<!--arousal_raters--> for arousal, where people disagree more. That is enough to shortlist stimuli, and well short of the ceiling that a full norming study reaches. The count for arousal flatters the model somewhat, since part of the spread between raters is only that some use higher numbers throughout.
+# On held-out themes the model is worth about 4<!--valence_raters--> raters for valence and 16<!--arousal_raters--> for arousal, where people disagree more. That is enough to shortlist stimuli, and well short of the ceiling that a full norming study reaches. The count for arousal flatters the model somewhat, since part of the spread between raters is only that some use higher numbers throughout.
 #
 # ## Art, and the paper's own data
 #
@@ -319,9 +319,9 @@ on_paper["our standard error"] = each.sem()
 on_paper.map("{:.3f}".format, na_action="ignore").fillna("")
 
 # %% [markdown]
-# On Emotion6's ratings our KL is ?<!--paper_kl-->, with no floor to argue over. The concept paper printed 0.493, and the best figure that we could read is StyleEDL's 0.36, on a split that it does not publish. Our valence error is ?<!--paper_valence--> against the paper's 1.209, and our arousal error, ?<!--paper_arousal--> against 0.680, improves little. Both papers used other features, so read their figures as landmarks. The paper's own learner on these CLIP embeddings gets about as far in accuracy and valence, as [Hybrid SVR](06_hybrid_svr.ipynb) and [Valence and arousal](07_valence_and_arousal.ipynb) show, so there too the gain is the network's.
+# On Emotion6's ratings our KL is 0.244<!--paper_kl-->, with no floor to argue over. The concept paper printed 0.493, and the best figure that we could read is StyleEDL's 0.36, on a split that it does not publish. Our valence error is 0.706<!--paper_valence--> against the paper's 1.209, and our arousal error, 0.639<!--paper_arousal--> against 0.680, improves little. Both papers used other features, so read their figures as landmarks. The paper's own learner on these CLIP embeddings gets about as far in accuracy and valence, as [Hybrid SVR](06_hybrid_svr.ipynb) and [Valence and arousal](07_valence_and_arousal.ipynb) show, so there too the gain is the network's.
 #
-# ArtPhoto stays hard, at ?<!--art_accuracy-->. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is ?<!--abstract_kl--> against the baseline's ?<!--abstract_baseline-->.
+# ArtPhoto stays hard, at 54.3%<!--art_accuracy-->. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is 0.388<!--abstract_kl--> against the baseline's 0.556<!--abstract_baseline-->.
 #
 # ## The model that ships
 #
@@ -375,7 +375,7 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 #
 # ## Takeaways
 #
-# - The newer network accounts for most of the gain in accuracy, and the softmax for much of the gain in KL.
+# - The newer network accounts for most of the gain. The softmax lowers KL a little further, and needs no floor.
 # - Phrases with norms carry knowledge to subjects that the training set lacks, most of all to those that they name.
 # - The model is worth a few raters, not a hundred.
 #
@@ -395,6 +395,14 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 # kernel = al.KernelSoftmax().fit(everything.loc[votes.index], votes).kernel_
 # for block, weight in zip(kernel.blocks_, kernel.weights_):
 #     print(f"{block}: {weight:.2f}")
+# ```
+#
+# ```text
+# embedding: 0.17
+# prior: 0.48
+# affect: 0.21
+# early_layer: 0.01
+# late_layer: 0.14
 # ```
 #
 # The prior weighs most, although it has only 18 columns, and the early layer counts for next to nothing.
@@ -417,6 +425,10 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 # few = al.extract(rated, {"six": six}, device)
 # tried = al.held_out(al.KernelRegressor(), few, Y, assignments[0])
 # tried.corrwith(Y).round(2).to_dict()
+# ```
+#
+# ```text
+# {'valence': 0.68, 'arousal': 0.47}
 # ```
 #
 # These six get about three quarters of the way to the full model for valence, and less far for arousal.
