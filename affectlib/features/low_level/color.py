@@ -1,6 +1,7 @@
 """Color: moments, histograms, the correlogram, temperature, and harmony on Itten's wheel."""
 
 import functools
+import itertools
 
 import cv2
 import numpy as np
@@ -28,30 +29,33 @@ KELVINS = (2000, 3000, 4000, 5000, 6000, 7500, 10000)
 FAINT = 40  # of 255: with less saturation or value, a pixel has no hue worth the name
 
 MOMENTS = ["hue toward red", "hue toward lime", "hue spread"]
-MOMENTS += [
-    f"{channel} {moment}" for channel in ("saturation", "value") for moment in ("mean", "spread", "skew")
-]
-HISTOGRAM = [f"{v} {s} {hue}" for hue in HUES for s in ("muted", "vivid") for v in ("dark", "light")] + [
-    *GREYS
-]
+MOMENTS += ["saturation mean", "saturation spread", "saturation skew"]
+MOMENTS += ["value mean", "value spread", "value skew"]
+_SHADES = ("dark muted", "light muted", "dark vivid", "light vivid")
+_COLORED = [f"{shade} {hue}" for hue in HUES for shade in _SHADES]
+HISTOGRAM = [*_COLORED, *GREYS]
 CORRELOGRAM = [f"{color} at {distance} px" for distance in DISTANCES for color in HUES + GREYS]
-TEMPERATURE = ["under 2000 K", *(f"{a} to {b} K" for a, b in zip(KELVINS, KELVINS[1:], strict=False))]
+TEMPERATURE = ["under 2000 K", *(f"{low} to {high} K" for low, high in itertools.pairwise(KELVINS))]
 TEMPERATURE += ["over 10000 K", "too dark to tell"]
 OVERALL = [f"{axis} {moment}" for moment in ("mean", "spread") for axis in ("luma", "redness", "blueness")]
 OVERALL += ["colorfulness", "warm share", "cool share"]
 
 _LEVELS = np.arange(256)
-_HUE_BIN = (((_LEVELS * 2 + 15) // 30 % 12) * 4).astype(
-    np.uint8
-)  # centered, so red holds both ends of the scale
+_HUE_NUMBER = (_LEVELS * 2 + 15) // 30 % 12  # centered, so that red holds both ends of the scale
+_FIRST_SHADE = (len(_SHADES) * _HUE_NUMBER).astype(np.uint8)
+# From a position in HISTOGRAM to one in HUES + GREYS.
+_WITHOUT_SHADE = np.where(_LEVELS < 48, _LEVELS // 4, _LEVELS - 36).astype(np.uint8)
+_SRGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 
 
 @shared
 def _named_colors(picture: Picture) -> np.ndarray:
     """Each pixel's position in `HISTOGRAM`."""
     hue, saturation, value = (np.asarray(channel, np.uint8) for channel in cv2.split(picture.hsv))
-    colored = cv2.LUT(hue, _HUE_BIN) + (saturation >> 7) * np.uint8(2) + (value >> 7)
-    return np.where(np.minimum(saturation, value) < FAINT, 48 + (value >> 6), colored)
+    shade = (saturation >> 7) * np.uint8(2) + (value >> 7)
+    colored = cv2.LUT(hue, _FIRST_SHADE) + shade
+    grey = len(_COLORED) + (value >> 6)
+    return np.where(np.minimum(saturation, value) < FAINT, grey, colored)
 
 
 @shared
@@ -60,7 +64,8 @@ def _hue_weights(picture: Picture) -> np.ndarray:
     hue, saturation, value = cv2.split(picture.hsv)
     chroma = cv2.multiply(saturation, value, scale=1 / 255)
     joint = cv2.calcHist([hue, chroma], [0, 1], None, [180, 256], [0, 180, 0, 256])
-    return (joint @ (_LEVELS / 255).astype(np.float32)).astype(float) / hue.size
+    sums = joint @ (_LEVELS / 255).astype(np.float32)
+    return sums.astype(float) / hue.size
 
 
 def hsv_moments(picture: Picture) -> np.ndarray:
@@ -78,7 +83,11 @@ def hsv_moments(picture: Picture) -> np.ndarray:
 
 def hsv_histogram(picture: Picture) -> np.ndarray:
     """Shares of 12 hues at two saturations and two values, and of four greys."""
-    return shares(counts(_named_colors(picture), 52))
+    return shares(counts(_named_colors(picture), len(HISTOGRAM)))
+
+
+def _color_pairs(sides: list[np.ndarray]) -> np.ndarray:
+    return cv2.calcHist(sides, [0, 1], None, [16, 16], [0, 16, 0, 16])
 
 
 def correlogram(picture: Picture) -> np.ndarray:
@@ -86,36 +95,42 @@ def correlogram(picture: Picture) -> np.ndarray:
 
     A color with under 1% of the pixels counts as having 1%, so that a few stray pixels score near 0.
     """
-    colors = cv2.LUT(
-        _named_colors(picture), np.where(_LEVELS < 48, _LEVELS // 4, _LEVELS - 36).astype(np.uint8)
-    )
+    colors = cv2.LUT(_named_colors(picture), _WITHOUT_SHADE)
     chances = []
-    for d in DISTANCES:
-        pairs = [[colors[:, :-d], colors[:, d:]], [colors[:-d], colors[d:]]]
-        joint = np.add(*(cv2.calcHist(pair, [0, 1], None, [16, 16], [0, 16, 0, 16]) for pair in pairs))
+    for distance in DISTANCES:
+        across = [colors[:, :-distance], colors[:, distance:]]
+        down = [colors[:-distance], colors[distance:]]
+        joint = _color_pairs(across) + _color_pairs(down)
         joint = joint + joint.T
         chances.append(joint.diagonal() / np.maximum(joint.sum(1), 0.01 * joint.sum()))
     return np.concatenate(chances)
 
 
+def _chromaticity(srgb: np.ndarray) -> np.ndarray:
+    """CIE 1960 (u, v) as u + iv, for colors from 0 to 1."""
+    linear = np.where(srgb < 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+    x, y, z = _SRGB_TO_XYZ @ linear.T
+    return ((4 * x + 6j * y) / (x + 15 * y + 3 * z)).astype(np.complex64)
+
+
+def _black_body(kelvins: np.ndarray) -> np.ndarray:
+    """The same for black bodies, by Krystek's rational fit, which holds from 1,000 to 15,000 K."""
+    u = 0.860117757 + 1.54118254e-4 * kelvins + 1.28641212e-7 * kelvins**2
+    u /= 1 + 8.42420235e-4 * kelvins + 7.08145163e-7 * kelvins**2
+    v = 0.317398726 + 4.22806245e-5 * kelvins + 4.20481691e-8 * kelvins**2
+    v /= 1 - 2.89741816e-5 * kelvins + 1.61456053e-7 * kelvins**2
+    return (u + 1j * v).astype(np.complex64)
+
+
 @functools.cache
 def _temperature_bins() -> np.ndarray:
-    """For each cell of a 32 x 32 x 32 grid of sRGB, the bin of the nearest black body in CIE 1960 (u, v)."""
+    """For each cell of a 32 x 32 x 32 grid of sRGB, the bin of the nearest black body."""
     grid = (np.indices((32, 32, 32)).reshape(3, -1).T + 0.5) / 32
-    linear = np.where(grid < 0.04045, grid / 12.92, ((grid + 0.055) / 1.055) ** 2.4)
-    x, y, z = (
-        np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]) @ linear.T
-    )
-    uv = ((4 * x + 6j * y) / (x + 15 * y + 3 * z)).astype(np.complex64)
-    t = np.geomspace(1000, 15000, 80)  # the range of Krystek's rational fit to the black bodies' curve
-    u = (0.860117757 + 1.54118254e-4 * t + 1.28641212e-7 * t**2) / (
-        1 + 8.42420235e-4 * t + 7.08145163e-7 * t**2
-    )
-    v = (0.317398726 + 4.22806245e-5 * t + 4.20481691e-8 * t**2) / (
-        1 - 2.89741816e-5 * t + 1.61456053e-7 * t**2
-    )
-    nearest = t[np.abs(uv[:, None] - (u + 1j * v).astype(np.complex64)).argmin(1)]
-    return np.where(grid.max(1) < FAINT / 255, len(KELVINS) + 1, np.searchsorted(KELVINS, nearest))
+    kelvins = np.geomspace(1000, 15000, 80)
+    distances = np.abs(_chromaticity(grid)[:, None] - _black_body(kelvins))
+    bins = np.searchsorted(KELVINS, kelvins[distances.argmin(1)])
+    too_dark = grid.max(1) < FAINT / 255
+    return np.where(too_dark, len(TEMPERATURE) - 1, bins)
 
 
 def color_temperature(picture: Picture) -> np.ndarray:
@@ -126,13 +141,17 @@ def color_temperature(picture: Picture) -> np.ndarray:
 
 def overall_color(picture: Picture) -> np.ndarray:
     """Means and spreads of luma and the two color differences, colorfulness, and warm and cool shares."""
-    mean, spread = (v.ravel() / 255 for v in cv2.meanStdDev(cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2YCrCb)))
-    hues = hsv_histogram(picture)[:48].reshape(12, 4).sum(1)
-    return np.r_[mean, spread, _hue_weights(picture).sum(), hues[[11, 0, 1, 2]].sum(), hues[4:9].sum()]
+    mean, spread = cv2.meanStdDev(cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2YCrCb))
+    colorfulness = _hue_weights(picture).sum()
+    hues = hsv_histogram(picture)[: len(_COLORED)].reshape(len(HUES), -1).sum(1)
+    warm = hues[[11, 0, 1, 2]].sum()  # rose to yellow
+    cool = hues[4:9].sum()  # green to blue
+    return np.r_[mean.ravel() / 255, spread.ravel() / 255, colorfulness, warm, cool]
 
 
 # Red, orange, yellow, green, blue and violet stand 60 degrees apart on the painters' wheel.
-HSV_STOPS, WHEEL_STOPS = (0, 30, 60, 120, 240, 280, 360), (0, 60, 120, 180, 240, 300, 360)
+HSV_STOPS = (0, 30, 60, 120, 240, 280, 360)
+WHEEL_STOPS = (0, 60, 120, 180, 240, 300, 360)
 
 
 def dominant_hues(picture: Picture) -> np.ndarray:
@@ -142,10 +161,9 @@ def dominant_hues(picture: Picture) -> np.ndarray:
         return np.empty(0)
     wheel = np.interp(2 * np.arange(180), HSV_STOPS, WHEEL_STOPS).round().astype(int) % 360
     density = gaussian_filter1d(np.bincount(wheel, weights, 360), 10, mode="wrap")
-    peaks = (
-        (density > np.roll(density, 1)) & (density >= np.roll(density, -1)) & (density >= density.max() / 5)
-    )
-    return np.flatnonzero(peaks).astype(float)
+    peaks = (density > np.roll(density, 1)) & (density >= np.roll(density, -1))
+    high = density >= density.max() / 5
+    return np.flatnonzero(peaks & high).astype(float)
 
 
 def harmony(picture: Picture) -> np.ndarray:
@@ -157,6 +175,9 @@ def harmony(picture: Picture) -> np.ndarray:
     angles = dominant_hues(picture)
     if len(angles) < 2:
         return np.zeros(1)
-    gaps, equal = np.diff(angles, append=angles[0] + 360) / 360, 1 / len(angles)
+    gaps = np.diff(angles, append=angles[0] + 360) / 360
+    equal = 1 / len(angles)
     regular = 1 - np.abs(gaps - equal).sum() / (2 - 2 * equal)
-    return np.array([regular * (1 - abs(np.exp(1j * np.radians(angles)).mean()))])
+    corners = np.exp(1j * np.radians(angles))
+    centered = 1 - abs(corners.mean())
+    return np.array([regular * centered])

@@ -30,20 +30,28 @@ def saliency_map(picture: Picture) -> np.ndarray:
         return np.full(grey.shape, 1 / grey.size)
     spectrum = fft.fft2(grey - grey.mean())
     # The constant keeps the exact zeros in a drawing's spectrum from ruling the average of logarithms.
-    typical = cv2.blur(np.pad(np.log(np.abs(spectrum) + SIDE), 1, "wrap"), (3, 3))[1:-1, 1:-1]
-    salience = cv2.GaussianBlur(np.abs(fft.ifft2(spectrum / np.exp(typical))) ** 2, (0, 0), 2.5)
+    amplitudes = np.log(np.abs(spectrum) + SIDE)
+    typical = cv2.blur(np.pad(amplitudes, 1, "wrap"), (3, 3))[1:-1, 1:-1]
+    residual = fft.ifft2(spectrum / np.exp(typical))
+    salience = cv2.GaussianBlur(np.abs(residual) ** 2, (0, 0), 2.5)
     return salience / salience.sum(dtype=float)
 
 
 def composition(picture: Picture) -> np.ndarray:
     """Salience near the thirds, the center and the diagonals; mirror symmetry; salience's center of mass."""
-    salience, grey = saliency_map(picture), _thumbnail(picture)
+    salience = saliency_map(picture)
+    grey = _thumbnail(picture)
+    in_regions = (_REGIONS * salience).sum((1, 2))
     symmetry = [1 - np.abs(grey - np.flip(grey, axis)).mean() / 255 for axis in (1, 0)]
-    return np.r_[(_REGIONS * salience).sum((1, 2)), symmetry, (salience * _X).sum(), (salience * _Y).sum()]
+    center = [(salience * axis).sum() for axis in (_X, _Y)]
+    return np.r_[in_regions, symmetry, center]
 
 
 def saliency(picture: Picture) -> np.ndarray:
     """The area over twice the mean salience; the peak over the mean; entropy; distance from the center of mass."""
-    p = saliency_map(picture)
-    spread = np.sqrt(sum((p * axis**2).sum() - (p * axis).sum() ** 2 for axis in (_X, _Y)))
-    return np.array([(p > 2 / p.size).mean(), p.max() * p.size, entr(p).sum() / np.log(p.size), spread])
+    salience = saliency_map(picture)
+    area = (salience > 2 / salience.size).mean()
+    peak = salience.max() * salience.size
+    entropy = entr(salience).sum() / np.log(salience.size)
+    variances = [(salience * axis**2).sum() - (salience * axis).sum() ** 2 for axis in (_X, _Y)]
+    return np.array([area, peak, entropy, np.sqrt(sum(variances))])

@@ -12,7 +12,8 @@ EDGES = [f"row {r + 1} column {c + 1} at {a * 22.5:g} degrees" for r, c, a in np
 
 
 def _angles(lines: np.ndarray) -> np.ndarray:
-    return np.degrees(np.arctan2(lines[:, 1] - lines[:, 3], lines[:, 2] - lines[:, 0])) % 180
+    x0, y0, x1, y1 = lines.T
+    return np.degrees(np.arctan2(y0 - y1, x1 - x0)) % 180
 
 
 def _apart(a: np.ndarray, b: np.ndarray | float) -> np.ndarray:
@@ -26,12 +27,14 @@ def _lengths(lines: np.ndarray) -> np.ndarray:
 def _without_echoes(lines: np.ndarray) -> np.ndarray:
     """A slanted edge is a staircase, which is found twice: drop segments that lie along a longer one."""
     lines = lines[np.argsort(-_lengths(lines), kind="stable")]
-    ends, lengths = lines[:, ::2] + 1j * lines[:, 1::2], _lengths(lines)
+    ends = lines[:, ::2] + 1j * lines[:, 1::2]
+    lengths = _lengths(lines)
     # Every segment's two ends in every segment's own axes: real along it, imaginary across.
     seen = (ends[:, :, None] - ends[:, 0]) * lengths / (ends[:, 1] - ends[:, 0])
     middle = seen.real.mean(1)
     beside = (np.abs(seen.imag).max(1) <= 2) & (middle > 0) & (middle < lengths)
-    return lines[~np.tril(beside, -1).any(1)]
+    echoes = np.tril(beside, -1).any(1)
+    return lines[~echoes]
 
 
 @shared
@@ -41,14 +44,18 @@ def find_lines(picture: Picture) -> np.ndarray:
     The transform also strings unrelated edges together in foliage and gravel, so a segment is kept only if
     the edges along it run its way.
     """
-    edges = cv2.Canny(cv2.GaussianBlur(picture.grey, (5, 5), 1), 40, 100, L2gradient=True)
-    found = cv2.HoughLinesP(
-        edges, 1, np.pi / 120, SHORTEST * 3 // 4, minLineLength=SHORTEST * 0.75, maxLineGap=2
-    )
+    smooth = cv2.GaussianBlur(picture.grey, (5, 5), 1)
+    edges = cv2.Canny(smooth, 40, 100, L2gradient=True)
+    least = SHORTEST * 3 // 4
+    found = cv2.HoughLinesP(edges, 1, np.pi / 120, threshold=least, minLineLength=least, maxLineGap=2)
     lines = np.empty((0, 4)) if found is None else found.reshape(-1, 4).astype(float)
+
+    _, edge_angles = picture.gradient
     x, y = np.linspace(lines[:, :2], lines[:, 2:], 12).round().astype(int).T
-    along = _apart(picture.gradient[1][y, x], _angles(lines)[:, None]) < 12
-    return _without_echoes(lines[(along.mean(1) >= 0.7) & (_lengths(lines) >= SHORTEST)])
+    along = _apart(edge_angles[y, x], _angles(lines)[:, None]) < 12
+    real = along.mean(1) >= 0.7
+    long = _lengths(lines) >= SHORTEST
+    return _without_echoes(lines[real & long])
 
 
 def line_orientations(picture: Picture) -> np.ndarray:
@@ -72,5 +79,8 @@ def edge_grid(picture: Picture) -> np.ndarray:
     """The root of the mean gradient strength in 8 directions, in each cell of an 8 x 8 grid."""
     strength, angle = picture.gradient
     rows, columns = (np.arange(side, dtype=np.int32) * 8 // side for side in strength.shape)
-    bins = (64 * rows[:, None] + 8 * columns) + ((angle / 22.5 + 0.5).astype(np.int32) & 7)
-    return np.sqrt(np.bincount(bins.ravel(), strength.ravel(), 512) * 64 / strength.size)
+    cells = 8 * rows[:, None] + columns
+    directions = (angle / 22.5 + 0.5).astype(np.int32) & 7
+    bins = 8 * cells + directions
+    sums = np.bincount(bins.ravel(), strength.ravel(), len(EDGES))
+    return np.sqrt(sums * 64 / strength.size)

@@ -6,7 +6,8 @@ from functools import cached_property, wraps
 import cv2
 import numpy as np
 
-SIDE, LEAST = 256, 16
+SIDE = 256
+LEAST = 16
 
 
 class Picture:
@@ -37,7 +38,8 @@ class Picture:
         Angles are in degrees, counterclockwise from the horizontal as the picture is seen, from 0 to 180.
         """
         smooth = cv2.GaussianBlur(self.grey.astype(np.float32), (5, 5), 1)
-        across, down = cv2.Scharr(smooth, -1, 1, 0, scale=1 / 32), cv2.Scharr(smooth, -1, 0, 1, scale=1 / 32)
+        across = cv2.Scharr(smooth, -1, 1, 0, scale=1 / 32)
+        down = cv2.Scharr(smooth, -1, 0, 1, scale=1 / 32)
         strength, angle = cv2.cartToPolar(down, across, angleInDegrees=True)
         strength[strength < 0.01] = 0  # rounding noise in flat areas
         return strength, angle - np.float32(180) * (angle >= 180)
