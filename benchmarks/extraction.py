@@ -1,7 +1,5 @@
 """On the CPU, from JPEG files to a table with a cold cache. Both sides have their model loaded beforehand."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import pandas as pd
 import affectlib as al
 
 from .recipes import Usual, make_photos
-from .timing import cold_cache, report, timed
+from .timing import cold_cache, launch, report, timed
 
 USUAL_SCRIPT = "import sys; from benchmarks.recipes import Usual; Usual('cpu', 16, 0)(sys.argv[1:])"
 
@@ -30,10 +28,22 @@ def accuracy_lost() -> None:
         X = al.extract(data.paths, "embedding", "cpu", precision=precision)
         for grouped in (False, True):
             predicted = al.held_out(al.KernelRegressor(), X, ratings, data.folds(grouped=grouped))
-            print(
-                f"OASIS r, precision={precision}, grouped={grouped}:",
-                predicted.corrwith(ratings).round(3).to_dict(),
-            )
+            correlations = predicted.corrwith(ratings).round(3).to_dict()
+            print(f"OASIS r, precision={precision}, grouped={grouped}: {correlations}")
+
+
+def time_embedding(usual: Usual, name: str, paths: list[str]) -> None:
+    theirs, expected = timed(usual, paths)
+    ours, found = cold(paths, ["embedding"])
+    cosine = (expected * found).sum(1)
+    note = f"cosine {cosine.mean():.4f}, at least {cosine.min():.4f}"
+    report(f"Embedding, {name}", "transformers, float32", theirs, ours, note)
+
+
+def time_command(name: str, paths: list[str]) -> None:
+    theirs = launch("-c", USUAL_SCRIPT, *paths)
+    ours = launch("-m", "affectlib", "score", "--device", "cpu", *paths)
+    report(f"`affectlib score`, {name}, from launch to exit", "a transformers script", theirs, ours)
 
 
 def main() -> None:
@@ -42,23 +52,13 @@ def main() -> None:
         web = make_photos(Path(folder, "web"), 160, (500, 375))
         phone = make_photos(Path(folder, "phone"), 32, (4000, 3000))
         usual(web[:2])
-        for name, paths in (("160 web pictures", web), ("32 photos of 12 megapixels", phone)):
-            (theirs, expected), (ours, found) = timed(usual, paths), cold(paths, ["embedding"])
-            cosine = (expected * found).sum(1)
-            note = f"cosine {cosine.mean():.4f}, at least {cosine.min():.4f}"
-            report(f"Embedding, {name}", "transformers, float32", theirs, ours, note)
-        concepts, low_level = (cold(web, blocks)[0] for blocks in (["objects", "places"], ["low_level"]))
+        time_embedding(usual, "160 web pictures", web)
+        time_embedding(usual, "32 photos of 12 megapixels", phone)
+        concepts, _ = cold(web, ["objects", "places"])
+        low_level, _ = cold(web, ["low_level"])
         report("All low-level blocks, 160 pictures", "our own concept pass", concepts, low_level)
-        for name, paths in (("1 picture", web[:1]), ("160 pictures", web)):
-            with cold_cache():
-                theirs, ours = (
-                    timed(
-                        lambda c: subprocess.run(c, check=True, capture_output=True),
-                        [sys.executable, *start, *paths],
-                    )[0]
-                    for start in (["-c", USUAL_SCRIPT], ["-m", "affectlib", "score", "--device", "cpu"])
-                )
-            report(f"`affectlib score`, {name}, from launch to exit", "a transformers script", theirs, ours)
+        time_command("1 picture", web[:1])
+        time_command("160 pictures", web)
 
 
 if __name__ == "__main__":

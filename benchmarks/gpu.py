@@ -4,6 +4,7 @@ With ``--random-weights`` it needs no download: both sides read the same seeded 
 """
 
 import argparse
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -12,53 +13,104 @@ import numpy as np
 from PIL import Image
 
 import affectlib as al
+from affectlib.features import hub
 
 from .timing import cold_cache, report, timed
 
+DINO = "facebook/dinov2-small"
+RESNET = "timm/resnet50.a1_in1k"
+LEAST_COSINE = 0.999
 
-def seed_hub(folder: Path) -> None:
-    """Lay out random SigLIP 2 and ResNet-50 weights as the hub's cache would. Call it before importing the hub."""
-    os.environ["HF_HUB_CACHE"] = str(folder)
+
+def _snapshot(cache: Path, repository: str) -> Path:
+    """The folder in which the hub's cache would keep a model."""
+    home = cache / f"models--{repository.replace('/', '--')}"
+    commit = hub.PINNED.get(repository, "0" * 40)
+    (home / "refs").mkdir(parents=True)
+    (home / "refs" / "main").write_text(commit)
+    folder = home / "snapshots" / commit
+    folder.mkdir(parents=True)
+    return folder
+
+
+def seed_hub(cache: Path) -> None:
+    """Lay out random SigLIP 2, DINOv2 and ResNet-50 weights in a hub cache. Call it before importing the hub."""
+    os.environ["HF_HUB_CACHE"] = str(cache)
     import timm
     import torch
+    import transformers
     from safetensors.torch import save_file
-    from transformers import SiglipVisionConfig, SiglipVisionModel
 
+    transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
-    config = SiglipVisionConfig()
-    tower = {
-        "vision_model." + k.removeprefix("vision_model."): v
-        for k, v in SiglipVisionModel(config).state_dict().items()
-    }
-    for name, state in (
-        (al.SIGLIP.name, tower),
-        ("timm/resnet50.a1_in1k", timm.create_model("resnet50").state_dict()),
-    ):
-        home = folder / f"models--{name.replace('/', '--')}"
-        for part in ("refs", "snapshots/random"):
-            (home / part).mkdir(parents=True)
-        (home / "refs/main").write_text("random")
-        save_file(state, home / "snapshots/random/model.safetensors")
-        config.save_pretrained(home / "snapshots/random")
+
+    folder = _snapshot(cache, al.SIGLIP.name)
+    siglip = transformers.SiglipVisionModel(transformers.SiglipVisionConfig())
+    state = {f"vision_model.{k.removeprefix('vision_model.')}": v for k, v in siglip.state_dict().items()}
+    save_file(state, folder / hub.WEIGHTS)
+    siglip.config.save_pretrained(folder)
+
+    folder = _snapshot(cache, DINO)
+    small = transformers.Dinov2Config(hidden_size=384, num_attention_heads=6)
+    transformers.Dinov2Model(small).save_pretrained(folder)
+    transformers.BitImageProcessor().save_pretrained(folder)
+
+    folder = _snapshot(cache, RESNET)
+    resnet = timm.create_model("resnet50.a1_in1k")
+    save_file(resnet.state_dict(), folder / hub.WEIGHTS)
+    config = {"architecture": "resnet50", "pretrained_cfg": resnet.pretrained_cfg}
+    (folder / "config.json").write_text(json.dumps(config))
 
 
-def check_parity(folder: Path, paths: list[str]) -> None:
-    photo, turned = Image.open(paths[0]), Image.Exif()
+def _odd_files(folder: Path, path: str) -> list[str]:
+    """A rotated, a CMYK and, last, a truncated copy of a JPEG."""
+    photo = Image.open(path)
+    turned = Image.Exif()
     turned[0x0112] = 6
     photo.rotate(90, expand=True).save(folder / "rotated.jpg", exif=turned)
     photo.convert("CMYK").save(folder / "cmyk.jpg")
-    (folder / "cut.jpg").write_bytes(Path(paths[0]).read_bytes()[:3000])
-    files = [*paths[:300], *(str(folder / name) for name in ("rotated.jpg", "cmyk.jpg", "cut.jpg"))]
-    for block in ("embedding", "objects"):
-        with cold_cache():
-            cpu, gpu = (
-                al.extract(files, block, device, precision=precision, on_error=lambda error: None).to_numpy()
-                for device, precision in (("cpu", "float32"), ("cuda", "auto"))
-            )
-        cosine = (cpu * gpu).sum(1) / np.linalg.norm(cpu, axis=1) / np.linalg.norm(gpu, axis=1)
-        print(f"{block}: cosine to the CPU's float32 at least {cosine[:-1].min():.6f}")
-        if not (cosine[:-1].min() >= 0.999 and np.isnan(cpu[-1]).all() and np.isnan(gpu[-1]).all()):
+    (folder / "cut.jpg").write_bytes(Path(path).read_bytes()[:3000])
+    return [str(folder / name) for name in ("rotated.jpg", "cmyk.jpg", "cut.jpg")]
+
+
+def check_parity(folder: Path, paths: list[str], device: str = "cuda") -> None:
+    files = [*paths[:300], *_odd_files(folder, paths[0])]
+    blocks: dict[str, str | al.Backbone] = {
+        "embedding": "embedding",
+        "objects": "objects",
+        "dino": al.Backbone(DINO),
+        "resnet": al.Backbone(RESNET),
+    }
+    with cold_cache():
+        exact = al.extract(files, blocks, "cpu", precision="float32", on_error=lambda error: None)
+        fast = al.extract(files, blocks, device, on_error=lambda error: None)
+    if not (exact.iloc[-1].isna().all() and fast.iloc[-1].isna().all()):
+        raise SystemExit("A truncated file got features.")
+    for name in blocks:
+        expected = al.select(exact, name).to_numpy()[:-1]
+        found = al.select(fast, name).to_numpy()[:-1]
+        lengths = np.linalg.norm(expected, axis=1) * np.linalg.norm(found, axis=1)
+        cosine = (expected * found).sum(1) / lengths
+        print(f"{name}: cosine to the CPU's float32 at least {cosine.min():.6f}")
+        if not cosine.min() >= LEAST_COSINE:
             raise SystemExit("The GPU and the CPU disagree.")
+
+
+def time_extraction(name: str, paths: list[str], usual_batch_size: int) -> None:
+    from .recipes import Usual
+
+    usual = Usual("cuda", usual_batch_size, min(os.cpu_count() or 1, 16))
+    usual(paths[:128])
+    theirs, _ = timed(usual, paths)
+    with cold_cache():
+        ours, _ = timed(al.extract, paths, "embedding", "cuda")
+    report(
+        f"Embedding, {name}",
+        "float32 DataLoader",
+        theirs,
+        ours,
+        f"{len(paths) / ours:,.0f} pictures a second",
+    )
 
 
 def check_back_off(paths: list[str]) -> None:
@@ -78,9 +130,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if parser.parse_args().random_weights:
             seed_hub(Path(scratch, "hub"))
+            os.environ["AFFECTLIB_CACHE"] = scratch  # random features must not pass for real ones
         import torch
 
-        from .recipes import Usual, make_photos
+        from .recipes import make_photos
 
         if not torch.cuda.is_available():
             raise SystemExit("This machine has no CUDA device.")
@@ -88,23 +141,11 @@ def main() -> None:
         web = make_photos(Path(scratch, "web"), 40_000, (500, 375))
         phone = make_photos(Path(scratch, "phone"), 1_000, (4000, 3000))
         check_parity(Path(scratch), web)
-        for name, paths in (
-            ("40,000 web pictures", web),
-            ("2,000 web pictures", web[:2000]),
-            ("1,000 photos of 12 megapixels", phone),
-        ):
-            usual = Usual("cuda", 16 if paths is phone else 64, min(os.cpu_count() or 1, 16))
-            usual(web[:128])
-            theirs, _ = timed(usual, paths)
-            with cold_cache():
-                ours, _ = timed(al.extract, paths, "embedding", "cuda")
-            report(
-                f"Embedding, {name}",
-                "float32 DataLoader",
-                theirs,
-                ours,
-                f"{len(paths) / ours:,.0f} pictures a second",
-            )
+        with cold_cache():  # the parity check may have pushed SigLIP out of the networks that stay loaded
+            al.extract(web[:256], "embedding", "cuda")
+        time_extraction("40,000 web pictures", web, 64)
+        time_extraction("2,000 web pictures", web[:2000], 64)
+        time_extraction("1,000 photos of 12 megapixels", phone, 16)
         check_back_off(web)
 
 

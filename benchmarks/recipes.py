@@ -15,7 +15,8 @@ from affectlib.features.hub import fetch
 
 def make_photos(folder: Path, count: int, size: tuple[int, int]) -> list[str]:
     """Distinct JPEGs: crops of the sample photographs, with a sensor's grain so that they are as slow to decode."""
-    rng, samples = np.random.default_rng(0), [Image.open(path).convert("RGB") for path in al.sample_photos()]
+    rng = np.random.default_rng(0)
+    samples = [Image.open(path).convert("RGB") for path in al.sample_photos()]
     folder.mkdir()
     paths = [folder / f"{number}.jpg" for number in range(count)]
     grain = rng.integers(-6, 7, (size[1], size[0], 1), np.int16)
@@ -36,15 +37,17 @@ class Usual:
     def __init__(self, device: str, batch_size: int, workers: int) -> None:
         logging.set_verbosity_error()
         logging.disable_progress_bar()
+        fetch(al.SIGLIP.name, "config.json")
         self.model: Any = SiglipVisionModel.from_pretrained(fetch(al.SIGLIP.name).parent)
         self.model.to(device).eval()
         self.processor = SiglipImageProcessor(resample=Image.Resampling.BILINEAR)
-        self.device, self.batch_size, self.workers = device, batch_size, workers
+        self.device = device
+        self.batch_size = batch_size
+        self.workers = workers
 
     def _pixels(self, paths: list[str]) -> torch.Tensor:
-        return self.processor(
-            [Image.open(path).convert("RGB") for path in paths], return_tensors="pt"
-        ).pixel_values
+        images = [Image.open(path).convert("RGB") for path in paths]
+        return self.processor(images, return_tensors="pt").pixel_values
 
     @torch.inference_mode()
     def __call__(self, paths: Sequence[str]) -> np.ndarray:
@@ -55,7 +58,5 @@ class Usual:
             collate_fn=self._pixels,
             pin_memory=self.device == "cuda",
         )
-        pooled = torch.cat(
-            [self.model(batch.to(self.device, non_blocking=True)).pooler_output for batch in loader]
-        )
-        return torch.nn.functional.normalize(pooled).cpu().numpy()
+        pooled = [self.model(batch.to(self.device, non_blocking=True)).pooler_output for batch in loader]
+        return torch.nn.functional.normalize(torch.cat(pooled)).cpu().numpy()

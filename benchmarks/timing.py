@@ -1,6 +1,8 @@
 """What all benchmarks share."""
 
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -25,6 +27,15 @@ def timed(work: Callable[..., T], *arguments: Any, repeats: int = 1) -> tuple[fl
 def cold_cache() -> Iterator[None]:
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, AFFECTLIB_CACHE=folder):
         yield
+
+
+def launch(*arguments: str) -> float:
+    """The seconds from launch to exit of Python with `arguments`, with an empty feature cache."""
+    with cold_cache():
+        seconds, _ = timed(
+            lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        )
+    return seconds
 
 
 def report(task: str, peer: str, theirs: float, ours: float, note: str = "") -> None:

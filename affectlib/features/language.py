@@ -1,8 +1,8 @@
 """Words and pictures: concepts from captions, pictures that fit a feeling, and where a concept is."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,17 +26,25 @@ WINDOW = 3  # cells along a side of what the network reads at once
 CELL = 75  # pixels
 
 
-def _tokens(caption: object) -> list[str]:
-    text = BREAK.join(caption) if isinstance(caption, list | tuple | set) else str(caption)
-    return re.findall(rf"\w+|{BREAK}", text.casefold())
+def _counter(**options: Any) -> Any:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    return CountVectorizer(preprocessor=str.casefold, token_pattern=rf"\w+|{BREAK}", binary=True, **options)
 
 
-def _common_words(captions: list[list[str]], min_count: int) -> list[str]:
+def _as_text(caption: object) -> str:
+    return BREAK.join(caption) if isinstance(caption, list | tuple | set) else str(caption)
+
+
+def _common_words(texts: pd.Series, min_count: int) -> list[str]:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    counts = Counter(word for tokens in captions for word in set(tokens))
     filler = (ENGLISH_STOP_WORDS - MEANINGFUL) | {BREAK}
-    return sorted(word for word, count in counts.items() if count >= min_count and word not in filler)
+    try:
+        counter = _counter(stop_words=list(filler), min_df=int(min_count)).fit(texts)
+    except ValueError as error:
+        raise ValueError(f"No word is in {min_count} captions. Lower min_count, or pass phrases.") from error
+    return counter.get_feature_names_out().tolist()
 
 
 def from_captions(
@@ -53,25 +61,15 @@ def from_captions(
     >>> al.from_captions(["A dog on the beach", ["dog", "rain"]]).to_dict("list")
     {'captions__dog': [1.0, 1.0]}
     """
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    given = pd.Series(captions, dtype=object).fillna("")
-    tokens = [_tokens(caption) for caption in given]
-    phrases = distinct_phrases(_common_words(tokens, min_count) if phrases is None else phrases)
+    texts = pd.Series(captions, dtype=object).fillna("").map(_as_text)
+    phrases = distinct_phrases(_common_words(texts, min_count) if phrases is None else phrases)
     terms = [" ".join(re.findall(r"\w+", phrase.casefold())) for phrase in phrases]
-    positions = {term: position for position, term in enumerate(dict.fromkeys(terms))}
-    counter = CountVectorizer(
-        tokenizer=list,
-        token_pattern=None,
-        lowercase=False,
-        ngram_range=(1, 1 + max(term.count(" ") for term in terms)),
-        vocabulary=positions,
-        binary=True,
-        dtype=float,
-    )
-    marks = counter.transform(tokens)[:, [positions[term] for term in terms]]
+    most_words = 1 + max(term.count(" ") for term in terms)
+    counter = _counter(vocabulary=set(terms), ngram_range=(1, most_words), dtype=float)
+    marks = counter.transform(texts)
+    positions = [counter.vocabulary_[term] for term in terms]
     columns = [column("captions", phrase) for phrase in phrases]
-    return pd.DataFrame(marks.toarray(), given.index, columns, copy=False)
+    return pd.DataFrame(marks[:, positions].toarray(), texts.index, columns, copy=False)
 
 
 def find_feeling(pictures: Pictures, feeling: str, top: int = 10, device: str = "auto") -> pd.Series:

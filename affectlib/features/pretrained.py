@@ -59,9 +59,10 @@ def image_processor(name: str, revision: str) -> Any:
 
 
 def tokenizer(name: str, revision: str) -> Any:
-    from transformers import AutoTokenizer
+    """The tokenizer as its file describes it. AutoTokenizer would build it a second time."""
+    from transformers import PreTrainedTokenizerFast
 
-    return _load(AutoTokenizer, _folder(name, revision, "tokenizer.json", "tokenizer_config.json"))
+    return _load(PreTrainedTokenizerFast, _folder(name, revision, "tokenizer.json", "tokenizer_config.json"))
 
 
 def model(name: str, revision: str) -> tuple[Any, bool]:

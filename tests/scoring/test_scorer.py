@@ -1,5 +1,4 @@
 import dataclasses
-import datetime
 import re
 from pathlib import Path
 
@@ -168,14 +167,12 @@ def test_picking_stimuli():
 
 
 def test_widget_takes_uploads_and_keeps_text_as_text():
-    (choice, upload), typed, (_, result) = (
-        getattr(c, "children", c) for c in al.explorer(al.sample_photos()).children
-    )
+    top, typed, bottom = al.explorer(al.sample_photos()).children
+    choice, upload = top.children
+    _, result = bottom.children
     typed.value = "<b>bold</b>, a hot drink"
     assert "&lt;b&gt;bold" in result.value and "a hot drink: absent" in result.value
-    content = memoryview(Path(al.sample_photos()["coffee"]).read_bytes())
-    details = {"type": "image/png", "size": 0, "last_modified": datetime.datetime.now(datetime.UTC)}
-    upload.value = ({"name": "../cup.png", "content": content} | details,)
+    upload._receive("../cup.png", Path(al.sample_photos()["coffee"]).read_bytes())
     assert choice.label == "../cup.png" and "a hot drink: 0." in result.value
-    upload.value = ({"name": "empty.png", "content": memoryview(b"")} | details,)
-    assert result.value == "the file is empty"
+    upload._receive("empty.png", b"")
+    assert "the file is empty" in result.value
