@@ -35,8 +35,8 @@ def with_affectlib(rgb: np.ndarray) -> None:
 def main() -> None:
     cv2.setNumThreads(1)
     images = [Picture(al.read_image(path)).rgb for path in al.load_dataset("flickr_ldl").paths[:200]]
-    theirs, _ = timed(lambda: [with_skimage(image) for image in images], repeats=2)
-    ours, _ = timed(lambda: [with_affectlib(image) for image in images], repeats=2)
+    theirs, _ = timed(lambda: list(map(with_skimage, images)), repeats=2)
+    ours, _ = timed(lambda: list(map(with_affectlib, images)), repeats=2)
     report("HSV histogram, co-occurrence, LBP and Hough lines, 200 pictures", "scikit-image", theirs, ours)
 
 

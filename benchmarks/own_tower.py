@@ -33,6 +33,7 @@ class Theirs(torch.nn.Module):
         hub.fetch(al.SIGLIP.name, "config.json")
         self.model: Any = SiglipVisionModel.from_pretrained(hub.fetch(al.SIGLIP.name).parent)
         self.model.requires_grad_(False)
+        layer: Any
         for layer in self.model.encoder.layers:
             for name in ("q_proj", "k_proj", "v_proj"):
                 setattr(layer.self_attn, name, Int8Linear(getattr(layer.self_attn, name)))

@@ -28,6 +28,33 @@ jobs:
         with:
           path: _build/html
 
+  versions:
+    name: Unit tests at ${{ matrix.resolution }} versions
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        resolution: [lowest-direct, highest]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/huggingface
+          key: models-${{ hashFiles('affectlib/features/hub.py', 'affectlib/features/blocks.py') }}
+      - run: pipx install uv
+      - run: uv venv --python 3.11
+      - run: uv pip install --no-cache --resolution ${{ matrix.resolution }} --extra dev -r pyproject.toml
+      - run: uv pip install --no-deps --editable .
+      - run: |
+          source .venv/bin/activate
+          pytest -m "not chapters and not site and not lab"
+
   publish:
     if: github.event_name == 'push'
     needs: build
