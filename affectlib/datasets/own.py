@@ -24,8 +24,8 @@ def read_ratings(files: Sequence[Path], folder: Path, pictures: Sequence[str], o
     """Pair `files` with `pictures`, which lie under `folder`. No picture is opened, and none is grouped."""
     study = read_study(files, Matcher(pictures, str(folder)), options)
     name = files[0].stem if len(files) == 1 else files[0].absolute().parent.name
-    if study.doubts:
-        doubts = "\n  ".join(study.doubts[:20])
+    if notes := [note for note in study.reading["note"].unique() if note]:
+        doubts = "\n  ".join(notes[:20])
         warnings.warn(
             f"Columns of {name} were not used. See the data set's .reading.\n  {doubts}", stacklevel=3
         )
@@ -85,7 +85,7 @@ def _class_folders(folder: Path, pictures: list[str], options: Options) -> Datas
     left_out = pd.DataFrame({"item": loose, "row": None, "reason": "not in an emotion's folder"})
     read_as = [emotion_name(name) if emotion_name(name) in chosen else "not used" for name in names]
     reading = pd.DataFrame(
-        {"file": folder.name, "column": names, "example": "", "read_as": read_as, "note": "a folder"}
+        {"file": folder.name, "column": names, "example": "", "read_as": read_as, "note": ""}
     )
     return replace(from_labels(folder.name, labels), left_out=left_out, reading=reading)
 
@@ -130,6 +130,7 @@ def load_ratings(
     missing: Sequence[float | str] | None = None,
     answers: Mapping[str, float] | None = None,
     ignore: Sequence[str] | None = None,
+    where: Mapping[str, object] | None = None,
     row_names: bool | None = None,
 ) -> Dataset:
     """Read your own study.
@@ -160,6 +161,8 @@ def load_ratings(
         The number for each answer in words, as in ``{"unpleasant": 1, "neutral": 2, "pleasant": 3}``.
     ignore : list of str, optional
         Columns to leave out without a warning.
+    where : dict, optional
+        Use only the rows with these cells, as in ``{"phase": "main", "sex": ["f", "m"]}``.
     row_names : bool, optional
         Whether each row starts with a name that has no header, as R writes them.
 
@@ -182,6 +185,7 @@ def load_ratings(
         missing=listed(missing),
         answers=dict(answers or {}),
         ignore=listed(ignore),
+        where=dict(where or {}),
         row_names=row_names,
     )
     given = [ratings] if isinstance(ratings, str | os.PathLike) else list(ratings)

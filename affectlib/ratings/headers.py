@@ -40,6 +40,7 @@ _STATISTICS = {
     "deviation": "sd",
     "n": "n",
     "count": "n",
+    "number": "n",
 }
 _ANSWER = _set("mean mn m avg average rating ratings score value response resp answer slider key keys")
 _FILLER = _ANSWER | _set("of to scale standard dev sam")
@@ -120,12 +121,14 @@ def _plain_role(header: str) -> Role:
         return Role("emotion", emotion_name(emotion))
     if len(subject) == 1 and subject <= _SCALES and len(statistics) <= 1:
         return Role(statistics.pop() if statistics else "values", scale_within(header) or "")
+    if len(words) == 1 and words <= _NOUNS["rater"] and re.search(r"\d", header):  # one rater's ratings
+        return Role("unknown", "_".join(_words(header)))
     for kind, nouns in _NOUNS.items():
         if words & nouns and words <= nouns | _NAMING and not every_word & (_ANSWER - {"response", "value"}):
             return Role(kind)
     if every_word & _ANSWER and words <= _NOUNS["picture"]:
         return Role("rating")
-    if words and words <= _SHARES | {"number", "total"} and words & _SHARES:
+    if words <= _SHARES | {"number", "total", "raters"} and words & (_SHARES | {"raters"}):
         return Role("votes")
     if words and words <= _NAMING:
         return Role("id")

@@ -19,14 +19,17 @@ MAX_SCALES = 60  # distinct cells of a column that names scales
 PICTURE = "(picture)"
 
 
-def _may_count_rows(header: str, names: list[str], rows: int) -> bool:
+def _may_count_rows(table: Table, header: str, names: list[str]) -> bool:
     """Whether numbers could be those of rows or trials, or ratings, and find pictures by accident."""
     if not all(map(is_number, names)):
         return False
     values = np.array([number(name) for name in names], float)
-    is_small = values.min() <= 2 or values.max() <= max(rows, 10)
-    if role(header).kind == "id":
-        return bool(is_small and np.all(np.diff(values) == 1))
+    is_small = values.min() <= 2 or values.max() <= max(len(table.cells), 10)
+    if is_small and re.fullmatch(
+        r"(?i)(id|item|code|name|[\W_])+", header
+    ):  # unless another column has names
+        texts = [cells for _, cells in table.cells.items() if not numeric_share(cells)]
+        return any(cells.nunique() == table.cells[header].nunique() > 1 for cells in texts)
     return bool(is_small) or role(header).kind == "bookkeeping"
 
 
@@ -70,13 +73,9 @@ def _unnamed_picture_column(table: Table, named: list[str], matcher: Matcher, op
         found = {header: names for header, names in found.items() if not all(map(is_number, names))}
     if not found:
         raise _no_match(table, file_names or list(table.cells), matcher)
-    proven = [
-        header for header, names in found.items() if not _may_count_rows(header, names, len(table.cells))
-    ]
-    identifiers = [header for header in found if kinds[header] == "id"]
-    header = _only_finder(
-        table, [h for h in found if h in proven + identifiers] or list(found), matcher, options
-    )
+    proven = [header for header in found if not _may_count_rows(table, header, found[header])]
+    likely = [header for header in found if header in proven or kinds[header] == "id"]
+    header = _only_finder(table, likely or list(found), matcher, options)
     if header not in proven:
         raise options.question(
             f"{table.file}: none of its names matches a picture. The numbers {found[header][:3]} in the column "
@@ -150,14 +149,16 @@ def _stack_pictures(table: Table, split: dict[str, tuple[str, str]], options: Op
             )
     source = np.tile(np.arange(rows), len(starts))
     kinds = {header: named_role(header, table, options).kind for header in table.cells if header not in split}
-    for header in [header for header, kind in kinds.items() if kind in ("rater", "scale")]:
-        stacked[header] = table.cells[header].to_numpy()[source]
-    for header in [
-        header for header, kind in kinds.items() if kind == "unknown" and _names_scales(table.cells[header])
-    ]:
-        stacked[header] = table.cells[header].to_numpy()[source]
+    for header, kind in kinds.items():
+        if kind in ("rater", "scale") or (kind == "unknown" and _names_scales(table.cells[header])):
+            stacked[header] = table.cells[header].to_numpy()[source]
     if "rater" not in kinds.values():
-        stacked[SOLE_RATER] = (table.places.file + ", row " + table.places.row.astype(str)).to_numpy()[source]
+        first = table.cells.iloc[:, 0]
+        has_identifiers = first.name in kinds and first.is_unique and table.places["file"].nunique() == 1
+        raters = (
+            first if has_identifiers else table.places["file"] + ", row " + table.places["row"].astype(str)
+        )
+        stacked[SOLE_RATER] = raters.to_numpy()[source]
     stacked[PICTURE] = np.repeat(np.array(list(starts), object), rows)
     cells = pd.DataFrame(stacked, dtype=object)
     answered = cells[list(origins)].notna().any(axis=1).to_numpy()

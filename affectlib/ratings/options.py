@@ -37,6 +37,7 @@ class Options:
     missing: Sequence[float | str] = ()
     answers: Mapping[str, float] = field(default_factory=dict)
     ignore: Sequence[str] = ()
+    where: Mapping[str, Any] = field(default_factory=dict)
     row_names: bool | None = None
     average_repeats: bool = False
 

@@ -8,21 +8,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from .account import COLUMNS, account
+from .account import account
 from .headers import Role
 from .layouts import with_picture_column, with_scale_columns
 from .matching import Matcher
 from .norms import Norms, emotion_norms, objection, scale_norms
 from .options import NothingRated, Options, RatingsError, folded, listed
+from .repeats import check_repeats
 from .roles import FILE, assign
-from .tables import Table, joined, read_tables
+from .tables import Table, joined, read_tables, selected
 from .trials import Paired, pair
 from .values import MISSING
 
 
 @dataclass(frozen=True)
 class Study:
-    """What the files say, in the tables that a ``Dataset`` documents. `doubts` are unused columns to warn of."""
+    """What the files say, in the tables that a ``Dataset`` documents."""
 
     paths: pd.Index
     emotions: pd.DataFrame | None
@@ -32,7 +33,6 @@ class Study:
     group_labels: pd.Series | None
     reading: pd.DataFrame
     left_out: pd.DataFrame
-    doubts: list[str]
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def _setting_aside(unrated: dict[str, NothingRated], files: Sequence[str]) -> It
 def _check_named_headers(tables: list[Table], options: Options) -> None:
     headers = list(dict.fromkeys(header for table in tables for header in table.cells))
     present = {folded(text) for table in tables for text in [*table.cells, *table.labels.values(), FILE]}
-    for header in [*options.headers(), *(options.emotions or ())]:
+    for header in [*options.headers(), *options.where, *(options.emotions or ())]:
         if folded(header) not in present:
             raise RatingsError(f"{tables[0].file}: there is no column {header!r}, only {headers[:40]}.")
 
@@ -65,7 +65,7 @@ def _read_parts(
     laid_out = []
     for original in joined(tables):
         with _setting_aside(unrated, original.places["file"].unique()):
-            table, picture = with_picture_column(original, matcher, options)
+            table, picture = with_picture_column(selected(original, options), matcher, options)
             laid_out.append((original, with_scale_columns(table, picture, options), picture))
     if laid_out:
         _check_named_headers([table for both in laid_out for table in both[:2]], options)
@@ -73,7 +73,9 @@ def _read_parts(
     for original, table, picture in laid_out:
         with _setting_aside(unrated, original.places["file"].unique()):
             roles = assign(table, picture, options)
-            parts.append((original, pair(table, roles, matcher, options)))
+            part = pair(table, roles, matcher, options)
+            check_repeats(part.table, roles, options)
+            parts.append((original, part))
     if not parts:
         raise next(iter(unrated.values()))
     return parts, unrated
@@ -210,7 +212,6 @@ def read_study(files: Sequence[Path], matcher: Matcher, options: Options) -> Stu
         raters=_side_by_side([norms.raters for norms in everything], paths),
         trials=_trials(scales, paths),
         group_labels=_group_labels(parts, paths, options),
-        reading=reading[COLUMNS].reset_index(drop=True),
+        reading=reading.reset_index(drop=True),
         left_out=_left_out(parts, required, list(unrated), matcher),
-        doubts=[doubt for doubt in reading["doubt"].unique() if doubt],
     )

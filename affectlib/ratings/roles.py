@@ -8,12 +8,13 @@ import pandas as pd
 from .headers import Role, emotion_name, is_emotion, role, scale_within
 from .options import NothingRated, Options, folded, listed
 from .tables import Table
-from .values import MISSING, numeric_share
+from .values import is_blank, numeric_share
 
 FILE = "(file)"  # in `columns`: the rater is known by the file's name
 SOLE_RATER = "(rater)"  # the header that a layout gives to raters who are known by their row
 KEYS = ("picture", "rater", "label", "group", "scale", "rating", "votes")
 UNUSED = Role("unused")
+GRADES = re.compile(r"(?i)not at all|\b(very|somewhat|slightly|moderately|extremely|a lot|a little)\b|agree")
 
 Roles = dict[str, Role]
 
@@ -26,11 +27,16 @@ def _given_role(key: str) -> Role:
     return Role("values", key)
 
 
+def _says_n(header: str) -> bool:
+    return "n" in re.split(r"[\W_]+", header.casefold())
+
+
 def named_role(header: str, table: Table, options: Options) -> Role:
     """What a column is called: by the user, else by its header, else by its label."""
     if key := options.key_of(header) or options.key_of(table.labels.get(header, header)):
         return _given_role(key)
-    if options.ignores(header):
+    is_for_sorting = folded(header) in map(folded, [*listed(options.columns.get("group")), *options.where])
+    if options.ignores(header) or (is_for_sorting and role(header).kind in ("unknown", "label")):
         return Role("ignored")
     if folded(header) in map(folded, options.emotions or ()):
         return Role("emotion", role(header).name if role(header).kind == "emotion" else emotion_name(header))
@@ -39,11 +45,7 @@ def named_role(header: str, table: Table, options: Options) -> Role:
     if guess.kind == "unknown" and label.kind in ("values", "emotion", "picture", "rater"):
         guess = label
     given = [_given_role(key) for key in options.columns]
-    if (
-        guess.kind == "emotion"
-        and Role("values", guess.name) in given
-        and re.search(r"(?i)(\b|_)n(\b|_)", header)
-    ):
+    if guess.kind == "emotion" and Role("values", guess.name) in given and _says_n(header):
         return Role("n", guess.name)
     if guess.kind == "emotion" and (options.emotions is not None or Role("values", guess.name) in given):
         return Role("overruled", guess.name)
@@ -52,39 +54,41 @@ def named_role(header: str, table: Table, options: Options) -> Role:
     return Role("overruled", guess.name) if rivals else guess
 
 
-def _having(roles: Roles, *kinds: str) -> list[str]:
+def having(roles: Roles, *kinds: str) -> list[str]:
     return [header for header, its_role in roles.items() if its_role.kind in kinds]
-
-
-def _is_empty(cells: pd.Series) -> bool:
-    return all(folded(text) in MISSING for text in cells.dropna().unique()[: 2 * len(MISSING)])
 
 
 def _by_cells(header: str, guess: Role, table: Table) -> Role:
     """A name that the cells contradict counts for nothing."""
-    if guess.kind in ("bookkeeping", "ignored", "picture", "id"):
-        return guess if guess.kind == "ignored" else UNUSED
+    if guess.kind in ("bookkeeping", "picture", "id"):
+        return UNUSED
+    if guess.kind in ("ignored", "rater", "label"):
+        return UNUSED if guess.kind == "label" and is_blank(table.cells[header]).all() else guess
     cells = table.cells[header]
-    if _is_empty(cells) and guess.kind != "emotion":
-        return Role("empty", guess.name if guess.kind == "values" else "")
-    if guess.kind in ("unknown", "overruled", "votes", "sd", "n") and numeric_share(cells) < 0.5:
-        return guess if guess.kind in ("sd", "n") and guess.name and numeric_share(cells) else UNUSED
-    if guess.kind == "emotion" and not _is_empty(cells) and not numeric_share(cells):
-        return UNUSED if folded(header) == "content" else guess
-    if guess.kind == "emotion" and table.scale_column and header in table.origins:
-        return Role("values", guess.name)  # each was asked about on its own
-    return guess
+    share = numeric_share(cells)
+    if guess.kind == "emotion":
+        if table.scale_column and header in table.origins:
+            return Role("values", guess.name)  # each was asked about on its own
+        is_description = folded(header) == "content" and not share
+        return UNUSED if is_description else guess
+    if not share and is_blank(cells).all():
+        return Role("doubtful", "it is empty") if guess.kind == "values" else UNUSED
+    if share >= 0.5 or guess.kind in ("values", "rating") or (share and guess.kind in ("sd", "n")):
+        return guess
+    levels = cells.dropna().unique()
+    in_words = len(levels) <= 12 and sum(bool(GRADES.search(level)) for level in levels) > 1
+    return Role("doubtful", "its answers are words") if in_words else UNUSED
 
 
 def _settle_emotions(table: Table, roles: Roles, options: Options) -> None:
-    emotions = _having(roles, "emotion")
+    emotions = having(roles, "emotion")
     for header in emotions:  # "fear N" beside "fear mean" counts raters
         twins = [other for other in emotions if roles[other] == roles[header]]
-        if len(twins) > 1 and re.search(r"(?i)(\b|_)n(\b|_)", header):
+        if len(twins) > 1 and _says_n(header):
             roles[header] = Role("n", roles[header].name)
-    emotions = _having(roles, "emotion")
-    unknown = _having(roles, "unknown")
-    if len(emotions) == 1 and (not unknown or _having(roles, "values")):
+    emotions = having(roles, "emotion")
+    unknown = having(roles, "unknown")
+    if len(emotions) == 1 and (not unknown or having(roles, "values")):
         roles[emotions[0]] = Role("values", roles[emotions[0]].name)
     elif emotions and unknown and options.emotions is None:
         everything = [header for header in roles if header in emotions + unknown]
@@ -99,43 +103,26 @@ def _settle_emotions(table: Table, roles: Roles, options: Options) -> None:
 
 
 def _settle_label(table: Table, picture: str, roles: Roles, options: Options) -> None:
-    for header in _having(roles, "label"):
+    for header in having(roles, "label"):
         if options.key_of(header):
             continue
         # Beside other ratings, a column called "label" or "class" may describe the picture, not a feeling.
         has_emotions = any(map(is_emotion, table.cells[header].dropna().unique()))
         is_feeling = has_emotions or "emotion" in header.casefold()
-        rivals = _having(roles, "values") or len(_having(roles, "label")) > 1
-        if _having(roles, "emotion") or (rivals and not is_feeling):
+        rivals = having(roles, "values") or len(having(roles, "label")) > 1
+        if having(roles, "emotion") or (rivals and not is_feeling):
             roles[header] = UNUSED
-    labels = _having(roles, "label")
-    keys = [picture, *_having(roles, "rater")]
-    is_listing = bool(labels) and table.cells.duplicated(keys).any()
-    for header in _having(roles, "votes"):
+    for header in having(roles, "votes"):
+        has_labels = bool(having(roles, "label"))
+        is_listing = has_labels and table.cells.duplicated([picture, *having(roles, "rater")]).any()
         if not is_listing and not options.key_of(header):
-            roles[header] = Role("doubtful" if labels else "unused")
-    counts = _having(roles, "unknown", "rating")
-    if (
-        is_listing
-        and counts
-        and not _having(roles, "votes")
-        and not table.cells.duplicated(keys + labels).any()
-    ):
-        raise options.question(
-            f"{table.file}: each picture has a row for each of several emotions, as in "
-            f"{table.cells[[picture, labels[0], counts[0]]].iloc[0].tolist()}. What is {counts[0]!r}?",
-            {
-                "If it counts votes": {"columns": {"votes": counts[0]}},
-                "If it rates that emotion": {"columns": {"scale": labels[0], "rating": counts[0]}},
-                "If each row is one vote": {"ignore": counts},
-            },
-        )
+            roles[header] = Role("doubtful", "each picture has only one label") if has_labels else UNUSED
 
 
 def _settle_twins(table: Table, roles: Roles, options: Options) -> None:
     """Two columns may have one role only if the user lists them, or they are two names for the same raters."""
     twins = defaultdict(list)
-    for header in _having(roles, "rater", "label", "votes", "values", "emotion", "sd", "n"):
+    for header in having(roles, "rater", "label", "votes", "values", "emotion", "sd", "n"):
         twins[roles[header]].append(header)
     for (kind, name), headers in twins.items():
         if len(headers) == 1 or all(map(options.key_of, headers)):
@@ -160,7 +147,7 @@ def _settle_twins(table: Table, roles: Roles, options: Options) -> None:
 
 
 def _ask_what_is_rated(table: Table, roles: Roles, options: Options) -> Exception:
-    candidates = _having(roles, "rating") or _having(roles, "unknown", "overruled")
+    candidates = having(roles, "rating") or having(roles, "unknown", "overruled")
     cause = (
         f"{table.file}: none of the columns {list(table.cells)[:12]} holds ratings that are known by name."
     )
@@ -168,6 +155,8 @@ def _ask_what_is_rated(table: Table, roles: Roles, options: Options) -> Exceptio
         return NothingRated(f"{cause} Name them, as in columns={{'valence': {list(table.cells)[-1]!r}}}.")
     example = table.cells[candidates[0]].dropna().iloc[0]
     cause += f" The column {candidates[0]!r} has numbers such as {example!r}: which scale is that?"
+    if candidates == ["*"]:
+        cause = f"{table.file}: it has a column per picture, such as {table.origins['*'][0]!r}, and names no scale."
     own = {roles[header].name: header for header in candidates}
     mentioned = {scale_within(header) or roles[header].name: header for header in candidates[::-1]}
     answers: dict[str, dict] = {}
@@ -183,35 +172,12 @@ def _ask_what_is_rated(table: Table, roles: Roles, options: Options) -> Exceptio
     return options.question(cause, answers)
 
 
-def _check_repeats(table: Table, picture: str, roles: Roles, options: Options) -> None:
-    """A column such as "response" may hold several scales, which another column tells apart."""
-    generic = [header for header in _having(roles, "values") if role(header).kind == "rating"]
-    keys = [picture, *_having(roles, "rater")]
-    if not generic or table.scale_column:
-        return
-    rated = table.cells[~table.cells[generic[0]].isin(["", "NA", None])]
-    if not rated.duplicated(keys).mean() > 0.25:
-        return
-    for header in _having(roles, "unused", "unknown"):
-        levels = rated[header].unique()
-        is_text = not numeric_share(rated[header])
-        separates = (
-            not rated.duplicated([*keys, header]).any()
-            if len(keys) > 1
-            else is_text and (rated.groupby(picture)[header].nunique() > 1).all()
-        )
-        if 1 < len(levels) <= 12 and separates and (len(keys) > 1 or role(header).kind == "unknown"):
-            raise options.question(
-                f"{table.file}: {generic[0]!r} has an answer for each of {list(levels)} in the column {header!r}.",
-                {
-                    "If those are different scales": {"columns": {"scale": header, "rating": generic[0]}},
-                    "To average them": {"ignore": [header]},
-                },
-            )
-
-
 def assign(table: Table, picture: str, options: Options) -> Roles:
-    """The role of each column. An ``unknown`` one holds numbers, and may yet prove to be a scale."""
+    """The role of each column. An ``unknown`` one holds numbers, and may yet prove to be a scale.
+
+    Beside the kinds that a header can have, a column is ``unused``, ``ignored`` by the user, ``overruled`` by
+    the user's choice of another, or ``doubtful``, with the reason as its name.
+    """
     roles = {}
     for header in table.cells:
         guess = named_role(header, table, options)
@@ -220,15 +186,14 @@ def assign(table: Table, picture: str, options: Options) -> Roles:
     if table.scale_column:
         roles[table.scale_column] = Role("scale")
     if FILE in listed(options.columns.get("rater")):
-        roles.update(dict.fromkeys(_having(roles, "rater"), UNUSED))
+        roles.update(dict.fromkeys(having(roles, "rater"), UNUSED))
     _settle_emotions(table, roles, options)
     _settle_label(table, picture, roles, options)
-    if not _having(roles, "values", "emotion", "label"):
+    if not having(roles, "values", "emotion", "label"):
         raise _ask_what_is_rated(table, roles, options)
-    scales = {roles[header].name for header in _having(roles, "values", "unknown")}
-    for header in _having(roles, "sd", "n"):
+    scales = {roles[header].name for header in having(roles, "values", "unknown")}
+    for header in having(roles, "sd", "n"):
         if roles[header].name not in scales - {""}:
             roles[header] = UNUSED
     _settle_twins(table, roles, options)
-    _check_repeats(table, picture, roles, options)
     return roles

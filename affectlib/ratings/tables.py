@@ -47,12 +47,12 @@ def _header_score(row: Row, matcher: Matcher, options: Options) -> int:
     """High for known names or several pictures' names; below 0 for a row of data."""
     texts = {cell for cell in row if cell and not is_number(cell)}
     has_number = any(map(is_number, row))
-    pictures = [text for text in texts if matcher.candidates(text)]
+    pictures = [text for text in texts if matcher.candidates(text) and role(text).kind != "picture"]
     known = {role(text) for text in texts if _is_known(text, options) and text not in pictures}
     score = 2 * len(known) + any(known_role.kind == "picture" for known_role in known) - has_number
     if not has_number and len({matcher.within(text) for text in texts} - {None}) > 1:
         return score + 4
-    return score - 2 * bool(pictures)
+    return score - 3 * bool(pictures)
 
 
 def _header_row(rows: list[Row], matcher: Matcher, options: Options) -> int:
@@ -62,7 +62,7 @@ def _header_row(rows: list[Row], matcher: Matcher, options: Options) -> int:
         best_score, best_filled = max(scores.values(), default=(0, 0))
         if best_score >= 4 and filled >= best_filled and any(map(is_number, row)):
             break  # the data have begun
-        if filled > 1:
+        if filled > 1 or (filled == 1 and len(row) == 2 and not row[0]):  # an index has no name
             scores[number] = (_header_score(row, matcher, options), filled)
     if not scores:
         raise NothingRated("no header found: no row has two cells.")
@@ -131,7 +131,7 @@ def _starts_with_row_names(body: pd.DataFrame, width: int, options: Options) -> 
         return False
     if options.row_names is not None:
         return options.row_names
-    is_counter = body[0].iloc[0] == "1" and body[0].is_unique
+    is_counter = body[0].str.isdigit().all() and body[0].is_unique and len(body[0].iloc[0]) <= 2
     if is_counter and body.iloc[:, width + 1 :].isna().all(axis=None):
         raise options.question(
             f"every row has one cell more than the header, as row {body.index[0]}: {body.iloc[0].dropna().tolist()}.",
@@ -229,6 +229,33 @@ def read_tables(path: Path, file: str, matcher: Matcher, options: Options) -> li
     except RatingsError as error:
         raise type(error)(f"{file}: {error}") from None
     return tables
+
+
+def selected(table: Table, options: Options) -> Table:
+    """The rows that ``where`` asks for. Qualtrics exports the author's previews along with the answers."""
+    is_kept = pd.Series(True, table.cells.index)
+    where = {folded(header): listed(levels) for header, levels in options.where.items()}
+    for header, cells in table.cells.items():
+        levels = cells.unique().tolist() if folded(header) in where or table.labels else []
+        if folded(header) in where:
+            wanted = {folded(level) for level in where[folded(header)]}
+            is_kept &= cells.isin([level for level in levels if folded(level) in wanted])
+        elif header in ("Status", "DistributionChannel") and not where and not options.ignores(header):
+            real = [level for level in levels if not re.search(r"(?i)preview|test|spam", level)]
+            if real != levels:
+                raise options.question(
+                    f"{table.file}: the column {header!r} has {levels}.",
+                    {
+                        "To leave out previews": {"where": {header: real}},
+                        "To keep them": {"ignore": [header]},
+                    },
+                )
+    if not is_kept.any():
+        raise NothingRated(f"{table.file}: no row has {dict(options.where)}.")
+    if is_kept.all():
+        return table
+    cells = table.cells[is_kept].reset_index(drop=True)
+    return replace(table, cells=cells, places=table.places[is_kept].reset_index(drop=True))
 
 
 def joined(tables: list[Table]) -> list[Table]:

@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from .headers import Role
+from .headers import Role, role
 from .matching import Matcher, one_picture
 from .options import Options, RatingsError, folded, listed
-from .roles import FILE, Roles
+from .roles import FILE, Roles, having
 from .tables import Table
-from .values import MISSING, cell_error, matches, numbers, refuse
+from .values import cell_error, is_blank, matches, numbers, refuse
+
+MEANS = {"mean", "means", "average", "avg", "total"}
+SPREADS = {"sd", "std", "stdev", "se", "sem", "n", "count", "sum", "min", "max", "median", "variance"}
 
 
 @dataclass(frozen=True)
@@ -48,42 +51,59 @@ def _files(table: Table, names: pd.Series, matcher: Matcher) -> pd.Series:
     return pd.Series(files[positions], names.index, object)
 
 
-def _blank(cells: pd.Series) -> pd.Series:
-    return cells.isna() | cells.isin([text for text in cells.dropna().unique() if folded(text) in MISSING])
-
-
 def _raters(table: Table, roles: Roles, options: Options) -> pd.Series:
     if FILE in listed(options.columns.get("rater")):
         return table.places["file"]
-    headers = [header for header in roles if roles[header].kind == "rater"]
+    headers = having(roles, "rater")
     if not headers:
         return pd.Series(np.full(len(table.cells), None), dtype=object)
     raters = table.cells[headers[0]]
     for header in headers[1:]:
         raters = raters + " " + table.cells[header]
-    return raters.mask(_blank(raters), None)
+    return raters.mask(is_blank(raters), None)
 
 
-def pair(table: Table, roles: Roles, matcher: Matcher, options: Options) -> Paired:
-    names = table.cells[next(header for header in roles if roles[header].kind == "picture")]
-    files = _files(table, names, matcher)
-    is_paired = files.notna()
-    rated = [header for header in roles if roles[header].kind in ("values", "emotion", "label")]
-    is_answered = ~table.cells[rated].apply(_blank).all(axis=1)
-    is_nameless = _blank(names) & ~is_paired
-    is_orphan = is_nameless & is_answered & is_paired.cummax()
+def _check_unpaired(table: Table, names: pd.Series, rated: list[str], is_paired: pd.Series) -> None:
+    """Rows without a picture are left out, unless they change the meaning of the others."""
+    is_below_data = is_paired.cummax() & ~is_paired
+    is_above_data = is_paired[::-1].cummax()[::-1]
+    for header in [names.name, *rated]:
+        cells = table.cells.loc[is_below_data & is_above_data, header].dropna()
+        headings = [text for text in cells.unique()[:1000] if role(text).kind == "values"]
+        refuse(
+            cells, table.places, cells.isin(headings), "does another table start there? Give it its own file."
+        )
+    is_orphan = is_below_data & is_blank(names) & ~table.cells[rated].apply(is_blank).all(axis=1)
     if is_orphan.sum() >= max(2, is_paired.sum() / 3):
         raise RatingsError(
             f"{cell_error(names, table.places, is_orphan)}, like {is_orphan.sum() - 1} more rows with ratings. "
             "If they belong to the picture above them, fill its name in; if to none, delete them."
         )
-    places = table.places.assign(item=names, picture=files, rater=_raters(table, roles, options))
-    unpaired = places[~is_paired & (is_answered | ~is_nameless)]
-    reasons = np.where(is_nameless[unpaired.index], "no name", "no picture of this name")
-    if not is_paired.all():
-        table = replace(table, cells=table.cells[is_paired])
-        places = places[is_paired]
-    return Paired(replace(table, places=places), roles, unpaired.assign(reason=reasons))
+
+
+def _is_summary(raters: pd.Series) -> pd.Series:
+    """Rows of means below the raters' rows, and the rows of other statistics that come with them."""
+    names = {name: folded(name).strip(":.") for name in raters.dropna().unique()}
+    statistics = MEANS | SPREADS if MEANS & set(names.values()) else set()
+    return raters.isin([name for name in names if names[name] in statistics])
+
+
+def pair(table: Table, roles: Roles, matcher: Matcher, options: Options) -> Paired:
+    names = table.cells[having(roles, "picture")[0]]
+    files = _files(table, names, matcher)
+    raters = _raters(table, roles, options)
+    places = table.places.assign(item=names, picture=files, rater=raters)
+    is_kept = files.notna() & ~_is_summary(raters)
+    if is_kept.all():
+        return Paired(replace(table, places=places), roles, places[:0].assign(reason=""))
+    rated = having(roles, "values", "emotion", "label")
+    _check_unpaired(table, names, rated, files.notna())
+    is_empty = table.cells.loc[~is_kept, [names.name, *rated]].apply(is_blank).all(axis=1)
+    unpaired = places[~is_kept][~is_empty]
+    causes = [unpaired["picture"].notna(), is_blank(unpaired["item"])]
+    reasons = np.select(causes, ["a row of statistics", "no name"], "no picture of this name")
+    kept = replace(table, cells=table.cells[is_kept], places=places[is_kept])
+    return Paired(kept, roles, unpaired.assign(reason=reasons))
 
 
 def entries(parts: list[Paired], its_role: Role, options: Options) -> pd.DataFrame:

@@ -20,6 +20,7 @@ _NO_RATING = re.compile(  # a spreadsheet's date, or a numbered answer that is n
     r"\b(jan|feb|mar|mär|mrz|apr|may|mai|june?|july?|aug|sept?|o[ck]t|nov|de[cz])\b"
     r"|know|applic|prefer|refus|missing|skip|answer|opinion|n/a|\bor\b"
 )
+_REVERSED = re.compile(r"(?i)revers|\b[01]\s*=\s*(very |most )?(pleasant|happy|positive|excited|aroused)")
 
 
 def is_number(text: str) -> bool:
@@ -38,6 +39,12 @@ def number(text: str) -> float | None:
     if labeled and not _NO_RATING.search(text):
         return float(labeled[1] or labeled[2])
     return None
+
+
+def is_blank(cells: pd.Series) -> pd.Series:
+    return cells.isin(
+        [text for text in cells.unique() if not isinstance(text, str) or text.casefold() in MISSING]
+    )
 
 
 def numeric_share(cells: pd.Series) -> float:
@@ -94,21 +101,33 @@ def numbers(cells: pd.Series, places: pd.DataFrame, options: Options) -> pd.Seri
 def far_out(ratings: np.ndarray) -> np.ndarray:
     """The distinct values that lie too far from the rest to be on its scale."""
     values = np.unique(ratings)
+    if len(values) < 2:
+        return values[:0]
     many = len(ratings) >= MANY
     sizes = np.unique(np.abs(values))
     below = sizes[:-1]
-    factor = np.where(many & (below <= 10), 1.5, 5)
+    factor = np.where(below > 10, 5, 1.5 if many else 3)
     for size in sizes[1:][(sizes[1:] > 10) & (sizes[1:] > factor * below)]:
         beyond = values[np.abs(values) >= size]
         if np.mean(np.abs(ratings) >= size) <= 0.5 or np.isin(np.abs(beyond), CODES).all() or size > 1000:
             return beyond
     negative = values[values < 0]
-    small_codes = (1, 2, 7, 8, 9) if many and values[-1] >= 6 else (9,)
+    small_codes = (1, 7, 8, 9) if 6 <= values[-1] <= 10 and (many or len(negative) == 1) else (9,)
     if 0 < len(negative) < len(values) and np.isin(-negative, CODES + small_codes).all():
         return negative
-    if many and values[-1] == 9 and len(values) > 1 and values[-2] <= 7 and np.all(values % 1 == 0):
+    if many and values[-1] == 9 and values[-2] <= 7 and np.all(values % 1 == 0):
         return values[-1:]
     return values[:0]
+
+
+def _check_direction(entries: pd.DataFrame, name: str, options: Options) -> None:
+    for header in filter(_REVERSED.search, entries["column"].unique()):
+        low = math.floor(entries["value"].min())
+        high = max(math.ceil(entries["value"].max()), low + 1)
+        raise options.question(
+            f"{entries.file.iloc[0]}: does the column {header!r} run from high to low? Check the scale's ends:",
+            {"If it does": {"scale": {name: (high, low)}}, "If not": {"scale": {name: (low, high)}}},
+        )
 
 
 def on_scale(entries: pd.DataFrame, name: str, scales: list[str], options: Options) -> pd.Series:
@@ -116,6 +135,8 @@ def on_scale(entries: pd.DataFrame, name: str, scales: list[str], options: Optio
     values = entries["value"]
     given = values.dropna().to_numpy()
     ends = options.ends(name)
+    if ends is None and len(given):
+        _check_direction(entries, name, options)
     strays = far_out(given) if ends is None else np.unique(given[(given < min(ends)) | (given > max(ends))])
     if not len(strays):
         return sum(ends) - values if ends and ends[0] > ends[1] else values

@@ -8,7 +8,7 @@ import pandas as pd
 from ..emotions import EMOTIONS
 from .headers import emotion_name, is_emotion, says_shares
 from .options import Options, folded
-from .roles import Roles
+from .roles import Roles, having
 from .tables import Table
 from .values import CODES, MISSING, cell_error, matches, numbers, refuse
 
@@ -86,7 +86,7 @@ def _prove_distribution(table: Table, votes: pd.DataFrame, roles: Roles, options
         return
     is_whole = (complete % 1 == 0).all(axis=None)
     add_up = ((totals - 1).abs() < 0.06) | ((totals - 100).abs() < 6)
-    has_raters = any(its_role.kind == "rater" for its_role in roles.values())
+    has_raters = having(roles, "rater") or table.places["picture"].duplicated(keep=False).mean() > 0.5
     is_called_rating = any(re.search(r"(?i)mean|rating|intensity|avg", header) for header in votes)
     could_be_counts = (complete == 0).any(axis=None) or complete.max(axis=None) > 10
     are_counts = is_whole and could_be_counts and not has_raters and not is_called_rating
@@ -127,7 +127,7 @@ def read_votes(table: Table, roles: Roles, options: Options) -> pd.DataFrame | N
     """A column per emotion, with NaN in the rows that have no complete vote. None if the table has no emotions."""
     by_kind = {its_role.kind: header for header, its_role in roles.items()}
     if "emotion" in by_kind:
-        headers = [header for header, its_role in roles.items() if its_role.kind == "emotion"]
+        headers = having(roles, "emotion")
         votes = _counts(table, headers, options)
         _check_codes(table, votes, options)
         _prove_distribution(table, votes, roles, options)

@@ -1,0 +1,114 @@
+"""Rows that share a picture are averaged. That needs them to be answers to one question, each of one rater."""
+
+import re
+
+import pandas as pd
+
+from .headers import role
+from .options import Options
+from .roles import Roles, having
+from .tables import Table
+from .values import is_blank, numeric_share
+
+MAX_LEVELS = 12  # of a column that sorts one rater's rows into kinds
+MAX_LEVELS_WITHOUT_RATERS = 4  # more are likely to be raters
+
+
+def _check_listed_labels(table: Table, keys: list[str], roles: Roles, options: Options) -> None:
+    """A row for each emotion is no vote for each."""
+    (label,) = having(roles, "label")
+    others = [
+        header
+        for header in having(roles, "unknown", "rating", "unused")
+        if numeric_share(table.cells[header])
+    ]
+    if len(keys) > 1:
+        others = [header for header in others if roles[header].kind != "unused"]
+    if others and not table.cells.duplicated([*keys, label]).any():
+        example = table.cells[[keys[0], label, others[0]]].iloc[0].tolist()
+        raise options.question(
+            f"{table.file}: a picture has a row for each of several emotions, as in {example}. What is {others[0]!r}?",
+            {
+                "If it counts votes": {"columns": {"votes": others[0]}},
+                "If it rates that emotion": {"columns": {"scale": label, "rating": others[0]}},
+                "If each row is one vote": {"ignore": others},
+            },
+        )
+
+
+def _check_weights(table: Table, roles: Roles, options: Options) -> None:
+    for header in having(roles, "unused", "doubtful"):
+        if role(header).kind == "votes" and numeric_share(table.cells[header]):
+            raise options.question(
+                f"{table.file}: pictures repeat, and the column {header!r} has numbers such as "
+                f"{table.cells[header].iloc[0]!r}. If a row stands for that many raters, give a row per rater or per picture.",
+                {"If each row is one rater's": {"ignore": [header]}},
+            )
+
+
+def _check_norms(table: Table, picture: str, roles: Roles, options: Options) -> None:
+    """An experiment's list of pictures often carries their published valence into every row."""
+    for answer in having(roles, "rating"):
+        for header in having(roles, "values"):
+            is_constant = table.cells.groupby(picture)[header].nunique().max() == 1
+            if is_constant and not options.key_of(header) and numeric_share(table.cells[answer]):
+                raise options.question(
+                    f"{table.file}: {header!r} is the same in all rows of a picture, unlike a rater's answer.",
+                    {
+                        f"If the answers are in {answer!r}": {
+                            "columns": {roles[header].name: answer},
+                            "ignore": [header],
+                        },
+                        "If not": {"ignore": [answer]},
+                    },
+                )
+
+
+def _sorts_rows(rows: pd.DataFrame, header: str, keys: list[str], is_generic: bool) -> bool:
+    """Whether a column says that rows which would be averaged are of different kinds."""
+    levels = rows[header].nunique()
+    if not 1 < levels <= MAX_LEVELS:
+        return False
+    if is_generic and re.search(r"(?i)question|scale|dimension|measure|variable|attribute|task", header):
+        return True
+    is_repeat = rows.duplicated(keys)
+    if not is_repeat.any() or rows.duplicated([*keys, header]).sum() > is_repeat.sum() / 2:
+        return False
+    is_text = not numeric_share(rows[header])
+    if len(keys) > 1:
+        return is_text or (is_generic and role(header).kind == "unknown")
+    is_crossed = len(rows) == levels * rows[keys[0]].nunique()
+    return is_text and is_crossed and levels <= MAX_LEVELS_WITHOUT_RATERS
+
+
+def _check_kinds(table: Table, rated: str, keys: list[str], roles: Roles, options: Options) -> None:
+    rows = table.cells[~is_blank(table.cells[rated])]
+    is_generic = roles[rated].kind == "values" and role(rated).kind != "values" and not table.scale_column
+    for header in having(roles, "unused", "unknown"):
+        is_remark = re.search(r"(?i)comment|note|date|time", header)
+        if is_remark or header in options.where or not _sorts_rows(rows, header, keys, is_generic):
+            continue
+        levels = rows[header].value_counts().index.tolist()
+        answers = {f"To use only the rows with {level!r}": {"where": {header: level}} for level in levels[:4]}
+        if is_generic:
+            answers["If those are scales"] = {"columns": {"scale": header, "rating": rated}}
+        if len(keys) == 1:
+            answers["If those are raters"] = {"columns": {"rater": header}}
+        raise options.question(
+            f"{table.file}: one picture's {rated!r} comes in several kinds: the column {header!r} has {levels}.",
+            {**answers, "To average them": {"ignore": [header]}},
+        )
+
+
+def check_repeats(table: Table, roles: Roles, options: Options) -> None:
+    keys = having(roles, "picture") + having(roles, "rater")
+    if options.average_repeats or not table.cells.duplicated(keys[0]).any():
+        return
+    is_counted = having(roles, "votes") and having(roles, "label")
+    if having(roles, "label") and not is_counted and table.cells.duplicated(keys, keep=False).mean() > 0.5:
+        _check_listed_labels(table, keys, roles, options)
+    if len(keys) == 1 and not table.scale_column and having(roles, "values"):
+        _check_weights(table, roles, options)
+    _check_norms(table, keys[0], roles, options)
+    for header in having(roles, "values") or having(roles, "emotion", "label")[:1]:
+        _check_kinds(table, header, keys + having(roles, "label") if is_counted else keys, roles, options)
