@@ -1,9 +1,11 @@
 """Where data and features are kept, and how a file is replaced safely."""
 
+import errno
 import os
+import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -25,13 +27,40 @@ def cache_home() -> Path:
     return _folder("AFFECTLIB_CACHE", "cache")
 
 
+def writable_target(path: PathLike) -> Path:
+    """The file that writing to `path` changes, through any links. Raises `OSError` if that must not be replaced."""
+    target = Path(os.path.realpath(os.path.expanduser(path)))
+    if not target.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "Its folder is missing", str(target))
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(errno.EACCES, "Its folder is read-only", str(target))
+    if os.path.lexists(target):
+        if not target.is_file():
+            raise FileExistsError(errno.EEXIST, "It is not a plain file", str(target))
+        is_marked_writable = target.stat().st_mode & 0o222  # an administrator has access whatever the mode
+        if not (is_marked_writable and os.access(target, os.W_OK)):
+            raise PermissionError(errno.EACCES, "The file is read-only", str(target))
+    return target
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block ends without an error."""
-    target = Path(path)
+    """Yield a scratch path that takes the place of `path` only if the block ends without an error.
+
+    A link stays, and its target is replaced. An earlier file's mode and group are kept.
+    """
+    target = writable_target(path)
     scratch = target.with_name(f".{uuid.uuid4().hex}.part")
+    earlier = target.stat() if target.exists() else None
     try:
+        if earlier:
+            scratch.touch(0o600)  # private until it has the earlier file's mode
         yield scratch
+        if earlier:
+            with suppress(PermissionError, AttributeError):  # not a member of that group, or Windows
+                os.chown(scratch, -1, earlier.st_gid)
+            with suppress(PermissionError):  # a drive without modes
+                scratch.chmod(stat.S_IMODE(earlier.st_mode))
         scratch.replace(target)
     except BaseException:
         scratch.unlink(missing_ok=True)

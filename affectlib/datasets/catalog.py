@@ -1,7 +1,7 @@
 """The public research sets: their terms, where to get them, and how each is read."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -51,6 +51,17 @@ def _artphoto(folder: Path) -> Dataset:
     return from_labels("artphoto", {path: Path(path).name.split("_")[0] for path in _pictures(folder)})
 
 
+def _emotion6_features(folder: Path) -> Iterator[pd.DataFrame]:
+    for block, name in (("clip", "clip_vit_l14.npz"), ("handcrafted", "handcrafted_168.npz")):
+        if not (folder / name).exists():
+            continue
+        with np.load(folder / name) as stored:
+            table = pd.DataFrame(stored["features"].astype(np.float32), stored["filenames"])
+        if block == "clip":  # unit length, like our own embedding
+            table = table.div(np.linalg.norm(table, axis=1), axis=0)
+        yield table.add_prefix(f"{block}__")
+
+
 def _emotion6(folder: Path) -> Dataset:
     file = _file(folder, "ground_truth.txt")
     pictures = find_pictures(folder)
@@ -58,14 +69,7 @@ def _emotion6(folder: Path) -> Dataset:
     expected = [str(folder / "images" / name) for name in names]
     data = read_ratings([file], folder, pictures or expected, Options((1, 9)))
     short = ["/".join(Path(path).parts[-2:]) for path in data.paths]
-    blocks = []
-    for block, name in (("clip", "clip_vit_l14.npz"), ("handcrafted", "handcrafted_168.npz")):
-        if (file.parent / name).exists():
-            with np.load(file.parent / name) as stored:
-                table = pd.DataFrame(stored["features"].astype(np.float32), stored["filenames"])
-            if block == "clip":  # unit length, like our own embedding
-                table = table.div(np.linalg.norm(table, axis=1), axis=0)
-            blocks.append(table.loc[short].set_axis(data.paths).add_prefix(f"{block}__"))
+    blocks = [table.loc[short].set_axis(data.paths) for table in _emotion6_features(file.parent)]
     return replace(
         data,
         groups=group_pictures(data.paths) if pictures else data.groups,
@@ -77,13 +81,18 @@ def _emotion6(folder: Path) -> Dataset:
 
 @dataclass(frozen=True)
 class ResearchSet:
-    """A research set. `sizes` are the numbers of pictures that a whole copy can have."""
+    """A research set. `sizes` are the numbers of pictures that a whole copy can have.
+
+    A download must have the `fingerprint`, a checksum of names and ratings, where one is known. The archives'
+    own checksums are not known.
+    """
 
     credit: str
     terms: str
     url: str | None
     sizes: tuple[int, ...]
     read: Callable[[Path], Dataset]
+    fingerprint: str | None = None
 
 
 _TERMS = "For research only. Do not redistribute."
@@ -101,6 +110,7 @@ CATALOG = {
         "https://github.com/Abivishaq/dataset_flickrr/archive/ffc7d2849c2bcf21fb3e19c189d1f39f91326107.zip",
         (1050, 11150),
         lambda folder: _rated(folder, "ground_truth.txt"),
+        "6667fefe38aa3b6e7fa940e4349d9989b558a28db43e5a1421853a4fdd48448c",
     ),
     "artphoto": ResearchSet(
         "Machajdik and Hanbury, 2010",
@@ -108,6 +118,7 @@ CATALOG = {
         "https://www.imageemotion.org/testImages_artphoto.zip",
         (806,),
         _artphoto,
+        "d94614ce757977c235cb8ef1d5da984bc5127bbee2cb45a974b37313ea0bd55a",
     ),
     "abstract": ResearchSet(
         "Machajdik and Hanbury, 2010",
@@ -115,6 +126,7 @@ CATALOG = {
         "https://www.imageemotion.org/testImages_abstract.zip",
         (280,),
         lambda folder: _rated(folder, "ABSTRACT_groundTruth.csv"),
+        "546767ec7b9d589614aade02dd354ca58f430ef579cdd6dbdf7da3100e264a32",
     ),
     "emotion6": ResearchSet(
         "Peng, Sadovnik, Gallagher and Chen, 2015",
@@ -169,7 +181,8 @@ def load_dataset(name: str) -> Dataset:
     name = canonical(name)
     if name == "simulated":
         return simulated.load()
-    entry, folder = source(name), data_home() / name
+    entry = source(name)
+    folder = data_home() / name
     if name == "oasis" and not any(folder.glob("*")):
         return built_in.load()
     try:

@@ -1,19 +1,41 @@
 """Downloading a research set: whole, or not at all."""
 
+import hashlib
 import tempfile
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pooch
 
 from ..files import data_home
 from ..pictures.reading import open_picture
-from .catalog import DatasetUnavailable, by_hand, source
+from .catalog import DatasetUnavailable, ResearchSet, by_hand, source
+from .dataset import Dataset
+
+
+def fingerprint(data: Dataset) -> str:
+    """A SHA-256 of the pictures' names and their ratings, whatever the order and the folders."""
+    table = pd.concat([data.emotions, data.ratings], axis=1).sort_index(axis=1)
+    table = table.rename(index=lambda path: Path(path).name.casefold()).sort_index()
+    text = table.to_csv(float_format="%.6f", lineterminator="\n")
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _check(folder: Path, entry: ResearchSet) -> None:
+    data = entry.read(folder)
+    if len(data) < entry.sizes[0]:
+        raise ValueError(f"it holds {len(data)} rated pictures, not {entry.sizes[0]}")
+    if entry.fingerprint not in (None, fingerprint(data)):
+        raise ValueError("its names or ratings differ from those of the copy that this book used")
+    for path in data.paths:
+        open_picture(path, 64)
 
 
 def download(name: str) -> Path:
     """Fetch a set into ``AFFECTLIB_DATA``. It takes its place once every picture is there and decodes."""
-    entry, target = source(name), data_home() / name
+    entry = source(name)
+    target = data_home() / name
     if entry.url is None:
         raise DatasetUnavailable(f"{name} cannot be downloaded. {by_hand(name)}")
     if target.exists() and any(target.iterdir()):
@@ -27,11 +49,7 @@ def download(name: str) -> Path:
             archive = pooch.retrieve(entry.url, None, "archive.zip", scratch, downloader=downloader)
             with zipfile.ZipFile(archive) as zipped:
                 zipped.extractall(unpacked)  # drops ".." and leading slashes, and makes no links
-            data = entry.read(unpacked)
-            if len(data) < entry.sizes[0]:
-                raise ValueError(f"it holds {len(data)} rated pictures, not {entry.sizes[0]}")
-            for path in data.paths:
-                open_picture(path, 64)
+            _check(unpacked, entry)
         except (OSError, ValueError, zipfile.BadZipFile) as error:
             cause = "no connection" if "Connection" in type(error).__name__ else error
             raise DatasetUnavailable(f"Could not download {name} ({cause}). {by_hand(name)}") from error

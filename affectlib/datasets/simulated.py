@@ -8,9 +8,12 @@ from PIL import Image, ImageDraw
 
 from ..emotions import EMOTIONS
 from ..files import cache_home, replacing
-from .dataset import Dataset
+from .dataset import CIRCUMPLEX, Dataset
 
-PICTURES, VOTERS, RATERS, RATER_SD = 200, 11, 40, 1.0
+PICTURES = 200
+VOTERS = 11
+RATERS = 40
+RATER_SD = 1.0
 
 # One motif per emotion: its shape, color, valence and arousal.
 MOTIFS = {
@@ -35,7 +38,8 @@ def planted() -> pd.DataFrame:
 
 def _draw(number: int, shares: np.ndarray, valence: float) -> Image.Image:
     rng = np.random.default_rng([1, number])
-    picture = Image.new("RGB", (256, 192), tuple((110 + 20 * valence + rng.integers(-15, 15, 3)).astype(int)))
+    background = 110 + 20 * valence + rng.integers(-15, 15, 3)
+    picture = Image.new("RGB", (256, 192), tuple(background.astype(int)))
     pen = ImageDraw.Draw(picture)
     for motif in rng.choice(len(MOTIFS), 14, p=shares):
         shape, color, _, _ = list(MOTIFS.values())[motif]
@@ -54,7 +58,8 @@ def _draw(number: int, shares: np.ndarray, valence: float) -> Image.Image:
 
 def load() -> Dataset:
     """Draw the pictures into the cache folder, if they are not there, and let the raters rate them."""
-    shares, rng = planted().to_numpy(), np.random.default_rng(2)
+    shares = planted().to_numpy()
+    rng = np.random.default_rng(2)
     truth = shares @ np.array([motif[2:] for motif in MOTIFS.values()])
     folder = cache_home() / "simulated-1"  # the number changes with the drawing
     folder.mkdir(parents=True, exist_ok=True)
@@ -64,16 +69,18 @@ def load() -> Dataset:
             with replacing(path) as scratch:
                 _draw(number, shares[number], truth[number, 0]).save(scratch, "png")
     ratings = rng.normal(truth, RATER_SD, (RATERS, *truth.shape)).round().clip(1, 7)
-    valence_sd, arousal_sd = ratings.std(0, ddof=1).T
-    raters = {"votes": VOTERS, "valence_sd": valence_sd, "valence_n": RATERS}
+    votes = rng.multinomial(VOTERS, shares)
+    raters = pd.DataFrame({"votes": float(VOTERS)}, paths)
+    for name, spread in zip(CIRCUMPLEX, ratings.std(0, ddof=1).T, strict=True):
+        raters[f"{name}_sd"] = spread
+        raters[f"{name}_n"] = float(RATERS)
+    groups = np.arange(PICTURES) % (PICTURES // 5)  # five pictures of one main motif
     return Dataset(
         "simulated",
         paths,
-        groups=pd.Series(
-            np.arange(PICTURES) % (PICTURES // 5), paths, name="group"
-        ),  # five of one main motif
-        emotions=pd.DataFrame(rng.multinomial(VOTERS, shares) / VOTERS, paths, list(EMOTIONS)),
-        ratings=pd.DataFrame(ratings.mean(0), paths, ["valence", "arousal"]),
+        groups=pd.Series(groups, paths, name="group"),
+        emotions=pd.DataFrame(votes / VOTERS, paths, list(EMOTIONS)),
+        ratings=pd.DataFrame(ratings.mean(0), paths, list(CIRCUMPLEX)),
         scale=(1, 7),
-        raters=pd.DataFrame(raters | {"arousal_sd": arousal_sd, "arousal_n": RATERS}, paths, dtype=float),
+        raters=raters,
     )

@@ -3,44 +3,56 @@
 import csv
 import io
 import re
-import sys
 import zipfile
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import clevercsv
+import numpy as np
+import pandas as pd
 from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
-from .options import RatingsError
+from .options import NothingRated, RatingsError
 
 EXTENSIONS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".sav", ".zsav")
 MAX_BYTES = 10**9
 SAMPLE = 20_000  # characters from which the separator is told
+AS_TEXT: dict[str, Any] = {
+    "dtype": object,
+    "na_filter": False,
+    "skip_blank_lines": False,
+    "skipinitialspace": True,
+}
 
 Row = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Rows of stripped text. `labels` are the longer names that SPSS keeps for its columns."""
+    """Stripped text, None beyond a row's end. `labels` are the longer names that SPSS keeps for its columns."""
 
     name: str
-    rows: list[Row]
+    cells: pd.DataFrame
     labels: Row = ()
+
+    def head(self, count: int) -> list[Row]:
+        return [tuple(cell for cell in row if cell is not None) for row in self.cells[:count].to_numpy()]
 
 
 def _text(value: object) -> str:
     if isinstance(value, CellError):
         return value.value
     if isinstance(value, float):
-        return "" if value != value else f"{value:.0f}" if value.is_integer() else repr(value)
+        return "" if np.isnan(value) else str(value).removesuffix(".0")
     return "" if value is None else str(value).strip()
 
 
-def _check_quotes(rows: list[Row], separator: str) -> None:
+def _check_quotes(sheet: Sheet, separator: str) -> None:
     """A stray quote makes one cell of the rows below it. A comment on several lines does not look like rows."""
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate(sheet.head(len(sheet.cells)), 1):
         for line in "".join(row).split("\n")[1:]:
             parts = line.split(separator)
             has_number = any(re.fullmatch(r'\s*-?[\d.,]+"?', part) for part in parts)
@@ -48,28 +60,49 @@ def _check_quotes(rows: list[Row], separator: str) -> None:
                 raise RatingsError(f"row {number} opens a quote that runs over the rows below it: {line!r}.")
 
 
+def _separator(text: str) -> str:
+    """Spaces separate cells only in a file in which nothing else does."""
+    lines = [line for line in text[:SAMPLE].split("\n")[:100] if line.strip()]
+    sample = "\n".join(lines)
+    common = [separator for separator in ",;\t|" if sample.count(separator) > len(lines) / 4]
+    if len(common) < 2:
+        return common[0] if common else " "
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=common)
+    return (dialect and dialect.delimiter) or max(common, key=sample.count)
+
+
 def _text_sheet(content: bytes) -> Sheet:
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
     if text is None or "\0" in text:
         raise RatingsError("this is not a table. Save it as .csv or .xlsx.")
+    if not text.strip("\ufeff \t\r\n"):
+        raise NothingRated("no header found: the file is empty.")
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
-    sample = text[: text.find("\n", SAMPLE) + 1 or None][: 10 * SAMPLE]
-    separators = [
-        separator for separator in ",;\t|" if sample.count(separator) >= len(sample.split("\n")) // 4 + 1
-    ]
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=separators or [" "]) if text.strip() else None
-    separator = (dialect and dialect.delimiter) or max(separators or ",", key=sample.count)
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows: list[Row] = []
+    separator = _separator(text)
+    content = text.encode()
+    # pandas reads faster, but does not tell a short row from one with empty cells.
+    rows = csv.reader(
+        io.TextIOWrapper(io.BytesIO(content), "utf-8"), delimiter=separator, skipinitialspace=True
+    )
+    widths: list[int] = []
     try:
-        for row in reader:
-            rows.append(tuple(map(sys.intern, map(str.strip, row))))  # equal cells share their memory
-    except csv.Error as error:
-        raise RatingsError(f"row {len(rows) + 1} cannot be read ({error}). Is a quote left open?") from None
-    if reader.line_num > len(rows):
-        _check_quotes(rows, separator)
-    return Sheet("", rows)
+        widths.extend(map(len, rows))
+        raw = pd.read_csv(io.BytesIO(content), sep=separator, names=range(max(widths)), **AS_TEXT)
+    except (csv.Error, pd.errors.ParserError) as error:
+        number = len(widths) + isinstance(error, csv.Error)
+        raise RatingsError(
+            f"row {number} opens a quote that is not closed, or cannot be read ({error})."
+        ) from None
+    lengths = np.array(widths)
+    columns = {}
+    for position in list(raw):
+        codes, distinct = pd.factorize(raw.pop(position).to_numpy())
+        stripped = np.array([*map(str.strip, distinct), None], object)
+        columns[position] = stripped[np.where(lengths > position, codes, -1)]
+    sheet = Sheet("", pd.DataFrame(columns, dtype=object, copy=False))
+    if rows.line_num > len(widths):
+        _check_quotes(sheet, separator)
+    return sheet
 
 
 def _has_uncalculated_formulas(content: bytes) -> bool:
@@ -113,7 +146,8 @@ def _workbook_sheets(content: bytes) -> list[Sheet]:
                 row[left : left + 1] = rows[top][left : left + 1]
         if uncalculated:
             _show_formulas(content, about.name, rows)
-        sheets.append(Sheet(about.name, list(map(tuple, rows))))
+        columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
+        sheets.append(Sheet(about.name, pd.DataFrame(columns, dtype=object)))
     return sheets
 
 
@@ -126,7 +160,8 @@ def _spss_sheet(path: Path) -> Sheet:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise RatingsError(f"this SPSS file cannot be read ({error}).") from None
     rows = [tuple(map(_text, row)) for row in table.itertuples(index=False)]
-    return Sheet("", [tuple(about.column_names), *rows], tuple(map(_text, about.column_labels)))
+    cells = pd.DataFrame([tuple(about.column_names), *rows], dtype=object)
+    return Sheet("", cells, tuple(map(_text, about.column_labels)))
 
 
 def read_sheets(path: Path) -> list[Sheet]:

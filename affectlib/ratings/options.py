@@ -65,6 +65,10 @@ class Options:
     def headers(self) -> list[str]:
         return [str(header) for given in self.columns.values() for header in listed(given)]
 
+    def patterns(self) -> list[str]:
+        """The headers in which "*" stands for a picture's name."""
+        return [header for header in self.headers() if "*" in header]
+
     def ignores(self, header: str) -> bool:
         return folded(header) in map(folded, self.ignore)
 

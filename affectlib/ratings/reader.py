@@ -10,11 +10,12 @@ import pandas as pd
 
 from .account import account
 from .headers import Role
-from .layouts import with_picture_column, with_scale_columns
+from .layouts import with_scale_columns
 from .matching import Matcher
 from .norms import Norms, emotion_norms, objection, scale_norms
 from .options import NothingRated, Options, RatingsError, folded, listed
-from .repeats import check_repeats
+from .picture_column import with_picture_column
+from .repeats import check_files, check_repeats
 from .roles import FILE, assign
 from .tables import Table, joined, read_tables, selected
 from .trials import Paired, pair
@@ -83,9 +84,8 @@ def _read_parts(
 
 def _names(parts: list[Paired], kind: str) -> list[str]:
     """Valence and arousal first, then in the files' order."""
-    names = dict.fromkeys(
-        its_role.name for part in parts for its_role in part.roles.values() if its_role.kind == kind
-    )
+    roles = [its_role for part in parts for its_role in part.roles.values()]
+    names = dict.fromkeys(its_role.name for its_role in roles if its_role.kind == kind)
     return sorted(names, key=lambda name: (name != "valence", name != "arousal"))
 
 
@@ -140,26 +140,23 @@ def _group_labels(parts: list[Paired], paths: pd.Index, options: Options) -> pd.
 def _left_out(
     parts: list[Paired], norms: dict[str, Norms], unrated: Sequence[str], matcher: Matcher
 ) -> pd.DataFrame:
-    frames = [part.unpaired for part in parts]
-    named = pd.concat([part.table.places.drop_duplicates("picture") for part in parts]).drop_duplicates(
-        "picture"
-    )
+    places = pd.concat([part.table.places.drop_duplicates("picture") for part in parts])
+    named = places.drop_duplicates("picture")
     gaps = []
     for name, its_norms in norms.items():
-        is_listed = named["picture"].isin(its_norms.means.index) | named["picture"].isin(
-            its_norms.gaps["picture"]
-        )
-        gaps += [its_norms.gaps, named[~is_listed].assign(reason=f"no {name} rating")]
-    frames.append(pd.concat(gaps).sort_values(["file", "row"], kind="stable"))
-    frames.append(pd.DataFrame({"item": unrated, "file": unrated, "reason": "a file that rates no picture"}))
+        is_rated = named["picture"].isin(its_norms.means.index)
+        is_listed = named["picture"].isin(its_norms.gaps["picture"])
+        gaps.append(its_norms.gaps)
+        gaps.append(named[~is_rated & ~is_listed].assign(reason=f"no {name} rating"))
     rated = set(named["picture"])
     pictures = [os.path.relpath(path, matcher.folder) for path in matcher.paths if path not in rated]
-    frames.append(pd.DataFrame({"item": pictures, "reason": "no rating"}))
-    several_files = (
-        len(unrated) + len({file for part in parts for file in part.table.places["file"].unique()}) > 1
-    )
-    columns = ["item", "row", "reason", "file"] if several_files else ["item", "row", "reason"]
-    return pd.concat(frames, ignore_index=True)[columns].astype({"row": "Int64"})
+    frames = [
+        *(part.unpaired for part in parts),
+        pd.concat(gaps).sort_values(["file", "row"], kind="stable"),
+        pd.DataFrame({"item": unrated, "file": unrated, "reason": "a file that rates no picture"}),
+        pd.DataFrame({"item": pictures, "reason": "no rating"}),
+    ]
+    return pd.concat(frames, ignore_index=True)[["item", "row", "reason", "file"]].astype({"row": "Int64"})
 
 
 def _side_by_side(tables: list[pd.DataFrame], paths: pd.Index) -> pd.DataFrame | None:
@@ -180,6 +177,7 @@ def read_study(files: Sequence[Path], matcher: Matcher, options: Options) -> Stu
     """Pair the ratings in `files` with the matcher's pictures. No picture is opened."""
     tables, unrated = _read_parts(files, matcher, options)
     parts = [part for _, part in tables]
+    check_files(parts, options)
     names = _names(parts, "values")
     scales = {name: scale_norms(parts, Role("values", name), names, options) for name in names}
     emotions = emotion_norms(parts, options)
@@ -201,17 +199,20 @@ def read_study(files: Sequence[Path], matcher: Matcher, options: Options) -> Stu
             f"scale= names {sorted(absent)}, but the scales that were read are {list(scales)}."
         )
 
-    reading = pd.concat(
-        [account(table, part.table, part.roles, objections, options) for table, part in tables]
-    )
-    everything = [*scales.values(), *([emotions] if emotions else [])]
+    accounts = [account(table, part.table, part.roles, objections, options) for table, part in tables]
+    left_out = _left_out(parts, required, list(unrated), matcher)
+    if len(files) == 1 and len(listed(options.sheet)) <= 1:
+        left_out = left_out.drop(columns="file")
+    raters = [norms.raters for norms in scales.values()]
+    if emotions:
+        raters.append(emotions.raters)
     return Study(
         paths=paths,
         emotions=emotions.means.reindex(paths) if emotions else None,
         ratings=_side_by_side([norms.means for norms in scales.values()], paths),
-        raters=_side_by_side([norms.raters for norms in everything], paths),
+        raters=_side_by_side(raters, paths),
         trials=_trials(scales, paths),
         group_labels=_group_labels(parts, paths, options),
-        reading=reading.reset_index(drop=True),
-        left_out=_left_out(parts, required, list(unrated), matcher),
+        reading=pd.concat(accounts, ignore_index=True),
+        left_out=left_out,
     )

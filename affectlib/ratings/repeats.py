@@ -1,13 +1,16 @@
 """Rows that share a picture are averaged. That needs them to be answers to one question, each of one rater."""
 
 import re
+from dataclasses import replace
+from itertools import combinations
 
 import pandas as pd
 
 from .headers import role
 from .options import Options
-from .roles import Roles, having
+from .roles import FILE, ROW_RATER, Roles, having
 from .tables import Table
+from .trials import Paired
 from .values import is_blank, numeric_share
 
 MAX_LEVELS = 12  # of a column that sorts one rater's rows into kinds
@@ -41,7 +44,8 @@ def _check_weights(table: Table, roles: Roles, options: Options) -> None:
         if role(header).kind == "votes" and numeric_share(table.cells[header]):
             raise options.question(
                 f"{table.file}: pictures repeat, and the column {header!r} has numbers such as "
-                f"{table.cells[header].iloc[0]!r}. If a row stands for that many raters, give a row per rater or per picture.",
+                f"{table.cells[header].iloc[0]!r}. If a row stands for that many raters, "
+                "give a row per rater or per picture.",
                 {"If each row is one rater's": {"ignore": [header]}},
             )
 
@@ -64,8 +68,27 @@ def _check_norms(table: Table, picture: str, roles: Roles, options: Options) -> 
                 )
 
 
+def _check_raters_of_files(table: Table, keys: list[str], options: Options) -> None:
+    """A program that starts each session with the same name gives all participants that name."""
+    if "rater" in options.columns or table.places["file"].nunique() == 1:
+        return
+    visits = table.places.dropna(subset="rater").drop_duplicates(["file", "rater", "picture"])
+    again = visits[visits.duplicated(["rater", "picture"])]
+    for second in again[:1].itertuples():
+        first = visits[(visits["rater"] == second.rater) & (visits["picture"] == second.picture)].iloc[0]
+        raise options.question(
+            f"{first.file} and {second.file} both have the rater {second.rater!r} rate {second.item!r}.",
+            {
+                "If they are different people": {"columns": {"rater": FILE}},
+                "If it is one person, whose ratings are averaged": {"columns": {"rater": keys[1]}},
+            },
+        )
+
+
 def _sorts_rows(rows: pd.DataFrame, header: str, keys: list[str], is_generic: bool) -> bool:
     """Whether a column says that rows which would be averaged are of different kinds."""
+    if rows[header][:1000].nunique() > MAX_LEVELS:
+        return False
     levels = rows[header].nunique()
     if not 1 < levels <= MAX_LEVELS:
         return False
@@ -102,6 +125,9 @@ def _check_kinds(table: Table, rated: str, keys: list[str], roles: Roles, option
 
 def check_repeats(table: Table, roles: Roles, options: Options) -> None:
     keys = having(roles, "picture") + having(roles, "rater")
+    if len(keys) == 1 and table.places["file"].nunique() > 1:  # each file may be one rater's
+        table = replace(table, cells=table.cells.assign(**{FILE: table.places["file"]}))
+        keys.append(FILE)
     if options.average_repeats or not table.cells.duplicated(keys[0]).any():
         return
     is_counted = having(roles, "votes") and having(roles, "label")
@@ -109,6 +135,27 @@ def check_repeats(table: Table, roles: Roles, options: Options) -> None:
         _check_listed_labels(table, keys, roles, options)
     if len(keys) == 1 and not table.scale_column and having(roles, "values"):
         _check_weights(table, roles, options)
+    if len(keys) > 1 and keys[1] != ROW_RATER:
+        _check_raters_of_files(table, keys, options)
     _check_norms(table, keys[0], roles, options)
     for header in having(roles, "values") or having(roles, "emotion", "label")[:1]:
         _check_kinds(table, header, keys + having(roles, "label") if is_counted else keys, roles, options)
+
+
+def check_files(parts: list[Paired], options: Options) -> None:
+    """Among raters' files there may lie a list of the stimuli with published norms, or a table of results."""
+    if FILE in options.headers():
+        return
+    for first, second in combinations(parts, 2):
+        if having(first.roles, "rater") and having(second.roles, "rater"):
+            continue
+        rated = {first.roles[header] for header in having(first.roles, "values", "emotion", "label")}
+        if rated.isdisjoint(second.roles.values()):
+            continue
+        shared = first.table.places[first.table.places["picture"].isin(second.table.places["picture"])]
+        if len(shared):
+            raise options.question(
+                f"{first.table.file} and {second.table.file} both rate {shared['item'].iloc[0]!r}, but have different "
+                "columns. If one is not a rater's file, leave it out of the list of files.",
+                {"If each file is one rater's": {"columns": {"rater": FILE}}},
+            )

@@ -3,15 +3,13 @@
 import re
 from collections import defaultdict
 
-import pandas as pd
-
-from .headers import Role, emotion_name, is_emotion, role, scale_within
+from .headers import Role, emotion_name, is_emotion, own_name, role, scale_within
 from .options import NothingRated, Options, folded, listed
 from .tables import Table
 from .values import is_blank, numeric_share
 
 FILE = "(file)"  # in `columns`: the rater is known by the file's name
-SOLE_RATER = "(rater)"  # the header that a layout gives to raters who are known by their row
+ROW_RATER = "(rater)"  # the header that a layout gives to raters who are known by their row
 KEYS = ("picture", "rater", "label", "group", "scale", "rating", "votes")
 UNUSED = Role("unused")
 GRADES = re.compile(r"(?i)not at all|\b(very|somewhat|slightly|moderately|extremely|a lot|a little)\b|agree")
@@ -44,13 +42,15 @@ def named_role(header: str, table: Table, options: Options) -> Role:
     label = role(table.labels.get(header, ""))
     if guess.kind == "unknown" and label.kind in ("values", "emotion", "picture", "rater"):
         guess = label
-    given = [_given_role(key) for key in options.columns]
-    if guess.kind == "emotion" and Role("values", guess.name) in given and _says_n(header):
-        return Role("n", guess.name)
-    if guess.kind == "emotion" and (options.emotions is not None or Role("values", guess.name) in given):
+    if guess.kind == "unknown" and isinstance(options.scale, dict) and guess.name in options.scale:
+        return Role("values", guess.name)
+    if guess.kind == "emotion" and guess.name in options.columns:
+        return Role("n" if _says_n(header) else "overruled", guess.name)
+    if guess.kind == "emotion" and options.emotions is not None:
         return Role("overruled", guess.name)
     # Another file of the study may call the same thing by its usual name.
-    rivals = [key for key in map(options.key_of, table.cells) if key and _given_role(key) == guess]
+    keys = [key for key in options.columns if key != "group" and _given_role(key) == guess]
+    rivals = [other for other in table.cells if options.key_of(other) in keys] if keys else []
     return Role("overruled", guess.name) if rivals else guess
 
 
@@ -60,6 +60,11 @@ def having(roles: Roles, *kinds: str) -> list[str]:
 
 def _by_cells(header: str, guess: Role, table: Table) -> Role:
     """A name that the cells contradict counts for nothing."""
+    is_named_scale = table.scale_column and header in table.origins
+    if is_named_scale and guess.kind == "emotion":
+        return Role("values", guess.name)  # each was asked about on its own
+    if is_named_scale and guess.kind in ("bookkeeping", "id"):
+        guess = Role("unknown", own_name(header))
     if guess.kind in ("bookkeeping", "picture", "id"):
         return UNUSED
     if guess.kind in ("ignored", "rater", "label"):
@@ -67,8 +72,6 @@ def _by_cells(header: str, guess: Role, table: Table) -> Role:
     cells = table.cells[header]
     share = numeric_share(cells)
     if guess.kind == "emotion":
-        if table.scale_column and header in table.origins:
-            return Role("values", guess.name)  # each was asked about on its own
         is_description = folded(header) == "content" and not share
         return UNUSED if is_description else guess
     if not share and is_blank(cells).all():

@@ -138,12 +138,6 @@ def entries(parts: list[Paired], its_role: Role, options: Options) -> pd.DataFra
     return pd.concat(frames, ignore_index=True)
 
 
-def _first_clash(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.Series, pd.Series]:
-    """The first two rows that agree in `keys`."""
-    second = rows[rows.duplicated(keys)].iloc[0]
-    return rows[(rows[keys] == second[keys]).all(axis=1)].iloc[0], second
-
-
 def with_raters(
     rows: pd.DataFrame, values: pd.DataFrame, are_means: bool, options: Options
 ) -> pd.DataFrame | None:
@@ -152,19 +146,9 @@ def with_raters(
     Without a column of raters, each file is one rater's if no file repeats a picture. Failing that, most
     pictures have to repeat, since a few repeats may be a mistake.
     """
-    is_anonymous = rows["rater"].isna()
-    several_files = rows["file"].nunique() > 1
-    if not are_means and not is_anonymous.all():
-        answered = rows[~is_anonymous & values.notna().any(axis=1)]
-        visits = answered.drop_duplicates(["file", "rater", "picture"]) if several_files else answered[:0]
-        if "rater" not in options.columns and visits.duplicated(["rater", "picture"]).any():
-            first, second = _first_clash(visits, ["rater", "picture"])
-            raise options.question(
-                f"{first.file} and {second.file} both have the rater {first.rater!r} rate {first['item']!r}. "
-                "If one is a copy of the other, leave it out, or:",
-                {"If they are different people": {"columns": {"rater": FILE}}},
-            )
+    if not are_means and rows["rater"].notna().any():
         return rows
+    several_files = rows["file"].nunique() > 1
     repeated = rows["picture"].value_counts() > 1
     if not repeated.any() or options.average_repeats:
         return None
@@ -172,11 +156,11 @@ def with_raters(
         return rows.assign(rater=rows["file"])
     if not are_means and repeated.mean() > 0.5:
         return rows
-    distinct = rows[
-        ~values.set_axis(range(values.shape[1]), axis=1).assign(picture=rows["picture"]).duplicated()
-    ]
+    is_copy = pd.concat([rows["picture"], values], axis=1, ignore_index=True).duplicated()
+    distinct = rows[~is_copy]
     if distinct["picture"].duplicated().any():
-        first, second = _first_clash(distinct, ["picture"])
+        second = distinct[distinct["picture"].duplicated()].iloc[0]
+        first = distinct[distinct["picture"] == second.picture].iloc[0]
         elsewhere = "" if first.file == second.file else f" of {second.file}"
         advice = (
             "they are means, with an SD or N" if are_means else "if rows are raters, add a column 'rater'"
@@ -191,8 +175,12 @@ def with_raters(
 def once_per_rater(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
     """`values` without gaps, indexed by picture and rater. One rater's repeated answers count as their mean."""
     given = values.notna().all(axis=1)
-    answers = values[given].set_axis(pd.MultiIndex.from_frame(rows.loc[given, ["picture", "rater"]]))
-    is_repeat = answers.index.duplicated(keep=False) & rows.loc[given, "rater"].notna().to_numpy()
+    pictures, picture_names = pd.factorize(rows["picture"][given].to_numpy())
+    raters, rater_names = pd.factorize(rows["rater"][given].to_numpy())
+    index = pd.MultiIndex([picture_names, rater_names], [pictures, raters], names=["picture", "rater"])
+    answers = values[given].set_axis(index)
+    is_repeat = index.duplicated(keep=False) & (raters >= 0)
     if not is_repeat.any():
         return answers
-    return pd.concat([answers[~is_repeat], answers[is_repeat].groupby(level=[0, 1], sort=False).mean()])
+    averaged = answers[is_repeat].groupby(level=["picture", "rater"], sort=False).mean()
+    return pd.concat([answers[~is_repeat], averaged])

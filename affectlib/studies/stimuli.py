@@ -19,13 +19,16 @@ def pick_stimuli(
     """
     if not ranges or ranges.keys() - set(scores) or any(low >= high for low, high in ranges.values()):
         raise ValueError("Give (low, high) for one or more of the table's columns, such as valence=(5, 7).")
-    offsets = pd.DataFrame(
-        {n: (2 * scores[n] - low - high) / (high - low) for n, (low, high) in ranges.items()}
-    )
+    offsets = pd.DataFrame(index=scores.index)  # from the center, 1 at the region's edge
+    for name, (low, high) in ranges.items():
+        offsets[name] = (2 * scores[name] - low - high) / (high - low)
     inside = (offsets.abs() <= 1 + 1e-9).all(axis=1)
     if "unfamiliar" in scores:
         inside &= ~scores["unfamiliar"].fillna(True).astype(bool)
-    picked = scores[inside].iloc[(offsets[inside] ** 2).sum(axis=1).to_numpy().argsort(kind="stable")]
-    return (picked if groups is None else picked[~groups.loc[picked.index].duplicated().to_numpy()]).head(
-        count
-    )
+    distances = (offsets[inside] ** 2).sum(axis=1).to_numpy()
+    picked = scores[inside].iloc[distances.argsort(kind="stable")]
+    if groups is not None:
+        its_groups = groups.loc[picked.index]
+        is_repeat = its_groups.duplicated() & its_groups.notna()
+        picked = picked[~is_repeat.to_numpy()]
+    return picked.head(count)

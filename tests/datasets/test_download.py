@@ -1,5 +1,6 @@
 import dataclasses
 import functools
+import hashlib
 import socket
 import threading
 import zipfile
@@ -10,7 +11,8 @@ import pytest
 import affectlib as al
 from affectlib.__main__ import main
 from affectlib.datasets.catalog import CATALOG, DatasetUnavailable
-from affectlib.datasets.download import download
+from affectlib.datasets.download import download, fingerprint
+from affectlib.files import data_home
 
 
 @pytest.fixture
@@ -22,11 +24,13 @@ def serve(tmp_path, monkeypatch, draw, cache):
     server = HTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
 
-    def publish(members, port=server.server_port, name="set.zip"):
+    def publish(members, port=server.server_port, name="set.zip", fingerprint=None):
         with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
             for member, file in members.items():
                 archive.writestr(member, (tmp_path / file).read_bytes() if file else b"")
-        entry = dataclasses.replace(CATALOG["artphoto"], url=f"http://127.0.0.1:{port}/{name}", sizes=(2,))
+        entry = dataclasses.replace(
+            CATALOG["artphoto"], url=f"http://127.0.0.1:{port}/{name}", sizes=(2,), fingerprint=fingerprint
+        )
         monkeypatch.setitem(CATALOG, "artphoto", entry)
 
     yield publish
@@ -60,6 +64,23 @@ def test_failure_leaves_nothing_behind(serve, tmp_path, members, name):
     with pytest.raises(DatasetUnavailable, match='127.0.0.1.*unpack it into.*dataset="simulated"'):
         download("artphoto")
     assert list((tmp_path / "data").iterdir()) == []
+
+
+def test_other_names_or_ratings_are_refused(serve):
+    expected = "path,awe,sadness\nawe_1.jpg,1.000000,0.000000\nsad_2.jpg,0.000000,1.000000\n"
+    checksum = hashlib.sha256(expected.encode()).hexdigest()
+    serve({"awe_1.jpg": "a.png", "fear_2.jpg": "b.png"}, fingerprint=checksum)
+    with pytest.raises(DatasetUnavailable, match="names or ratings differ"):
+        download("artphoto")
+    serve(WHOLE, fingerprint=checksum)
+    assert download("artphoto").is_dir()
+
+
+@pytest.mark.parametrize("name", [name for name, entry in CATALOG.items() if entry.fingerprint])
+def test_real_sets_have_their_fingerprints(name):
+    if not (data_home() / name).is_dir():
+        pytest.skip(f"{name} is not on this machine")
+    assert fingerprint(al.load_dataset(name)) == CATALOG[name].fingerprint
 
 
 def test_no_connection(serve):

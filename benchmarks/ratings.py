@@ -1,0 +1,84 @@
+"""Reading ratings: a million trials beside plain pandas, and names that repeat across folders.
+
+Run with ``python -m benchmarks.ratings``. Each reading runs in a process of its own, for its peak memory.
+"""
+
+import multiprocessing
+import resource
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from affectlib.datasets.own import load_ratings
+from affectlib.ratings.matching import Matcher
+
+from .timing import cold_cache, report, timed
+
+PICTURES = 1000
+RATERS = 1000
+
+
+def write_study(folder: Path) -> None:
+    """Each rater rates each picture on two scales, in one row with a trial number and a reaction time."""
+    rng = np.random.default_rng(0)
+    names = [f"picture_{number}.png" for number in range(PICTURES)]
+    for name in names:
+        Image.fromarray(rng.integers(0, 256, (24, 32, 3), np.uint8)).save(folder / name)
+    rows = PICTURES * RATERS
+    trials = {
+        "participant": np.repeat([f"p{number}" for number in range(RATERS)], PICTURES),
+        "trial": np.tile(np.arange(PICTURES), RATERS),
+        "picture": np.tile(names, RATERS),
+        "valence": rng.integers(1, 10, rows),
+        "arousal": rng.integers(1, 10, rows),
+        "rt": rng.integers(300, 9000, rows),
+    }
+    pd.DataFrame(trials).to_csv(folder / "trials.csv", index=False)
+
+
+def with_pandas(folder: Path) -> np.ndarray:
+    """Means, spreads and counts, with nothing checked and no picture opened."""
+    by_picture = pd.read_csv(folder / "trials.csv").groupby("picture", sort=False)
+    statistics = by_picture[["valence", "arousal"]].agg(["mean", "std", "count"])
+    return statistics.xs("mean", axis=1, level=1).to_numpy()
+
+
+def with_affectlib(folder: Path) -> np.ndarray:
+    with cold_cache():
+        return np.asarray(load_ratings(folder / "trials.csv").ratings)
+
+
+def _measure(read: Callable[[Path], np.ndarray], folder: Path) -> tuple[float, float, np.ndarray]:
+    seconds, means = timed(read, folder)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return seconds, peak / (10**6 if sys.platform == "darwin" else 10**6 / 1024), means
+
+
+def main() -> None:
+    context = multiprocessing.get_context("spawn")
+    with (
+        tempfile.TemporaryDirectory() as name,
+        ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool,
+    ):
+        pool.submit(write_study, Path(name)).result()
+        their_time, their_peak, their_means = pool.submit(_measure, with_pandas, Path(name)).result()
+        our_time, our_peak, our_means = pool.submit(_measure, with_affectlib, Path(name)).result()
+    np.testing.assert_allclose(our_means, their_means)
+    note = f"peak {our_peak:.0f} MB, against {their_peak:.0f} MB"
+    report("Read a million trial rows", "pandas, unchecked", their_time, our_time, note)
+
+    for count in (1_000, 10_000, 100_000):
+        names = [f"{number // 10}/{number % 10}.jpg" for number in range(count)]
+        paths = [f"/study/{name}" for name in names]
+        seconds, _ = timed(lambda paths, names: Matcher(paths, "/study").match(names), paths, names)
+        print(f"Match {count:,} pictures, with the same ten names in every folder: {seconds:.2f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import affectlib as al
+
+PATHS = pd.Index(["s/a.jpg", "s/b.jpg", "s/c.jpg"], name="path")
+RATINGS = pd.DataFrame({"valence": [1.0, 2, 3], "dominance": [4.0, 5, 6]}, PATHS)
+GROUPS = pd.Series([0, 0, 1], PATHS)
+
+
+def test_valence_arousal_as_an_argument():
+    data = al.Dataset("s", PATHS, GROUPS, valence_arousal=RATINGS[["valence"]])
+    assert data.ratings.equals(RATINGS[["valence"]])
+    assert al.Dataset("s", PATHS, GROUPS, None, RATINGS, (1, 7)).ends["valence"] == (1, 7)
+    assert replace(data, ratings=RATINGS + 1).valence_arousal["valence"].tolist() == [2, 3, 4]
+    assert replace(data, ratings=None).ratings is None
+    assert replace(data, valence_arousal=None).ratings is None
+
+
+def test_new_valence_leaves_the_other_scales():
+    data = al.Dataset("s", PATHS, GROUPS, ratings=RATINGS)
+    assert replace(data, name="t").ratings.equals(RATINGS)
+    changed = replace(data, valence_arousal=8 - data.valence_arousal)
+    assert changed.ratings.to_dict("list") == {"valence": [7, 6, 5], "dominance": [4, 5, 6]}
+
+
+def test_subset_keeps_all_tables_in_step():
+    trials = pd.DataFrame({"rater": "x", "picture": PATHS, "scale": "valence", "rating": [1, 2, 3]})
+    tables = {"emotions": RATINGS, "ratings": RATINGS, "raters": RATINGS, "features": RATINGS}
+    tables |= {"test": GROUPS > 0, "group_labels": GROUPS}
+    data = al.Dataset("s", PATHS, GROUPS, trials=trials, **tables)
+    shuffled_mask = pd.Series([False, True, True], PATHS[[1, 0, 2]])
+    for chosen in (["s/c.jpg", "s/a.jpg"], [True, False, True], shuffled_mask):
+        part = data.subset(chosen, {"s/b.jpg": "damaged"})
+        for name in ["groups", *tables]:
+            assert getattr(part, name).index.tolist() == part.paths.tolist() == ["s/a.jpg", "s/c.jpg"]
+        assert part.trials["rating"].tolist() == [1, 3]
+        assert part.left_out[["item", "reason"]].to_numpy().tolist() == [["b.jpg", "damaged"]]
+    with pytest.raises(ValueError, match="d.jpg is not a picture of s"):
+        data.subset(["d.jpg"])
