@@ -81,10 +81,14 @@ with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "Left out|Columns of")  # the tables say it all
     data = al.load_ratings(files or folder, folder, **arguments)
 print(data)
-data.reading.set_index("column").fillna("")
+
+# %%
+columns = data.reading.drop_duplicates(["column", "read_as", "note"])
+with pd.option_context("display.max_rows", None, "display.max_colwidth", None):
+    display(columns.set_index("column").fillna(""))
 
 # %% [markdown]
-# **Read this table first.** It has a row for every column of your files, and says what the column was read as, or that it was not used and why. If a rating of yours is missing here, or a column that is no rating was taken for one, every result below is about the wrong thing. Correct it with `options`.
+# **Read this table first.** It has a row for every column of your files (once, if they share it), and says what the column was read as, or that it was not used and why. If a rating of yours is missing here, or a column that is no rating was taken for one, every result below is about the wrong thing. Correct it with `options`.
 #
 # Next we read the pictures. A model needs at least 30 distinct ones, and the run stops here with a message if there are fewer. Near-identical pictures count once, and always stay in the same fold.
 
@@ -323,6 +327,12 @@ al.explorer(data.paths[:50] if demonstration is None else al.sample_photos(), sc
 #     print(f"{len(fewer[0][0])} pictures: {error.mean():.2f} (SD {error.std():.2f})")
 # ```
 #
+# ```text
+# 40 pictures: 0.44 (SD 0.04)
+# 80 pictures: 0.44 (SD 0.03)
+# 120 pictures: 0.43 (SD 0.04)
+# ```
+#
 # More pictures would help if the error is still falling by more than its spread at the last step, which in the demonstration it is not.
 #
 # </details>
@@ -342,6 +352,12 @@ al.explorer(data.paths[:50] if demonstration is None else al.sample_photos(), sc
 # guesses = al.held_out(kernel, X, Y, folds, data.groups)
 # misses = (guesses - Y).abs().sum(axis=1).nlargest(3)
 # print(*(Path(path).name for path in misses.index), sep="\n")
+# ```
+#
+# ```text
+# picture 115.jpg
+# picture 106.jpg
+# picture 20.jpg
 # ```
 #
 # Check these three first, as their ratings are furthest from what the other pictures lead the model to expect.

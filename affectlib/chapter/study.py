@@ -131,7 +131,7 @@ def demonstration(data: Dataset) -> tuple[Path, Path]:
     """A folder with 170 of `data`'s pictures, and an untidy ratings file for 150 of them."""
     table = data.emotions if data.ratings is None else data.ratings
     table = pd.concat([table, data.raters], axis=1).drop(columns="votes", errors="ignore")
-    table = table.sample(170, random_state=0)
+    table = table.sample(170, random_state=0).round(2)
     folder = cache_home() / "demonstration" / data.name
     folder.mkdir(parents=True, exist_ok=True)
     names = [f"picture {number}" for number in range(1, len(table) + 1)]
@@ -140,9 +140,8 @@ def demonstration(data: Dataset) -> tuple[Path, Path]:
             shutil.copyfile(path, scratch)
     rated = table.set_axis(names).head(150).assign(Notes="")
     rated.loc["pictrue 151"] = [*table.iloc[150], "added later"]
+    text = rated.to_csv(sep=";", decimal=",", float_format="%g", index_label="Picture")
     file = folder / "ratings.csv"
     with replacing(file) as scratch:
-        scratch.write_text(
-            "Our study\n\n" + rated.to_csv(sep=";", decimal=",", index_label="Picture"), "utf-8"
-        )
+        scratch.write_text("Our study\n\n" + text, "utf-8")
     return folder, file
