@@ -27,22 +27,39 @@ def is_distribution(Y: np.ndarray) -> bool:
     return bool(Y.shape[-1] > 1 and Y.min() >= 0 and np.allclose(Y.sum(-1), 1, atol=0.03))
 
 
-def _pair(truth: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Two arrays of one shape. `predicted` may be one row for all pictures, and may have further columns."""
-    one_column = np.shape(truth)[1:] == (1,) and np.shape(predicted) == np.shape(truth)[:1] != (1,)
-    one_row = np.ndim(truth) == 2 and np.ndim(predicted) == 1 and not one_column
-    if not one_row:
-        truth, predicted = same_rows(truth=truth, predicted=predicted)
-    if isinstance(truth, pd.DataFrame) and (one_row or np.ndim(predicted) == 2):
-        predicted = align(predicted, truth.columns, "predicted", "truth", np.ndim(predicted) - 1, extra=True)
-
+def _one_for_all(truth: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
+    """`predicted` as a single row, with a value for each column of `truth`."""
+    if isinstance(truth, pd.DataFrame):
+        predicted = align(predicted, truth.columns, "predicted", "truth's columns", extra=True)
     p = np.asarray(truth, float)
     q = np.asarray(predicted, float)
-    if one_column:
+    if q.shape == p.shape[1:]:
+        q = np.broadcast_to(q, p.shape)
+    return p, q
+
+
+def _one_for_each(truth: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
+    """`predicted` with a row for each row of `truth`."""
+    truth, predicted = same_rows(truth=truth, predicted=predicted)
+    if isinstance(truth, pd.DataFrame) and isinstance(predicted, pd.DataFrame):
+        predicted = align(predicted, truth.columns, "predicted", "truth", axis=1, extra=True)
+    p = np.asarray(truth, float)
+    q = np.asarray(predicted, float)
+    if p.ndim == 2 and q.ndim == 1:
         q = q[:, None]
-    if q.shape != (p.shape[1:] if one_row else p.shape):
+    return p, q
+
+
+def _pair(truth: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Two arrays of one shape. `predicted` may be one row for all pictures, and may have further columns."""
+    shape = np.shape(truth)
+    is_single_row = len(shape) == 2 and np.ndim(predicted) == 1
+    if is_single_row and shape[1] == 1 and len(predicted) == shape[0] > 1:
+        is_single_row = False  # it is the one column
+    p, q = _one_for_all(truth, predicted) if is_single_row else _one_for_each(truth, predicted)
+    if p.shape != q.shape:
         raise ValueError(f"The ratings have the shape {p.shape} and the predictions {q.shape}.")
-    return p, np.broadcast_to(q, p.shape)
+    return p, q
 
 
 def _distributions(truth: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,8 @@ from affectlib import evidence as ev
 @st.composite
 def sources(draw, doubt=0.0):
     """Three mass functions over 1 to 5 hypotheses, with about half their subsets empty-handed."""
-    rng, size = np.random.default_rng(draw(st.integers(0, 10**6))), 2 ** draw(st.integers(1, 5))
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    size = 2 ** draw(st.integers(1, 5))
     masses = rng.random((3, size)) * (rng.random((3, size)) < 0.5)
     masses[:, 0] = 0
     masses[:, -1] += doubt + ~masses.any(1)
@@ -49,7 +50,8 @@ def test_rules_match_the_sum_over_subsets(masses):
 @given(sources(doubt=0.2))
 def test_matches_py_dempster_shafer(masses):
     a, b, c = map(to_pyds, masses)
-    subsets, fused = [members(mask) for mask in range(masses.shape[1])], ev.combine(masses)
+    subsets = [members(mask) for mask in range(masses.shape[1])]
+    fused = ev.combine(masses)
     theirs = a & b & c
     np.testing.assert_allclose(fused, [theirs[s] for s in subsets], atol=1e-10)
     np.testing.assert_allclose(ev.belief(fused), [theirs.bel(s) for s in subsets], atol=1e-10)

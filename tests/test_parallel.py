@@ -27,7 +27,8 @@ def client(cache):
 
 def kill_a_busy_worker(client):
     """In the background, kill one worker once it has finished a task and has another. Returns the victims."""
-    pids, killed = client.run(os.getpid), []
+    pids = client.run(os.getpid)
+    killed = []
 
     def watch():
         while not killed and client.status == "running":

@@ -21,6 +21,8 @@ def inner_folds(
         else:
             splitter = GroupKFold if labels is None else StratifiedGroupKFold
             most = len(np.unique(np.asarray(groups)))
+            if most < 2:
+                raise ValueError("All pictures are in one group, so none can be held out. Leave groups out.")
         cv = splitter(min(int(cv), most), shuffle=random_state is not None, random_state=random_state)
     rows = np.arange(len(X))  # indexing these turns lists and masks into arrays of row numbers
     splits = check_cv(cv).split(X, labels, groups)

@@ -33,7 +33,8 @@ def test_recovers_planted_profiles_and_inverts():
 
 
 def test_thresholds_by_hand():
-    H, E = [[0.6, 0.35, 0.05], [0.05, 0.05, 0.9], [0.34, 0.33, 0.33]], [[1, 0], [0, 1], [1, 0]]
+    H = [[0.6, 0.35, 0.05], [0.05, 0.05, 0.9], [0.34, 0.33, 0.33]]
+    E = [[1, 0], [0, 1], [1, 0]]
     model = al.Admixture(min_probability=0.35).fit(H, E)  # the third picture is left empty
     np.testing.assert_allclose(model.profiles_, [[12 / 19, 7 / 19, 0], [0, 0, 1]], atol=1e-4)
     np.testing.assert_allclose(model.predict(H)[2], [2 / 3, 1 / 3])

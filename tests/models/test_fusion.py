@@ -32,17 +32,21 @@ def model(fitted):
 def test_equations_3_to_5_by_hand():
     masses = classifier_masses([[0.5, -2, np.nan]], [[0.8, 0.7, 0.6], [0.9, 0.95, 0.5]])[:, 0]
     expected = np.zeros((3, 8))
-    expected[0, [0b001, 0b111]], expected[1, [0b101, 0b111]], expected[2, 0b111] = (0.4, 0.6), (0.95, 0.05), 1
+    expected[0, [0b001, 0b111]] = (0.4, 0.6)
+    expected[1, [0b101, 0b111]] = (0.95, 0.05)
+    expected[2, 0b111] = 1
     np.testing.assert_allclose(masses, expected)
 
 
 def test_precision_is_held_out_and_smoothed(model, data):
-    yes, right = model.held_out_[0, :, 1] > 0, data[1][:300] == 1
+    yes = model.held_out_[0, :, 1] > 0
+    right = data[1][:300] == 1
     assert model.precisions_[0, 0, 1] == ((yes & right).sum() + 1) / (yes.sum() + 2)
 
 
 def test_weak_sources_outvote_a_strong_one_unless_discounted(model, data):
-    X, y = data[0][300:], data[1][300:]
+    X = data[0][300:]
+    y = data[1][300:]
     alone = (model.margins(X)[0].argmax(1) == y).mean()
     assert model.score(X, y) > alone - 0.01
     assert model.set_params(rule="dempster").score(X, y) < alone - 0.1
@@ -59,7 +63,8 @@ def test_verdict(model, data):
 
 @pytest.mark.parametrize("rule", RULES)
 def test_missing_source_is_ignorance(data, rule):
-    X, y = data[0].iloc[:, :6], data[1]
+    X = data[0].iloc[:, :6]
+    y = data[1]
     both = al.EvidenceFusion(rule, C=1).fit(X[:150], y[:150])
     one = al.EvidenceFusion(rule, C=1).fit(X.iloc[:150, :3], y[:150])
     assert (both.predict(X[300:].assign(weak0__1=np.nan)) == one.predict(X.iloc[300:, :3])).mean() > 0.98
@@ -67,7 +72,8 @@ def test_missing_source_is_ignorance(data, rule):
 
 
 def test_sources_may_be_missing_in_training(data):
-    X, y = data[0].iloc[:, :6].copy(), data[1]
+    X = data[0].iloc[:, :6].copy()
+    y = data[1]
     X.iloc[:300:3, 0] = np.nan
     assert al.EvidenceFusion().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.9
 

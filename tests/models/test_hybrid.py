@@ -57,7 +57,8 @@ def test_balancing_equals_repeating_the_positives(seed, C):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_selects_what_grid_search_selects(seed):
-    (X, Y), grid = problem(seed), {"C": [0.1, 1, 10], "gamma": [0.1, 1]}
+    X, Y = problem(seed)
+    grid = {"C": [0.1, 1, 10], "gamma": [0.1, 1]}
     model = al.HybridSVR(**grid, **LITERAL).fit(X, Y)
     subsets = [subset for size in (1, 2, 3) for subset in itertools.combinations("abc", size)]
     for number, target in enumerate(Y):
@@ -75,7 +76,8 @@ def test_selects_what_grid_search_selects(seed):
 
 
 def test_groups_and_scaling_use_the_training_rows():
-    (X, Y), groups = problem(0), np.arange(90) // 6
+    X, Y = problem(0)
+    groups = np.arange(90) // 6
     X = al.select(X, "a").rename(columns=lambda name: name.replace("a__", "low_level__")) * [1, 1000, 0.01]
     model = al.HybridSVR(1, 1, **LITERAL | {"scale": ["low_level"]}).fit(X, Y.one, groups)
     scores = cross_val_score(

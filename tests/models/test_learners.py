@@ -31,7 +31,8 @@ def problem(n, seed=0):
 
 def test_marginal_likelihood_and_its_gradient():
     X, Y, _ = problem(30)
-    distances, theta = squared_distances(X.to_numpy(), X.to_numpy())[None], np.log([0.7, 0.125, 0.2])
+    distances = squared_distances(X.to_numpy(), X.to_numpy())[None]
+    theta = np.log([0.7, 0.125, 0.2])
     kernel = 0.7 * kernels.RBF(2) + kernels.ConstantKernel(1)
     expected = (
         GaussianProcessRegressor(kernel, alpha=0.2, optimizer=None).fit(X, Y).log_marginal_likelihood_value_
@@ -99,7 +100,8 @@ def test_contributions_add_up_and_absent_concepts_give_nothing(seed):
         rng.normal(size=(40, 3)).clip(0), columns=["affect__a puppy", "affect__a gun", "mine__rain"]
     )
     Y = pd.DataFrame(rng.dirichlet([1, 1], 40), columns=["u", "v"])
-    ratings, shares = al.ConceptModel().fit(X, 7 * Y), al.ConceptModel(penalties=[1]).fit(X, Y)
+    ratings = al.ConceptModel().fit(X, 7 * Y)
+    shares = al.ConceptModel(penalties=[1]).fit(X, Y)
     terms = ratings.contributions(X, "v")
     np.testing.assert_allclose(terms.sum(axis=1), ratings.predict(X)[:, 1])
     assert not terms.to_numpy()[:, :-1][X == 0].any()
@@ -110,7 +112,8 @@ def test_contributions_add_up_and_absent_concepts_give_nothing(seed):
 def test_norms_speak_for_a_concept_that_training_never_saw():
     phrases = ["a puppy", "flowers", "vomit", "a dead animal", "a kitten", "a war zone"]
     X = pd.DataFrame(np.eye(6), columns=[f"affect__{phrase}" for phrase in phrases])
-    train, valence = pd.concat([X[:4]] * 10), [6.5, 6, 1.5, 1.5] * 10
+    train = pd.concat([X[:4]] * 10)
+    valence = [6.5, 6, 1.5, 1.5] * 10
     kitten, war = al.ConceptModel().fit(train, valence).predict(X[4:])
     assert kitten > 5 and war < 3
     assert np.ptp(al.ConceptModel(prior=False).fit(train, valence).predict(X[4:])) == 0
@@ -179,7 +182,8 @@ def test_intervals_hold_on_new_groups(name):
 
 def test_what_the_landmarks_miss_counts_as_noise():
     X, _, votes = problem(200)
-    X, y = X.to_numpy(), votes[:, 0]
+    X = X.to_numpy()
+    y = votes[:, 0]
     model = al.KernelRegressor(landmarks=8).fit(X, y)
     [kernel] = model.kernels_
     to_landmarks = kernel.times(X, np.eye(8))
