@@ -53,3 +53,16 @@ def test_raters_worth_recovers_a_panels_size():
     truth = rng.normal(size=20_000)
     means, panel = (truth + rng.normal(0, 1.5 / np.sqrt(n), truth.shape) for n in (30, 6))
     assert metrics.raters_worth(np.corrcoef(means, panel)[0, 1], means, 1.5, 30) == pytest.approx(6, rel=0.06)
+
+
+def test_a_constant_prediction_has_no_correlation():
+    truth = pd.DataFrame({"valence": [1, 2, 6], "arousal": [3, 3, 3]})
+    scores = metrics.rating_scores(truth, [[3, 1], [3, 2], [3, 3]])
+    assert scores.to_dict() == {"valence AAD": 2, "valence r": 0, "arousal AAD": 1, "arousal r": 0}
+
+
+def test_scores_that_would_broadcast_are_refused():
+    with pytest.raises(ValueError, match="one score per split"):
+        metrics.paired_test([1, 2, 3], [[1], [2], [3]])
+    with pytest.raises(ValueError, match="on one scale"):
+        metrics.reliability([[1, 2], [3, 5]], 1, 9)

@@ -19,6 +19,11 @@ def test_only_a_few_tasks_are_under_way():
     assert next(tasks) < 10
 
 
+@pytest.mark.parametrize("workers", [1, 3])
+def test_results_keep_the_order_of_the_tasks(workers):
+    assert list(in_order(abs, range(-20, 0), workers)) == list(range(20, 0, -1))
+
+
 @pytest.fixture
 def client(cache):
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:

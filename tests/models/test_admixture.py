@@ -80,3 +80,11 @@ def test_an_emotion_whose_pictures_have_no_concepts_has_no_profile():
     model = al.Admixture().fit([[3, 1], [1, 3], [0, 0]], np.eye(3))
     assert not model.profiles_[2].any()
     assert model.predict([[1, 1]])[0, 2] == 0
+
+
+def test_bootstrap_spreads_as_a_mean_does():
+    """With one emotion per picture, a profile is the mean of that emotion's pictures."""
+    H = np.random.default_rng(0).dirichlet([2, 2], 100)
+    E = np.eye(2)[np.arange(100) % 2]
+    draws = al.Admixture().fit(H, E).bootstrap(H, E, 80)
+    assert draws[:, 0, 0].std() == pytest.approx(H[::2, 0].std() / np.sqrt(50), rel=0.25)

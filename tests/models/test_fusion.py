@@ -3,10 +3,11 @@ import copy
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import PredefinedSplit
 
 import affectlib as al
 from affectlib.evidence import classifier_masses
-from affectlib.models.fusion import RULES, SCORE_RULES, combine_scores
+from affectlib.models.fusion import RULES, SCORE_RULES, _learn_discounts, combine_scores
 
 
 @pytest.fixture(scope="module")
@@ -110,3 +111,41 @@ def test_simple_rules_take_the_classes_to_be_equally_common(rule):
     for priors, expected in (("equal", 0), ("sizes", np.log(9) / 2)):
         cut = line[model.set_params(priors=priors).predict(line[:, None])].min()
         assert cut == pytest.approx(expected, abs=0.25)
+
+
+@pytest.mark.parametrize("rule", ["cautious", "yager"])
+def test_other_rules_combine_the_sources(model, data, rule):
+    X = data[0][300:330]
+    pairs = zip(model.margins(X), model.precisions_, strict=True)
+    sources = [al.evidence.combine(classifier_masses(*pair)) for pair in pairs]
+    expected = al.evidence.pignistic(al.evidence.combine(sources, rule))
+    np.testing.assert_allclose(model.set_params(rule=rule).predict_proba(X), expected, atol=1e-9)
+
+
+def test_missing_rows_take_no_part_in_a_sources_tuning(data):
+    X = data[0].iloc[:150, 3:6].copy()
+    y = data[1][:150]
+    present = np.arange(150) % 3 > 0
+    X.iloc[~present, 0] = np.nan
+    model = al.EvidenceFusion(C=1, cv=PredefinedSplit(np.arange(150) % 4)).fit(X, y)
+    alone = al.EvidenceFusion(C=1, cv=PredefinedSplit(np.flatnonzero(present) % 4)).fit(
+        X[present], y[present]
+    )
+    np.testing.assert_allclose(model.held_out_[:, present], alone.held_out_, atol=1e-6)
+    np.testing.assert_allclose(model.precisions_, alone.precisions_)
+
+
+def test_the_best_source_that_is_present_stands_in(model, data):
+    X = data[0][300:400].copy()
+    X.iloc[:, :3] = np.nan
+    model.discounts_ = pd.Series([0.2] + [0.8] * 10, model.sources_)
+    found = model.explain(X).belief
+    model.discounts_ = pd.Series(0.2, model.sources_)
+    np.testing.assert_allclose(found, model.explain(X).belief, atol=1e-5)
+
+
+def test_chance_earns_no_trust():
+    """The source is right in 52 of 100 pictures, which trusting it a little would fit best."""
+    plausibilities = np.tile([1, 0.5], (1, 100, 1))
+    assert _learn_discounts(plausibilities, np.arange(100) // 52) == 0.99
+    assert _learn_discounts(plausibilities, np.arange(100) // 80) == 0

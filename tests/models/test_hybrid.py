@@ -223,3 +223,86 @@ def test_the_solver_runs_where_nothing_can_be_written(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | homes, capture_output=True, text=True
     )
     assert run.stdout.strip() == "[[1. 3.]]", run.stderr
+
+
+def test_the_floor_follows_the_noise():
+    X = np.random.default_rng(0).random((150, 3))
+    exact = softmax(6 * X, axis=1)
+    one_vote = np.random.default_rng(0).multinomial(1, softmax(2 * X, axis=1))
+    assert al.HybridSVR(epsilon=0).fit(X, exact).floor_ <= 0.03
+    assert al.HybridSVR().fit(X, one_vote).floor_ >= 0.3
+
+
+def test_many_rows_are_predicted_as_few_are():
+    X, Y = problem(0)
+    model = al.HybridSVR(1, 1).fit(X, Y)
+    np.testing.assert_allclose(
+        model.predict(pd.concat([X] * 50)), np.tile(model.predict(X), (50, 1)), atol=1e-6
+    )
+
+
+def test_the_default_grid_follows_the_data():
+    X, Y = problem(0)
+    X = 100 * al.select(X, "a")
+    tried = al.HybridSVR(scale=[], equal_blocks=False).fit(X, Y.one).cv_results_
+    typical = cdist(X, X, "sqeuclidean").mean()
+    np.testing.assert_allclose(tried.gamma.unique() * typical, [0.1, 0.3, 1, 3], rtol=1e-5)
+    np.testing.assert_allclose(tried.C.unique() / Y.one.std(ddof=0), [0.3, 1, 3, 10])
+
+
+@pytest.mark.parametrize("name", ["HybridSVC", "EvidenceFusion"])
+def test_classifiers_are_not_tested_on_their_training_groups(name):
+    """A group's pictures look alike and share a label that nothing else predicts."""
+    rng = np.random.default_rng(0)
+    groups = np.arange(40).repeat(4)
+    X = rng.normal(size=(40, 20))[groups] + rng.normal(0, 0.1, (160, 20))
+    y = groups % 2
+    right = (getattr(al, name)().fit(X, y, groups).held_out_[..., 1] > 0) == y
+    assert right.mean() < 0.75
+
+
+def test_a_classifier_below_chance_is_ignored_and_not_inverted():
+    """Each point's neighbors are of the other class, so held-out margins point the wrong way."""
+    x = np.arange(30.0)[:, None]
+    y = np.arange(30) % 2
+    model = al.HybridSVC(10, 1, scale=[], equal_blocks=False).fit(x, y)
+    assert model.selection_.rate.max() < 0.3
+    assert not model.decision_function(x).any()
+
+
+def test_log_odds_do_not_depend_on_the_size_of_the_margins():
+    rng = np.random.default_rng(0)
+    y = np.arange(200) % 2
+    x = rng.normal(2 * y - 1)[:, None]
+    tiny, small = (al.HybridSVC(C, 0.3).fit(x, y).decision_function([[-1], [1]]) for C in (1e-5, 1e-3))
+    np.testing.assert_allclose(tiny, small, atol=0.1)
+    assert tiny[1] > 1
+
+
+def test_the_prediction_minds_the_classes_sizes():
+    rng = np.random.default_rng(0)
+    y = rng.random(600) < 0.1
+    model = al.HybridSVC(1, 0.1).fit(rng.normal(2 * y - 1)[:, None], y)
+    assert model.margins([[0.5]])[0, 1] > 0
+    assert model.predict([[0.5], [2]]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"scale": "a"}, r"such as \['a'\]"),
+        ({"floor": -1}, "floor cannot"),
+        ({"epsilon": np.nan}, "epsilon cannot"),
+        ({"C": [1, 0]}, "positive"),
+        ({"subsets": []}, "one subset or more"),
+        ({"subsets": [("a", "z")]}, r"names \['z'\]"),
+    ],
+)
+def test_wrong_settings(settings, message):
+    with pytest.raises(ValueError, match=message):
+        al.HybridSVR(**settings).fit(*problem(0))
+
+
+def test_one_group_is_refused():
+    with pytest.raises(ValueError, match="one group"):
+        al.HybridSVR().fit(*problem(0), groups=np.zeros(90))

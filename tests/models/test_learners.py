@@ -229,3 +229,50 @@ def test_n_jobs_limits_the_threads_of_a_large_fit(name, n_jobs, expected, monkey
     with threadpool_limits(2, "blas"):
         getattr(al, name)([1], n_jobs=n_jobs).fit(X, votes)
     assert threads == {expected}
+
+
+@pytest.mark.parametrize("name", ["KernelSoftmax", "ConceptModel"])
+def test_groups_keep_the_penalty_from_rewarding_memory(name):
+    rng = np.random.default_rng(0)
+    groups = np.arange(30).repeat(4)
+    X = rng.normal(size=(30, 10))[groups] + rng.normal(0, 0.2, (120, 10))
+    Y = rng.dirichlet([1, 1, 1], 30)[groups]
+    assert getattr(al, name)([0.01, 100]).fit(X, Y).penalty_ == 0.01
+    assert getattr(al, name)([0.01, 100]).fit(X, Y, groups).penalty_ == 100
+
+
+def test_ridge_trains_only_on_the_training_rows():
+    X, Y, _ = problem(50)
+    X = X.to_numpy()
+    _, [residuals] = linear.ridge(X, Y, [3.0], [(np.arange(20), np.arange(40, 50))])
+    np.testing.assert_allclose(residuals, Y[40:] - Ridge(3).fit(X[:20], Y[:20]).predict(X[40:]))
+
+
+def test_each_rating_gets_its_own_penalty():
+    rng = np.random.default_rng(0)
+    X = rng.random((60, 20))
+    Y = np.c_[X.sum(1), rng.normal(size=60)]
+    assert al.ConceptModel([0.01, 1000]).fit(X, Y).penalty_.tolist() == [0.01, 1000]
+
+
+def test_reasons_are_the_largest_terms_of_clearly_present_concepts():
+    X = pd.DataFrame(np.random.default_rng(0).random((60, 4)), columns=["cake", "wasp", "tea", "fire"])
+    model = al.ConceptModel([1e-6]).fit(X, X @ [1, -2, 0.5, -30])
+    picture = pd.DataFrame([[1, 1, 1, 0.1]], columns=X.columns)
+    assert model.reasons(picture, top=2).item() == "wasp (-2.00); cake (+1.00)"
+
+
+def test_the_prior_is_the_built_in_norms_wherever_their_zero_lies():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((40, 12)), columns=al.norms().index[::20][:12]).add_prefix("affect__")
+    y = rng.normal(size=40)
+    shifted = al.norms()[["valence", "arousal"]] + 100
+    np.testing.assert_allclose(
+        al.ConceptModel().fit(X, y).coef_, al.ConceptModel(prior=shifted).fit(X, y).coef_
+    )
+
+
+def test_landmarks_are_drawn_from_all_rows():
+    x = np.linspace(0, 12, 300)[:, None]
+    y = np.sin(x[:, 0])
+    assert al.KernelRegressor(landmarks=30).fit(x, y).kernels_[0].landmarks_.max() > 9
