@@ -89,11 +89,10 @@ class KernelSoftmax(Regressor, BaseEstimator):
         self.kernel_: LearnedKernel = LearnedKernel(self.landmarks, self.random_state)
         with thread_limit(1):  # it is tuned on a small sample
             self.kernel_.fit(rows, Y, block_columns(self))
-        with thread_limit(self.n_jobs):
+        with thread_limit(self.n_jobs), blas_threads(len(rows)):
             features, basis = self.kernel_.features(rows)
             features = features.astype(np.float32, copy=False)
-            with blas_threads(len(rows)):
-                weights, self.penalty_ = softmax_search(features, Y, self._penalties(Y.shape[1]), folds)
+            weights, self.penalty_ = softmax_search(features, Y, self._penalties(Y.shape[1]), folds)
         self.coef_ = basis @ weights[:-1]
         self.intercept_ = weights[-1]
         return self
