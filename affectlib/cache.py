@@ -2,13 +2,14 @@
 
 import contextlib
 import hashlib
+import uuid
 import warnings
 import zlib
 from pathlib import Path
 
 import numpy as np
 
-from .files import cache_home, replacing
+from .files import cache_home
 
 
 class Cache:
@@ -37,10 +38,15 @@ class Cache:
 
     def put(self, key: str, vector: np.ndarray) -> None:
         """Store `vector`. A full or read-only disk costs a warning, not the run."""
-        path, content = self._path(key), vector.astype("<f4").tobytes()
+        path = self._path(key)
+        content = vector.astype("<f4").tobytes()
+        # Not `files.replacing`, whose care for a user's links and modes would slow a run on a GPU.
+        scratch = path.with_name(f".{uuid.uuid4().hex}.part")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as scratch:
-                scratch.write_bytes(content + self._checksum(key, content))
+            scratch.write_bytes(content + self._checksum(key, content))
+            scratch.replace(path)
         except OSError as error:
+            with contextlib.suppress(OSError):
+                scratch.unlink()
             warnings.warn(f"Features are not being cached in {self.folder}: {error.strerror}", stacklevel=1)

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from ..cache import Cache
+from ..pictures.memory import InMemory, Input
 from ..pictures.reading import PictureError, open_picture, picture_bytes
-from .gathering import InMemory, Input
 from .source import Prepare
 
 

@@ -157,3 +157,10 @@ def test_a_set_without_pictures_takes_stored_rows(tmp_path, draw, monkeypatch):
         al.extract(without, blocks)
     monkeypatch.setattr(stored, "stored_rows", lambda data, source: raw_rows(data.paths, source))
     pd.testing.assert_frame_equal(al.extract(without, blocks), expected)
+
+
+def test_a_decoding_process_starts_without_pandas_or_torch():
+    code = "import sys, affectlib.features.loading, affectlib.features.siglip; print(*sys.modules)"
+    assert not {"pandas", "torch"} & set(
+        subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    )
