@@ -3,7 +3,10 @@
 import argparse
 import os
 import sys
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Parser(argparse.ArgumentParser):
@@ -11,37 +14,52 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
+def _report(scores: "pd.DataFrame") -> str:
+    failed = (scores["error"] != "").sum()
+    flagged = scores["unfamiliar"].sum()
+    report = f"Scored {len(scores) - failed} of {len(scores)} pictures."
+    if failed:
+        report += f" {failed} could not be read: see the column 'error'."
+    if flagged:
+        report += f" {flagged} unlike the training pictures: see the column 'unfamiliar'."
+    return report
+
+
 def _score(args: argparse.Namespace) -> int:
-    if missing := [place for place in args.pictures if not os.path.lexists(place)]:
-        raise FileNotFoundError(f"There is no file or folder {os.path.abspath(missing[0])}.")
+    for place in args.pictures:
+        if not os.path.lexists(place):
+            raise FileNotFoundError(f"There is no file or folder {os.path.abspath(place)}.")
 
     from .pictures.finding import find_pictures
     from .spreadsheet import as_csv, check_output, write_table
 
     if args.output is not None:
         check_output(args.output)
-    if not (paths := find_pictures(args.pictures)):
+    paths = find_pictures(args.pictures)
+    if not paths:
         raise ValueError(f"There are no pictures in {', '.join(args.pictures)}.")
 
     from .scoring import score
 
     scores = score(paths, args.model, args.device, args.precision)
-    failed = scores["error"][scores["error"] != ""]
-    if len(failed) == len(scores) and args.output and os.path.exists(args.output):
-        raise ValueError(
-            f"No picture could be read, so {args.output} is unchanged. {failed.index[0]}: {failed.iloc[0]}"
-        )
+    all_failed = (scores["error"] != "").all()
+    if all_failed and args.output and os.path.exists(args.output):
+        first = f"{scores.index[0]}: {scores['error'].iloc[0]}"
+        raise ValueError(f"No picture could be read, so {args.output} is unchanged. {first}")
     if args.output is None:
         sys.stdout.buffer.write(as_csv(scores))
     else:
         write_table(scores, args.output)
-    report = f"Scored {len(scores) - len(failed)} of {len(scores)} pictures."
-    if len(failed):
-        report += f" {len(failed)} could not be read: see the column 'error'."
-    if flagged := scores["unfamiliar"].sum():
-        report += f" {flagged} unlike the training pictures: see the column 'unfamiliar'."
-    print(report, file=sys.stderr)
-    return int(len(failed) == len(scores))
+    print(_report(scores), file=sys.stderr)
+    return int(all_failed)
+
+
+def _accepted() -> bool:
+    try:
+        answer = input("  Accept these terms and download? [y/N] ")
+    except EOFError:
+        raise ValueError("Nobody answered. Pass --yes to accept the terms.") from None
+    return answer.strip().lower() in ("y", "yes")
 
 
 def _data(args: argparse.Namespace) -> int:
@@ -49,30 +67,29 @@ def _data(args: argparse.Namespace) -> int:
     from .datasets.download import download
     from .files import data_home
 
+    names = args.names or [name for name, entry in CATALOG.items() if entry.url]
+    entries = {name: source(name) for name in names}  # an unknown name fails before any download
     failures = 0
-    for name, entry in {n: source(n) for n in args.names or [n for n, s in CATALOG.items() if s.url]}.items():
-        if any((data_home() / name).glob("*")):
-            print(f"{name}: already in {data_home() / name}")
+    for name, entry in entries.items():
+        folder = data_home() / name
+        if any(folder.glob("*")):
+            print(f"{name}: already in {folder}")
             continue
         print(f"{name} ({entry.credit}). {entry.terms}\n  From: {entry.url or 'its authors'}")
+        if entry.url and not (args.yes or _accepted()):
+            continue
         try:
-            if (
-                args.yes
-                or not entry.url
-                or input("  Accept these terms and download? [y/N] ").strip().lower() in ("y", "yes")
-            ):
-                print(f"  Saved in {download(name)}")
-        except EOFError:
-            raise ValueError("Nobody answered. Pass --yes to accept the terms.") from None
+            print(f"  Saved in {download(name)}")
         except DatasetUnavailable as error:
             failures += 1
             print(f"affectlib: {error}", file=sys.stderr)
     return int(failures > 0)
 
 
-def main(arguments: list[str] | None = None) -> int:
+def _parser() -> Parser:
     parser = Parser(prog="affectlib", description="Predict and explain the emotions that pictures evoke.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
     score = commands.add_parser("score", help="predict valence, arousal and emotions, with reasons")
     score.add_argument("pictures", nargs="+", metavar="PICTURES", help="files, or folders to search in depth")
     score.add_argument(
@@ -84,6 +101,7 @@ def main(arguments: list[str] | None = None) -> int:
         "--precision", default="auto", choices=["auto", "float32"], help="float32 is slower and exact"
     )
     score.set_defaults(run=_score)
+
     data = commands.add_parser("data", help="download research sets, after showing their terms")
     data.add_argument(
         "names",
@@ -93,7 +111,11 @@ def main(arguments: list[str] | None = None) -> int:
     )
     data.add_argument("--yes", action="store_true", help="accept the terms without asking")
     data.set_defaults(run=_data)
-    args = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    args = _parser().parse_args(arguments)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     try:
         return args.run(args)

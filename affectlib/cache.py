@@ -13,14 +13,14 @@ from .files import cache_home
 
 
 class Cache:
-    """Vectors by content hash, for one `recipe`: a text that names the model and all of its settings.
+    """Vectors by content hash, for one `identity`: a text that names the model and all of its settings.
 
     Each entry is a file that ends in its own checksum and is renamed into place, so nothing needs a lock, and
     a half-written or damaged entry reads as a miss.
     """
 
-    def __init__(self, recipe: str) -> None:
-        self.folder = cache_home() / "features" / hashlib.sha256(recipe.encode()).hexdigest()[:16]
+    def __init__(self, identity: str) -> None:
+        self.folder = cache_home() / "features" / hashlib.sha256(identity.encode()).hexdigest()[:16]
 
     def _path(self, key: str) -> Path:
         return Path(f"{self.folder}/{key[:2]}/{key[2:40]}")

@@ -12,8 +12,8 @@ from ..pictures.reading import PictureError
 from . import stored
 from .backbone import Backbone
 from .blocks import Block
+from .extractor import Extractor, Part, view
 from .gathering import Pictures, gather, labels
-from .pipeline import Part, Pipeline, view
 from .progress import progress_bar
 from .recipe import Recipe, Request
 from .source import Source
@@ -92,13 +92,13 @@ def extract(
         raise ValueError(f"batch_size cannot be {batch_size}.")
     pictures = list(paths.paths) if isinstance(paths, Dataset) else gather(paths)
     named = Recipe.of(blocks, backbone).blocks()
-    pipeline = Pipeline(list(named.values()), device, precision, batch_size)
+    extractor = Extractor(list(named.values()), device, precision, batch_size)
     if isinstance(paths, Dataset) and not paths.has_pictures:
-        rows = {source: stored.stored_rows(paths, source) for source in pipeline.sources}
-        table = view(pipeline.blocks, rows)
+        rows = {source: stored.stored_rows(paths, source) for source in extractor.sources}
+        table = view(extractor.blocks, rows)
     else:
-        parts = pipeline.here(pictures) if client is None else pipeline.on_cluster(pictures, client)
-        table = _collect(parts, (len(pictures), pipeline.width), on_error, progress)
+        parts = extractor.here(pictures) if client is None else extractor.on_cluster(pictures, client)
+        table = _collect(parts, (len(pictures), extractor.width), on_error, progress)
     columns = [column(name, each) for name, block in named.items() for each in block.columns]
     return pd.DataFrame(table, labels(pictures), columns, copy=False)
 
@@ -106,5 +106,5 @@ def extract(
 def raw_rows(paths: Pictures, source: Source, device: str = "auto", precision: str = "auto") -> np.ndarray:
     """The cached rows of one source, of which its blocks are views: (pictures, ``source.row_length``)."""
     pictures = gather(paths)
-    pipeline = Pipeline([Block(source, range(source.row_length), np.asarray)], device, precision)
-    return _collect(pipeline.here(pictures), (len(pictures), pipeline.width), None, progress=True)
+    extractor = Extractor([Block(source, range(source.row_length), np.asarray)], device, precision)
+    return _collect(extractor.here(pictures), (len(pictures), extractor.width), None, progress=True)

@@ -73,10 +73,13 @@ def network_plan(
     place = choose_device(device)
     arithmetic = choose_arithmetic(place, precision, quantizable)
 
-    def run(pixels: np.ndarray) -> np.ndarray:
+    @functools.cache  # the plan holds its network, however many others a run loads
+    def runner() -> "Runner":
         with _loading:
-            runner = _runner(network, identity, place, arithmetic)
-        return runner(pixels)
+            return _runner(network, identity, place, arithmetic)
+
+    def run(pixels: np.ndarray) -> np.ndarray:
+        return runner()(pixels)
 
     return Plan(f"{identity}, {arithmetic}", prepare, run, BATCH_SIZES[place.type], min_side)
 

@@ -28,8 +28,15 @@ CONSTANTS = {
     "version": 1,
 }
 LISTS = (
-    *("actions", "atmosphere", "expressions", "feelings", "non_photos"),
-    *("places", "pleasures", "subjects", "threats"),
+    "actions",
+    "atmosphere",
+    "expressions",
+    "feelings",
+    "non_photos",
+    "places",
+    "pleasures",
+    "subjects",
+    "threats",
 )
 LISTS_DIGEST = "cf4b473539700361"
 

@@ -20,33 +20,24 @@ from .migration import Incompatible, from_format_1
 FORMAT = "affectlib model"
 VERSION = 2
 
-INPUTS = ("feature_names_in_", "n_features_in_")
-TARGETS = ("targets_", "flat_")
-FOLDS = ("cv", "random_state")
-FIELDS: dict[type, tuple[str, ...]] = {
-    LearnedKernel: (
-        *("landmarks", "random_state", "landmarks_", "blocks_", "rooted_", "scale_"),
-        *("spread_", "weights_", "gammas_", "noise_"),
-    ),
-    KernelRegressor: (
-        *INPUTS,
-        *TARGETS,
-        *FOLDS,
-        "landmarks",
-        "kernels_",
-        "coef_",
-        "intercept_",
+INPUTS = ["feature_names_in_", "n_features_in_"]
+SUPERVISED = [*INPUTS, "targets_", "flat_", "cv", "random_state", "coef_", "intercept_"]
+SCALING = ["blocks_", "rooted_", "scale_", "spread_"]
+PENALTIES = ["penalties", "penalty_"]
+FIELDS: dict[type, list[str]] = {
+    LearnedKernel: [*SCALING, "landmarks", "landmarks_", "random_state", "weights_", "gammas_", "noise_"],
+    KernelRegressor: [*SUPERVISED, "landmarks", "kernels_", "residuals_"],
+    KernelSoftmax: [*SUPERVISED, *PENALTIES, "landmarks", "kernel_"],
+    ConceptModel: [
+        *SUPERVISED,
+        *PENALTIES,
+        "prior",
+        "concepts_",
+        "distribution_",
+        "square_coef_",
         "residuals_",
-    ),
-    KernelSoftmax: (
-        *(*INPUTS, *TARGETS, *FOLDS, "landmarks", "penalties"),
-        *("kernel_", "penalty_", "coef_", "intercept_"),
-    ),
-    ConceptModel: (
-        *(*INPUTS, *TARGETS, *FOLDS, "prior", "penalties"),
-        *("concepts_", "distribution_", "penalty_", "coef_", "square_coef_", "intercept_", "residuals_"),
-    ),
-    Familiarity: (*INPUTS, "rate", "mean_", "axes_", "limits_"),
+    ],
+    Familiarity: [*INPUTS, "rate", "mean_", "axes_", "limits_"],
 }
 MODELS = {
     "ratings": KernelRegressor,

@@ -257,3 +257,22 @@ def test_a_phrases_value_does_not_depend_on_its_list():
     np.testing.assert_allclose(X[["one__a cat", "two__a cat"]], X[["affect__a cat"] * 2], atol=1e-6)
     np.testing.assert_allclose(np.linalg.norm(al.select(X, "affect"), axis=1), 1, atol=1e-5)
     assert X["one__a cat"].iloc[0] > 0.3 and X["one__a cat"].iloc[1] == 0
+
+
+def test_a_pinned_model_does_not_follow_the_hub(publish, monkeypatch):
+    first = publish(*tiny_vit())
+    publish(*tiny_vit())
+    monkeypatch.setitem(hub.PINNED, "test/tiny", first.name)
+    assert hub.fetch("test/tiny").parent == first
+    assert al.Backbone("test/tiny").revision == first.name
+    assert al.Backbone("test/tiny", "main").revision != first.name
+
+
+def test_a_large_input_is_not_fed_a_reduced_jpeg(publish, tmp_path):
+    config = transformers.ViTConfig(**TINY | {"image_size": 512, "patch_size": 128})
+    publish(transformers.ViTModel(config), transformers.ViTImageProcessor(size={"height": 512, "width": 512}))
+    noise = np.random.default_rng(0).integers(0, 256, (700, 700, 3), np.uint8)
+    Image.fromarray(noise).save(tmp_path / "a.jpg")
+    X = exact([tmp_path / "a.jpg", al.read_image(tmp_path / "a.jpg")], ["lbp", al.Backbone("test/tiny")])
+    np.testing.assert_allclose(*al.select(X, "embedding").to_numpy(), atol=1e-5)
+    assert not np.allclose(*al.select(X, "lbp").to_numpy())  # which is read from the half-size picture

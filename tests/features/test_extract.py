@@ -15,6 +15,7 @@ import affectlib as al
 from affectlib.cache import Cache
 from affectlib.features import low_level, stored
 from affectlib.features.extract import raw_rows
+from affectlib.features.source import network_plan
 from affectlib.pictures.reading import PictureError
 
 
@@ -101,7 +102,7 @@ def test_two_processes_share_a_cache(tmp_path, cache, draw, described):
 
 def test_decoding_in_processes_gives_the_same_rows(tmp_path, cache, draw, monkeypatch):
     paths = draw(tmp_path, *(f"{n}.png" for n in range(20)))
-    monkeypatch.setattr("affectlib.features.pipeline._worth_processes", lambda *arguments: True)
+    monkeypatch.setattr("affectlib.features.extractor._worth_processes", lambda *arguments: True)
     apart = al.extract(paths, "lbp")
     monkeypatch.undo()
     monkeypatch.setenv("AFFECTLIB_CACHE", str(tmp_path / "other"))
@@ -164,3 +165,34 @@ def test_a_decoding_process_starts_without_pandas_or_torch():
     assert not {"pandas", "torch"} & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )
+
+
+def test_a_new_descriptor_does_not_read_rows_of_the_old_layout(monkeypatch):
+    source = low_level.LowLevel()
+    before = (source.identity, source.signature)
+    monkeypatch.setattr(low_level, "_COLUMNS", [("new", "value"), *low_level._COLUMNS])
+    assert source.identity != before[0] and source.signature == before[1]
+
+
+def test_an_overflow_stops_the_run_and_is_not_cached(tmp_path, cache, draw, monkeypatch):
+    monkeypatch.setattr(low_level, "describe", lambda rgb: np.full(728, np.inf))
+    with pytest.raises(FloatingPointError, match="float32"):
+        al.extract(draw(tmp_path, "a.png"), "lbp")
+    assert not entries(cache)
+
+
+def test_each_of_many_networks_is_loaded_once():
+    loads = []
+
+    @dataclasses.dataclass(frozen=True)
+    class Counted:
+        number: int
+
+        def load(self, device, arithmetic):
+            loads.append(self.number)
+            return np.asarray
+
+    plans = [network_plan(Counted(number), "", np.asarray, "cpu", "float32") for number in range(6)]
+    for plan in plans * 2:
+        plan.run(np.zeros(1))
+    assert loads == list(range(6))

@@ -176,3 +176,26 @@ def test_widget_takes_uploads_and_keeps_text_as_text():
     assert choice.label == "../cup.png" and "a hot drink: 0." in result.value
     upload._receive("empty.png", b"")
     assert "the file is empty" in result.value
+
+
+def test_every_part_is_fitted_with_the_groups(small, monkeypatch):
+    given = {}
+    for kind in (al.KernelRegressor, al.KernelSoftmax, al.ConceptModel, al.Familiarity):
+
+        def fit(self, X, y=None, groups=None, original=kind.fit):
+            given[type(self)] = groups
+            return original(self, X, y, groups)
+
+        monkeypatch.setattr(kind, "fit", fit)
+    emotions = al.load_dataset("simulated").emotions.loc[small.paths]
+    al.Scorer.fit(dataclasses.replace(small, emotions=emotions))
+    assert len(given) == 4
+    assert all(groups is small.groups for groups in given.values())
+
+
+def test_without_scales_the_reasons_are_for_the_leading_emotion(small, study):
+    scorer = al.Scorer.fit(dataclasses.replace(small, ratings=None, emotions=study.emotions.loc[small.paths]))
+    X = al.extract(small.paths[:8], scorer.blocks)
+    scores = scorer.predict(X)
+    for path, emotion in scores[list(EMOTIONS)].idxmax(axis=1).items():
+        assert scores.emotion_reasons[path] == scorer.explainer.reasons(al.named_concepts(X), emotion)[path]

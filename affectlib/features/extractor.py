@@ -61,7 +61,7 @@ def _decode(pictures: Sequence[Input], steps: Sequence[Step], batch_size: int) -
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class Extractor:
     blocks: Sequence[Block]
     device: str = "auto"
     precision: str = "auto"
