@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -14,6 +14,8 @@
 # Named emotions are one way to describe a feeling. The other is a point on the *circumplex*, with valence across and arousal up. Experimenters mostly use the second, because it lets them choose pictures that differ in pleasantness and are matched in intensity. The concept paper (Ali et al., 2017, section 6.2) closes by applying its hybrid model to these two ratings.
 #
 # **You will learn** how well objects, places and low-level features predict each rating, how much of that success is memory of near-identical themes, and why a small error can hide a useless model.
+#
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses OASIS's ratings and features, which are built in, and Emotion6, for which a simulated set stands in until you run `%run -m affectlib data emotion6` in a cell. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "oasis"  # "emotion6", with its pictures, is the paper's own experiment
@@ -27,11 +29,11 @@ import numpy as np
 import pandas as pd
 
 import affectlib as al
-from affectlib import metrics, plots
-from affectlib.chapter import features, glue, show, start
+from affectlib import chapter, metrics, plots
 
-start(dataset, paper_dataset)
-BLOCKS = ["low_level", "objects", "places"]
+chapter.start()
+data = chapter.load(dataset)
+paper = chapter.load(paper_dataset)
 
 # %% [markdown]
 # ## Two ways to be right
@@ -39,226 +41,310 @@ BLOCKS = ["low_level", "objects", "places"]
 # Three pictures have the valences 2, 4 and 6. The paper scores a prediction $\hat y$ by the *average absolute difference*:
 #
 # $$
-# \mathrm{AAD} = \frac{1}{n} \sum_{i=1}^n \lvert y_i - \hat y_i \rvert.
-# $$ (aad)
+# \mathrm{AAD} = \frac{1}{n} \sum_{i=1}^n \lvert y_i - \hat y_i \rvert. \qquad (7.1)
+# $$
 #
-# A model that always says 4 has an AAD of (2 + 0 + 2) / 3 = 1.33. A model that says 4, 6 and 8 is worse by {eq}`aad`, at 2, although it has the order and the spacing exactly right. Pearson's correlation $r$ takes the opposite view: it gives the second model a perfect 1, and the first nothing.
+# A model that always says 4 has an AAD of (2 + 0 + 2) / 3 = 1.33. A model that says 4, 6 and 8 is worse by Equation 7.1, at 2, although it has the order and the spacing exactly right. Pearson's correlation $r$ takes the opposite view: it gives the second model a perfect 1, and the first nothing.
 
 # %%
 three = pd.DataFrame({"valence": [2, 4, 6]})
-guesses = {
-    "always 4": [[4], [4], [4]],
-    "shifted": [[4], [6], [8]],
-    "timid": [[3.5], [4], [4.5]],
-}
-pd.DataFrame(
-    {name: metrics.rating_scores(three, guess) for name, guess in guesses.items()}
-).T
+guesses = {"always 4": [4, 4, 4], "shifted": [4, 6, 8], "timid": [3.5, 4, 4.5]}
+marks = {name: metrics.rating_scores(three, np.c_[q]) for name, q in guesses.items()}
+pd.DataFrame(marks).T
 
 # %% [markdown]
 # We report both. AAD is in the units of the rating scale, so it tells you how far off a prediction will be, but it cannot be carried from a 7-point scale to a 9-point one, or to a set with less varied pictures. The correlation tells you whether the model can rank pictures. And the model that always says the mean shows how much AAD comes for free.
 #
 # ## The experiment
 #
-# The model is the `HybridSVR` of [the last chapter](06_hybrid_svr.ipynb), with two targets in place of eight. It notices that the rows are not distributions, and so does not clip or normalize them.
-#
-# The stored run uses OASIS, which has pictures, a hundred raters per rating, and a trap. Its pictures come in themes, such as its thirty-one dogs. We run everything twice: on random splits as the paper does, and on splits that keep each theme on one side. In the second case the model's own tuning folds are grouped as well, so that it tunes for the task on which it is tested.
+# The model is the `HybridSVR` of [the last chapter](06_hybrid_svr.ipynb), with two targets in place of eight. It notices that the rows are not distributions, and so does not clip or normalize them. We run it under that chapter's four settings, of which "literal" is the paper's own scaling.
 
 # %%
-data = al.load_dataset(dataset)
-X, Y = features(data, BLOCKS, device, or_supplied=True), data.valence_arousal
-print(
-    f"X: {X.shape[0]} pictures x {X.shape[1]} features, in {data.groups.nunique()} groups"
-)
+BLOCKS = ["low_level", "objects", "places"]
+X = chapter.features(data, BLOCKS, device)
+Y = data.valence_arousal
+blocks = list(dict.fromkeys(name.split("__")[0] for name in X.columns))
+low = "low_level" if "low_level" in blocks else "handcrafted"  # Emotion6's own file
+concepts = " + ".join(name for name in blocks if name != low)
+print(f"X: {X.shape[0]} pictures x {X.shape[1]} features")
 
 # %%
-rows = {}
-for protocol, grouped in (("random", False), ("grouped", True)):
-    for number, (train, test) in enumerate(data.splits(repeats, 0.3, grouped)):
-        model = al.HybridSVR(random_state=0).fit(
-            X.iloc[train], Y.iloc[train], data.groups.iloc[train] if grouped else None
-        )
-        for name, predicted in (
-            model.predict_subsets(X.iloc[test]) | {"baseline": Y.iloc[train].mean()}
-        ).items():
-            rows[protocol, name, number] = metrics.rating_scores(
-                Y.iloc[test], predicted
-            )
-scores = pd.DataFrame(rows).T
-table = scores.groupby(level=[0, 1], sort=False).mean()
-table.loc["random"]
+SETTINGS = {
+    "defaults": {},
+    "literal": {"scale": ["low_level", "handcrafted"], "equal_blocks": False},
+    "epsilon 0.1": {"epsilon": 0.1},
+    "coarse grid": {"C": [0.1, 1], "gamma": [0.1, 1]},
+}
 
 # %% [markdown]
-# This is our version of the paper's Table 5, as means over the random splits. The figure adds the spread.
+# OASIS has a hundred raters per rating, and a trap: its pictures come in themes, such as its thirty-one dogs. The paper splits at random, and so do we at first. Then we add splits that keep each theme on one side. There the model's own tuning folds are grouped as well, so that it tunes for the task on which it is tested.
+
+
+# %%
+def experiment(options, grouped=False):
+    """The scores of each subset, the hybrid and the baseline, on every split."""
+    rows = {}
+    for number, (train, test) in enumerate(data.splits(repeats, 0.3, grouped)):
+        groups = data.groups.iloc[train] if grouped else None
+        model = al.HybridSVR(**options).fit(X.iloc[train], Y.iloc[train], groups)
+        predictions = model.predict_subsets(X.iloc[test])
+        predictions["baseline"] = Y.iloc[train].mean()
+        for method, predicted in predictions.items():
+            rows[method, number] = metrics.rating_scores(Y.iloc[test], predicted)
+    return pd.DataFrame(rows).T
+
+
+# %%
+scores = {setting: experiment(options) for setting, options in SETTINGS.items()}
+scores["new themes"] = experiment({}, grouped=True)
+means = {name: s.groupby(level=0, sort=False).mean() for name, s in scores.items()}
+means["defaults"]
+
+# %% [markdown]
+# This is our version of the paper's Table 5, as means over the random splits. The figure adds the spread, and the literal scaling.
 
 # %% tags=["hide-input"]
-order = table.loc["random"].index
-figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.7), sharey=True)
-for ax, name in zip(axes, Y.columns, strict=True):
-    plots.compare(
-        scores[f"{name} AAD"]["random"].unstack(0)[order],
-        f"{name.capitalize()} AAD (scale points)",
-        "baseline",
-        ax,
-    )
+# Draw every split's errors under two of the settings.
+methods = means["defaults"].index
+figure, axes = plt.subplots(2, 2, figsize=(7.4, 6), sharex="col", sharey=True)
+for row, setting in zip(axes, ("defaults", "literal"), strict=True):
+    for ax, name in zip(row, Y.columns, strict=True):
+        dots = scores[setting][f"{name} AAD"].unstack(0)[methods]
+        label = "AAD (scale points)" if setting == "literal" else ""
+        plots.compare(dots, label, "baseline", ax)
+        ax.set_title(f"{name}, {setting}")
 figure.suptitle(
-    f"Low-level features barely leave the baseline ({data.name}, random splits)"
+    f"Each subset's error ({data.name}; a dot per split, a bar at the mean)"
 )
-show(
-    "Valence and arousal error for seven subsets, the hybrid and the baseline, with a dot per split."
-)
-
-# %% tags=["remove-cell"]
-for protocol in ("random", "grouped"):
-    best = table.loc[protocol, "hybrid"]
-    glue(
-        ".2f",
-        0.025,
-        **{
-            f"{protocol}_{key.replace(' ', '_').lower()}": value
-            for key, value in best.items()
-        },
-    )
-glue(
-    ".2f",
-    0.02,
-    baseline_valence=table["valence AAD"]["random", "baseline"],
-    low_level_valence=table["valence AAD"]["random", order[0]],
-)
+chapter.show("Valence and arousal error of each subset, the hybrid and the baseline.")
 
 # %% [markdown]
-# Always answering the mean misses valence by {glue:text}`baseline_valence` points. Color, texture and composition bring that down to only {glue:text}`low_level_valence`. The hybrid reaches {glue:text}`random_valence_aad`, with a correlation of {glue:text}`random_valence_r` for valence and {glue:text}`random_arousal_r` for arousal. What a picture shows matters far more than how it looks.
+# Always answering the mean misses valence by 1.02<!--baseline_valence--> points. Color, texture and composition bring that down to only 0.97<!--low_level_valence-->. The hybrid reaches 0.53<!--random_valence_aad-->, with a correlation of 0.83<!--random_valence_r--> for valence and 0.78<!--random_arousal_r--> for arousal.
 #
-# Adding low-level features to the concepts makes things worse, not better. The kernel measures one distance over all columns, and 628 noisy columns, each stretched to the range from 0 to 1, drown out a few informative probabilities. The hybrid's real service is to leave them out.
+# In the lower panels, adding low-level features seems to ruin the concepts. In the upper ones it costs only a little. Most of the harm came from the scaling, under which 628 low-level columns drown out the probabilities.
 #
-# Does it do more than that? With a single target there is nothing to mix: the hybrid *is* one of the seven subsets, the one that cross-validation liked best. It can match the best subset, but never beat it except by luck.
+# ## The paper's claims
+#
+# We judge by [the book's rule](05_admixture.ipynb) and the paper's measure. Its ratings are on another scale, so an effect is the *share* of a rival's AAD that a method saves. In its Table 5, concepts have a valence error of 1.273 where low-level features have 1.347, which saves 5.5%.
+
 
 # %%
-gains = {}
-for name in Y.columns:
-    errors = scores[f"{name} AAD"]["random"].unstack(0)
-    rival = errors.drop(columns=["hybrid", "baseline"]).mean().idxmin()
-    gains[f"{name}: hybrid minus {rival}"] = metrics.paired_test(
-        errors["hybrid"], errors[rival]
-    )
-gains = pd.DataFrame(gains).T
-gains
+def judge(method, rivals, claimed):
+    """How much of the best rival's error `method` saves, by rating and setting."""
+    tests = {}
+    for name in Y.columns:
+        for setting, table in scores.items():
+            errors = table[f"{name} AAD"].unstack(0)
+            rival = errors[rivals].mean().idxmin()
+            saved = 1 - errors[method] / errors[rival]
+            tests[name, setting] = metrics.paired_test(saved)
+    verdicts = chapter.verdict(tests, {key: claimed[key[0]] for key in tests})
+    for name in Y.columns:
+        print(f"For {name}: {chapter.overall(verdicts.verdict[name])}")
+    return verdicts
 
-# %% tags=["remove-cell"]
-glue(hybrid_verdict="holds" if (gains.high < 0).all() else "does not hold")
 
 # %% [markdown]
-# The differences are within noise, so the paper's statement that the hybrid outperforms every subset {glue:text}`hybrid_verdict` here. Its own Table 5 agrees with us. The hybrid's valence error there, 1.2093, equals that of one subset, and its arousal error, 0.6802, is worse than the best subset's 0.6703.
+# **Concepts beat low-level features.**
+
+# %%
+claimed = {"valence": 1 - 1.273 / 1.347, "arousal": 1 - 0.6802 / 0.734}
+over_low_level = judge(concepts, [low], claimed)
+over_low_level
+
+# %% [markdown]
+# The claim *holds*<!--concept_verdict--> for both ratings in every setting, and by far more than in the paper. What a picture shows matters more than how it looks.
+#
+# **Low-level features add to the concepts.** In Table 5, all three blocks are a little better than objects and places.
+
+# %%
+claimed = {"valence": 1 - 1.265 / 1.273, "arousal": 1 - 0.6703 / 0.6802}
+together = judge(" + ".join(blocks), [concepts], claimed)
+together
+
+# %% [markdown]
+# No setting shows a gain. For valence, some intervals reach the paper's very small one, so the verdict is *inconclusive*<!--together_valence_verdict-->. For arousal the claim *does not hold*<!--together_arousal_verdict-->, but that is on the edge: the interval on new themes ends just short of the paper's gain, and another processor can tip it.
+#
+# **The hybrid outperforms all regressors "trained on individual feature sets".** With a single target there is nothing to mix: the hybrid *is* one of the seven subsets, the one that cross-validation liked best. So on any one split it cannot beat all seven, and it does not in Table 5 either. Its valence error there, 1.2093, equals that of one subset, and its arousal error, 0.6802, is worse than the best subset's 0.6703. The fair reading is that it beats each block taken alone, which the table does show.
+
+# %%
+claimed = {"valence": 1 - 1.2093 / 1.347, "arousal": 1 - 0.6802 / 0.6826}
+over_blocks = judge("hybrid", blocks, claimed)
+over_blocks
+
+# %% [markdown]
+# For valence the claim *does not hold*<!--hybrid_valence_verdict--> here, and for arousal, where the paper's gain is tiny, it is *inconclusive*<!--hybrid_arousal_verdict-->. The reason lies in our features. Places, which a newer network scores, are about as good alone as in any company, so the hybrid can only find them. An interval of no width means that it did so on every split.
 #
 # ## New themes are harder
 #
 # Now compare the two kinds of split.
 
 # %% tags=["hide-input"]
-hybrid = scores.xs("hybrid", level=1)
-both = pd.DataFrame(
-    {
-        f"{name}, {protocol}": hybrid[f"{name} r"][protocol]
-        for name in Y.columns
-        for protocol in ("random", "grouped")
-    }
-)
-plots.compare(
-    both.assign(baseline=0),
-    "Correlation with the mean ratings (a dot per split)",
-    "baseline",
-)
-plt.title(f"The hybrid does worse on themes that it has not seen ({data.name})")
-show(
-    "Correlations for valence and arousal under random and theme-grouped splits. The grouped ones are lower and more spread out."
-)
-
-# %%
-table.loc["grouped"]
+# Draw the hybrid's correlations under both kinds of split.
+dots = pd.DataFrame()
+for name in Y.columns:
+    dots[f"{name}, random splits"] = scores["defaults"].loc["hybrid"][f"{name} r"]
+    dots[f"{name}, new themes"] = scores["new themes"].loc["hybrid"][f"{name} r"]
+dots["baseline"] = 0
+plots.compare(dots, "Correlation with the mean ratings (a dot per split)", "baseline")
+plt.title(f"The hybrid on random and on grouped splits ({data.name})")
+chapter.show("Correlations for valence and arousal under random and grouped splits.")
 
 # %% [markdown]
-# On unseen themes the correlations fall to {glue:text}`grouped_valence_r` and {glue:text}`grouped_arousal_r`, and they vary much more from split to split, because one large theme can dominate a test set. The gap is the part of the first result that was memory: having seen other dogs rated, the model knows this dog's rating. That is a fair skill if your new pictures are more of the same. If they come from another laboratory, the grouped figure is the one to expect.
+# On unseen themes the correlations fall to 0.70<!--grouped_valence_r--> and 0.65<!--grouped_arousal_r-->, and they vary more from split to split, because one large theme can dominate a test set. The gap is the part of the first result that was memory: having seen other dogs rated, the model knows this dog's rating. That is a fair skill if your new pictures are more of the same. If they come from another laboratory, the grouped figure is the one to expect.
 #
 # ## What the predictions look like
 #
-# One number cannot show *how* a model is wrong. We predict every picture from folds that exclude its theme, and draw the result beside the truth.
+# One number cannot show *how* a model is wrong. We predict every picture from folds that exclude its theme, and set the result beside the truth.
 
 # %%
-predicted = al.held_out(al.HybridSVR(random_state=0), X, Y, data.folds(), data.groups)
-figure, axes = plt.subplots(1, 2, figsize=(7.2, 4.3), sharey=True)
-for ax, (title, points) in zip(
-    axes, {"rated": Y, "predicted": predicted}.items(), strict=True
-):
-    plots.circumplex(
-        points, data.scale, ax, c=Y.valence, cmap="coolwarm_r", alpha=0.9
-    ).set_title(title)
-figure.suptitle(
-    f"Predictions huddle toward the middle ({data.name}; color is rated valence)"
-)
-show(
-    "Two circumplex plots. The ratings form a wide V; the predictions form a smaller cloud near the center."
-)
+predicted = al.held_out(al.HybridSVR(), X, Y, data.folds(), data.groups)
+valences = pd.DataFrame({"rated": Y.valence, "predicted": predicted.valence})
+summary = valences.agg(["std", "min", "max"])
+summary.loc["pictures under 2"] = (valences < 2).sum()
+summary
 
-# %% tags=["remove-cell"]
-glue(".0%", 0.04, shrinkage=predicted.valence.std() / Y.valence.std())
+# %% tags=["hide-input"]
+# Draw the ratings and the predictions.
+figure, axes = plt.subplots(1, 2, figsize=(7.2, 4.3), sharey=True)
+panels = {"rated": Y, "predicted": predicted}
+for ax, (title, points) in zip(axes, panels.items(), strict=True):
+    plots.circumplex(points, data.scale, ax, c=Y.valence, cmap="coolwarm_r", alpha=0.9)
+    ax.set_title(title)
+figure.suptitle(f"A dot per picture, red if rated unpleasant ({data.name})")
+chapter.show("The ratings and the held-out predictions on two valence-arousal planes.")
 
 # %% [markdown]
-# The colors still run from red on the left to blue on the right, so the order is roughly kept. But the predicted valences have only {glue:text}`shrinkage` of the rated spread, and the boomerang has collapsed into a blob. A model that is unsure does best by staying near the mean, so this is no bug. It does mean that you cannot use such a model to find extreme stimuli by asking for a valence under 2. Take its lowest-ranked pictures instead.
+# The colors still run from red on the left to blue on the right, so the order is roughly kept. But the predicted valences have only 77%<!--shrinkage--> of the rated spread, and the boomerang has shrunk toward a blob. A model that is unsure does best by staying near the mean, so this is no bug. It does mean that a threshold is a poor way to find extreme stimuli: 36<!--rated_under--> pictures are rated under 2, and the model puts 12<!--predicted_under--> there. Take its lowest-ranked pictures instead.
 #
 # ## The paper's data
 #
 # Emotion6 has valence and arousal on a scale from 1 to 9, so none of its errors can be compared with those above. The stored run uses its real ratings and fixed split, with feature files computed by others (CLIP embeddings and 168 handcrafted values) in place of its pictures.
 
 # %%
-paper = al.load_dataset(paper_dataset)
-[(train, test)], F, V = (
-    paper.splits(1),
-    features(paper, BLOCKS, device, or_supplied=True),
-    paper.valence_arousal,
-)
-predictions = al.HybridSVR(random_state=0).fit(
-    F.iloc[train], V.iloc[train]
-).predict_subsets(F.iloc[test]) | {"baseline": V.iloc[train].mean()}
-on_paper = pd.DataFrame(
-    {name: metrics.rating_scores(V.iloc[test], p) for name, p in predictions.items()}
-).T
-if paper.name == "emotion6":
-    on_paper.loc["the paper's hybrid, on its own features"] = pd.Series(
-        {"valence AAD": 1.209, "arousal AAD": 0.680}
-    )
+F = chapter.features(paper, BLOCKS, device)
+V = paper.valence_arousal
+[(train, test)] = paper.splits(1)
+guesses = {"baseline": V.iloc[train].mean()}
+for setting in ("literal", "defaults"):
+    model = al.HybridSVR(**SETTINGS[setting]).fit(F.iloc[train], V.iloc[train])
+    guesses[setting] = model.predict(F.iloc[test])
+marks = {name: metrics.rating_scores(V.iloc[test], q) for name, q in guesses.items()}
+on_paper = pd.DataFrame(marks).T
 on_paper
 
-# %% tags=["remove-cell"]
-glue(
-    ".3f",
-    0.015,
-    paper_valence=on_paper["valence AAD"].hybrid,
-    paper_arousal=on_paper["arousal AAD"].hybrid,
-    paper_baseline_arousal=on_paper["arousal AAD"].baseline,
-)
-
 # %% [markdown]
-# With CLIP features, the paper's learner cuts the published valence error from 1.209 to {glue:text}`paper_valence`. Arousal hardly moves, from 0.680 to {glue:text}`paper_arousal`. The baseline, which the paper does not report, shows why: always answering the mean already gives {glue:text}`paper_baseline_arousal`. The paper's arousal error looks much better than its valence error only because Emotion6's pictures differ little in arousal.
+# With CLIP's features, the paper's learner cuts the published valence error from 1.209 to 0.722<!--paper_valence-->. Arousal hardly moves, from 0.680 to 0.657<!--paper_arousal-->. The baseline, which the paper does not report, shows why: always answering the mean already gives 0.739<!--paper_baseline_arousal-->. The paper's arousal error looks much better than its valence error only because Emotion6's pictures differ little in arousal.
 #
 # ## Takeaways
 #
-# - Concepts predict valence and arousal. Low-level features add next to nothing, and can hurt.
+# - Concepts predict valence and arousal far better than low-level features do.
+# - How much low-level features hurt is mostly a matter of scaling. We found no setting in which they help.
 # - For a single rating, the hybrid is model selection and no more.
 # - Split by theme if you care about new pictures, and never read an AAD without the baseline's.
 #
 # ## Exercises
-#
+
+# %% [markdown]
 # **1.** Arousal is lowest at neutral valence. How well does the distance of the *rated* valence from the scale's midpoint predict arousal, with no picture at all?
 
-# %% tags=["hide-cell"]
-extremity = (Y.valence - np.mean(data.scale)).abs()
-print(
-    f"r with valence: {Y.arousal.corr(Y.valence):.2f}; with its distance from neutral: {Y.arousal.corr(extremity):.2f}"
-)
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# extremity = (Y.valence - np.mean(data.ends["valence"])).abs()
+# print(f"r with valence: {Y.arousal.corr(Y.valence):.2f}")
+# print(f"r with its distance from neutral: {Y.arousal.corr(extremity):.2f}")
+# ```
+#
+# ```text
+# r with valence: -0.06
+# r with its distance from neutral: 0.47
+# ```
+#
+# Valence itself says almost nothing about arousal, but its distance from neutral says a good deal.
+#
+# </details>
 
 # %% [markdown]
 # **2.** Are unpleasant pictures predicted as well as pleasant ones? Compute the mean signed error in each third of the valence range.
 
-# %% tags=["hide-cell"]
-thirds = pd.cut(Y.valence, 3, labels=["unpleasant", "neutral", "pleasant"])
-(predicted.valence - Y.valence).groupby(thirds, observed=True).agg(["mean", "count"])
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# thirds = pd.cut(Y.valence, 3, labels=["unpleasant", "neutral", "pleasant"])
+# errors = predicted.valence - Y.valence
+# print(errors.groupby(thirds, observed=True).agg(["mean", "count"]).round(1))
+# ```
+#
+# ```text
+#              mean  count
+# valence
+# unpleasant  0.900    150
+# neutral     0.100    360
+# pleasant   -0.500    390
+# ```
+#
+# No: both ends are pulled toward the middle, and the unpleasant pictures, which are fewer, are pulled about twice as far.
+#
+# </details>
+
+# %% tags=["remove-cell"]
+# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
+if chapter.recording():
+    for name, prefix in {"defaults": "random", "new themes": "grouped"}.items():
+        figures = means[name].loc["hybrid"]
+        figures.index = figures.index.str.lower().str.replace(" ", "_")
+        chapter.record(data, ".2f", 0.025, **figures.add_prefix(f"{prefix}_"))
+    errors = means["defaults"]["valence AAD"]
+    chapter.record(
+        data,
+        ".2f",
+        0.02,
+        baseline_valence=errors.baseline,
+        low_level_valence=errors[low],
+    )
+
+    chapter.record(data, concept_verdict=chapter.overall(over_low_level.verdict))
+    for prefix, table in {
+        "concept": over_low_level,
+        "together": together,
+        "hybrid": over_blocks,
+    }.items():
+        for name in Y.columns:
+            ends = table.loc[(name, "defaults"), ["effect", "low", "high"]]
+            chapter.record(data, "+.0%", 0.05, **ends.add_prefix(f"{prefix}_{name}_"))
+    for name in Y.columns:
+        chapter.record(
+            data,
+            "",
+            None,
+            **{f"together_{name}_verdict": chapter.overall(together.verdict[name])},
+        )
+        chapter.record(
+            data,
+            **{f"hybrid_{name}_verdict": chapter.overall(over_blocks.verdict[name])},
+        )
+    chapter.claim(data, no_gain=(together.low < 0).all())
+    chapter.claim(
+        data, scaling_harms=together.effect.xs("literal", level=1).max() < -0.15
+    )
+
+    chapter.record(
+        data, ".0%", 0.05, shrinkage=summary.predicted["std"] / summary.rated["std"]
+    )
+    chapter.record(
+        data, ".0f", 8, **summary.loc["pictures under 2"].add_suffix("_under")
+    )
+    errors = on_paper.filter(like="AAD").set_axis(["valence", "arousal"], axis=1)
+    chapter.record(paper, ".3f", 0.015, **errors.loc["defaults"].add_prefix("paper_"))
+    chapter.record(paper, ".3f", 0.001, paper_baseline_arousal=errors.arousal.baseline)
