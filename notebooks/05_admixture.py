@@ -323,7 +323,7 @@ print("Verdict:", inverse_verdict)
 # %% [markdown]
 # The nearest mixture fails, just as the paper says. A real picture shows one or two places, while every mixture of profiles is spread over dozens. The mixture nearest to such a spike uses only a few profiles, and its zeros ruin the KL.
 #
-# But that is the inverse's fault and not the model's. With the same profiles over places and no filter, Bayes' rule reaches a KL of 0.634<!--bayes_kl--> against the baseline's 0.765<!--baseline_kl-->, and a Bhattacharyya coefficient of 0.788<!--bayes_bc--> against 0.740<!--baseline_bc-->. Only the filter at a probability of 0.1, which throws the fainter concepts away, spoils it. As a statement about the model, the claim *does not hold*<!--inverse_verdict-->. The paper is still right to move on, since [kernel regression](06_hybrid_svr.ipynb) can do much better.
+# But that is the inverse's fault and not the model's. With the same profiles over places and no filter, Bayes' rule reaches a KL of 0.634<!--bayes_kl--> against the baseline's 0.765<!--baseline_kl-->, and a Bhattacharyya coefficient of 0.788<!--bayes_bc--> against 0.740<!--baseline_bc-->. Only the filter at a probability of 0.1, which throws the fainter concepts away, spoils its KL. As a statement about the model, the claim *does not hold*<!--inverse_verdict-->. The paper is still right to move on, since [kernel regression](06_hybrid_svr.ipynb) can do much better.
 #
 # ## Takeaways
 #
