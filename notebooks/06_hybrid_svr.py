@@ -229,7 +229,7 @@ over_subsets = judge("hybrid", names, claimed)
 over_subsets
 
 # %% [markdown]
-# The hybrid sits among the best subsets, not beyond them. By the Bhattacharyya coefficient, every interval ends below the paper's gain, so the claim *does not hold*<!--hybrid_verdict-->. It *does not hold*<!--hybrid_accuracy_verdict--> by accuracy either. Both verdicts are near an edge, where another processor can tip a row. A small gain remains possible, and with a wide $\varepsilon$, KL shows one. Note too that our places come from a much newer network than our objects, which leaves the emotions less to choose between than the paper's had.
+# The hybrid sits among the best subsets, not beyond them. By the Bhattacharyya coefficient, every interval ends below the paper's gain, so the claim *does not hold*<!--hybrid_verdict-->. It *does not hold*<!--hybrid_accuracy_verdict--> by accuracy either. Both verdicts are near an edge, where another processor can tip a row. A small gain remains possible, and with a wide $\varepsilon$, KL shows one. Note too that our places come from a much newer network than our objects, which may leave the emotions less to choose between than the paper's had.
 #
 # **Concepts and low-level features together classify best.** The paper concludes this without a size. Its own Table 3 does not show it: all three blocks get 42.0% there, and the concepts alone 49.8%.
 
@@ -288,7 +288,7 @@ own_subsets
 #
 # ## The cost of a zero
 #
-# Under the literal settings the hybrid's KL is 0.729<!--literal_kl-->, hardly better than the baseline's 0.767<!--baseline_kl-->, although it is well ahead by the other measures. Whenever an output was clipped to zero and one viewer of eleven chose that emotion anyway, KL charges $\frac{1}{11} \ln \frac{1/11}{10^{-10}} = 1.9$ nats. The $10^{-10}$ is only our convention for scoring a zero.
+# Under the literal settings the hybrid's KL is 0.729<!--literal_kl-->, hardly better than the baseline's 0.767<!--baseline_kl-->, although it is well ahead by the other measures. Whenever an output was clipped to zero and one viewer of eleven chose that emotion anyway, KL charges $\frac{1}{11} \ln \frac{1/11}{10^{-10}} = 1.9$ nats. The $10^{-10}$ is only [our convention](02_what_viewers_feel.ipynb) for scoring a zero.
 
 # %% tags=["hide-input"]
 # Draw KL against the value that stands in for a zero.
@@ -444,7 +444,7 @@ print(on_art.to_string())
 in_art
 
 # %% [markdown]
-# That low-level features carry emotion in art *holds*<!--art_verdict-->. Whether they add to the concepts is *inconclusive*<!--art_added_verdict-->.
+# The claim that low-level features carry emotion in art *holds*<!--art_verdict-->. Whether they add to the concepts is *inconclusive*<!--art_added_verdict-->.
 #
 # ## Where we depart from the paper
 #

@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -13,7 +13,9 @@
 #
 # The evidence paper (Liu et al., 2011, section 4) says so. It sorts pictures into the four quadrants of the circumplex, from ten low-level sources, and reports 54.7% for evidence theory against 53.1% for the best simple rule. It gives no spread and no baseline.
 #
-# **You will learn** whether that result carries over to another set, what happens when one strong source joins ten weak ones, and what evidence theory offers besides accuracy.
+# **You will learn** how real SVM outputs become masses, whether the paper's results carry over to another set, what happens when strong sources join the weak ones, and what evidence theory offers besides accuracy.
+#
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses OASIS's ratings and features, which are built in. The prose describes the stored run.
 
 # %% tags=["parameters"]
 dataset = "oasis"  # "iaps", if you have a copy, is the paper's own experiment
@@ -21,441 +23,549 @@ repeats = 10  # 80/20 splits of each kind
 device = "auto"
 
 # %%
+from types import SimpleNamespace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
+from sklearn.base import clone
 from sklearn.calibration import calibration_curve
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import precision_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils import compute_sample_weight
 
 import affectlib as al
-from affectlib import metrics, plots
-from affectlib.chapter import features, glue, show, start
-from affectlib.features.low_level import SOURCES
+from affectlib import chapter, evidence, metrics, plots
 
-start(dataset)
-STRONG = ["objects", "places", "affect", "prior", "embedding"]
-RULES = ["max", "min", "mean", "majority", "dempster", "cautious", "discounted"]
+chapter.start()
+data = chapter.load(dataset)
 
 # %% [markdown]
 # ## Four simple rules
 #
-# Three classifiers give these probabilities for two classes: (0.9, 0.2), (0.4, 0.5) and (0.1, 0.3). The paper's Equations 6 to 9 combine the scores $q^s_k$ of source $s$ for class $k$ as
+# Three classifiers give these scores for two classes: (0.9, 0.2), (0.4, 0.5) and (0.1, 0.3). The paper's Equations 6 to 9 combine the scores $q^s_k$ of source $s$ for class $k$ as
 #
 # $$
-# \tfrac{1}{S} \textstyle\sum_s q^s_k, \qquad \min_s q^s_k, \qquad \max_s q^s_k, \qquad \sum_s \, [\,k = \arg\max_l q^s_l\,].
-# $$ (simple-rules)
+# \begin{aligned} & \operatorname{mean}_s q^s_k, \quad \min_s q^s_k, \quad \max_s q^s_k, \\ & \textstyle\sum_s \, [\,k = \arg\max_l q^s_l\,]. \end{aligned} \qquad (9.1)
+# $$
 #
-# The last counts the sources whose best class is $k$. The mean gives (0.47, 0.33) and the maximum (0.9, 0.5), so both choose the first class. The minimum gives (0.1, 0.2) and the vote is one to two, so both choose the second. None of the rules in {eq}`simple-rules` asks how good each classifier is. Evidence fusion does: as [the last chapter](08_evidence_by_hand.ipynb) showed, it weights each classifier by its precision and lets it abstain.
+# The last is our reading of its majority vote: it counts the sources whose best class is $k$, and we let the mean break ties.
+
+
+# %%
+def simple_rules(scores):
+    """Equation 9.1: (sources, pictures, classes) -> (pictures, classes), by rule."""
+    mean = scores.mean(axis=0)
+    votes = (scores == scores.max(axis=2, keepdims=True)).sum(axis=0)
+    extremes = {"max": scores.max(axis=0), "min": scores.min(axis=0)}
+    return extremes | {"mean": mean, "majority": votes + mean / 1000}
+
+
+example = simple_rules(np.array([[[0.9, 0.2]], [[0.4, 0.5]], [[0.1, 0.3]]]))
+pd.DataFrame({rule: fused[0] for rule, fused in example.items()}, ["first", "second"])
+
+# %% [markdown]
+# Two rules choose the first class and two the second. None of the rules in Equation 9.1 asks how good each classifier is. Evidence fusion does: as [the last chapter](08_evidence_by_hand.ipynb) showed, it weights each classifier by its precision and lets it abstain.
 #
 # ## The task
 #
-# The paper's pictures, IAPS, are released only under a signed agreement. The stored run uses OASIS, an open set built for the same purpose, with the quadrants cut at the middle of the scale.
+# The paper's pictures, IAPS, are released only under a signed agreement. The stored run uses OASIS, an open set built for the same purpose, with the quadrants cut at the middle of the scale. Beside the paper's ten weak sources we load five strong ones, for later.
 
 # %%
-data = al.load_dataset(dataset)
-X, y = features(data, SOURCES + STRONG, device), data.quadrants
-weak = al.select(X, *SOURCES)
-splits = {
-    "random": data.splits(repeats, 0.2, grouped=False),
-    "grouped": data.splits(repeats, 0.2),
-}
-y.value_counts(normalize=True).to_frame("share of pictures")
+WEAK = list(al.low_level.SOURCES)
+STRONG = ["objects", "places", "affect", "prior", "embedding"]
+X = chapter.features(data, WEAK + STRONG, device)
+y = data.quadrants
+random_splits = data.splits(repeats, 0.2, grouped=False)
+y.value_counts().to_frame("pictures").assign(share=y.value_counts(normalize=True))
 
 # %% [markdown]
-# The classes are unequal, so always naming the largest is right far more often than one time in four. That is our baseline. We also report *balanced accuracy*, the mean of the four quadrants' recalls, on which any constant answer scores 0.25.
+# The classes are unequal, so always naming the largest is right for 43.6%<!--majority--> of the pictures. The paper's "classification rate" is not fooled by that. Its 54.7% is the mean of the four quadrants' recalls, or *balanced accuracy*, on which any constant answer scores 25%. That is our measure too.
+
+
+# %%
+def balanced_accuracy(truth, said):
+    right = truth == np.asarray(said)
+    return right.groupby(truth).mean().mean()
+
+
+# %% [markdown]
+# ## From SVMs to masses
 #
+# Here is the paper's method on one split and two sources. Each source gets an SVM per class, in which the members weigh as much as the rest. Its precisions come from held-out outputs, with one extra right and one extra wrong answer.
+
+# %%
+train, test = random_splits[0]
+known = y.iloc[train]
+members = [(known == name).to_numpy() for name in np.unique(known)]
+inner = list(StratifiedKFold(5).split(known, known))
+
+
+# %%
+def one_against_all(features, member):
+    """An SVM's outputs for the test pictures, and the precisions of its yes and no."""
+    weights = {True: (~member).sum() / member.sum()}
+    svm = SVC(C=1, gamma=0.5 / features.shape[1], class_weight=weights)
+    said = cross_val_predict(svm, features[train], member, cv=inner)
+    yes = (member[said].sum() + 1) / (said.sum() + 2)
+    no = ((~member)[~said].sum() + 1) / ((~said).sum() + 2)
+    svm.fit(features[train], member)
+    return svm.decision_function(features[test]), (yes, no)
+
+
+# %%
+two = al.select(X, "hsv_moments", "tamura")
+masses = []
+for source in ("hsv_moments", "tamura"):
+    block = al.select(two, source)
+    features = StandardScaler().fit(block.iloc[train]).transform(block)
+    svms = [one_against_all(features, member) for member in members]
+    outputs = np.column_stack([output for output, _ in svms])  # (pictures, classes)
+    precisions = np.column_stack([pair for _, pair in svms])  # (2, classes)
+    masses.extend(evidence.classifier_masses(outputs, precisions))
+by_hand = evidence.pignistic(evidence.combine(masses))
+print(f"{len(masses)} mass functions for each of {len(by_hand)} pictures")
+
+# %%
+model = al.EvidenceFusion("dempster", C=[1], gamma=[1], cv=inner)
+library = model.fit(two.iloc[train], known).predict_proba(two.iloc[test])
+agrees = np.abs(library - by_hand).mean() < 0.005
+print("The library agrees:", agrees)
+
+# %% [markdown]
+# `al.EvidenceFusion` does the same for every source, and also tunes $C$ and $\gamma$ within the training set. We fit it on ten random splits, as the paper does; again with no tuning, since the paper gives no grid; and on ten splits that keep each of OASIS's themes on one side. This is the chapter's slowest step.
+
+# %%
+setups = {
+    "defaults": (al.EvidenceFusion(), random_splits, None),
+    "no tuning": (al.EvidenceFusion(C=[1], gamma=[1]), random_splits, None),
+    "new themes": (al.EvidenceFusion(), data.splits(repeats, 0.2), data.groups),
+}
+
+# %%
+runs = {setting: [] for setting in setups}
+for setting, (template, splits, groups) in setups.items():
+    for train, test in splits:
+        together = None if groups is None else groups.iloc[train]
+        model = clone(template).fit(X.iloc[train], y.iloc[train], together)
+        run = SimpleNamespace(model=model, known=y.iloc[train], truth=y.iloc[test])
+        run.new = X.iloc[test]
+        run.margins = model.margins(run.new)  # (sources, pictures, classes)
+        run.scores = model.source_scores(run.new)  # the same, as probabilities
+        runs[setting].append(run)
+
+# %% [markdown]
+# All rules share these SVMs. A *method* is now any function that turns one run into scores for each class, and `rates` gives its balanced accuracy on every split.
+
+
+# %%
+def rates(method, setting="defaults", **options):
+    rows = []
+    for run in runs[setting]:
+        rate = {}
+        for name, scores in method(run, **options).items():
+            said = run.model.classes_[scores.argmax(axis=1)]
+            rate[name] = balanced_accuracy(run.truth, said)
+        rows.append(rate)
+    return pd.DataFrame(rows)
+
+
+# %%
+def each_source(run):
+    return dict(zip(run.model.sources_, run.scores, strict=True))
+
+
+alone = {setting: rates(each_source, setting) for setting in setups}
+
+# %% [markdown]
 # ## Each source alone
 #
-# The paper's Figure 6 tests each source with two SVMs, one for the side of valence and one for the side of arousal. A picture counts as right if both are.
+# The paper's Figure 6 tests each source in another way, with one SVM for the side of valence and one for the side of arousal. We add that design.
 
 # %%
-sides, alone = y.str.split(", ", expand=True), {}
-for protocol, groups in (("random", None), ("grouped", data.groups)):
-    for number, (train, test) in enumerate(splits[protocol]):
-        right = pd.DataFrame(True, y.index[test], SOURCES)
-        for _, side in sides.items():
-            svm = al.HybridSVC(subsets=SOURCES).fit(
-                weak.iloc[train],
-                side.iloc[train],
-                None if groups is None else groups.iloc[train],
-            )
-            margins = svm.subset_margins(weak.iloc[test])
-            for source in SOURCES:
-                right[source] &= (
-                    svm.classes_[margins[source].argmax(1)] == side.iloc[test]
-                )
-        alone[protocol, number] = right.assign(
-            baseline=y.iloc[test] == y.iloc[train].mode()[0]
-        ).mean()
-alone = pd.DataFrame(alone).T
+weak_X = al.select(X, *WEAK)
+rows = []
+for train, test in random_splits:
+    said = []
+    for _, side in y.str.split(", ", expand=True).items():
+        svm = al.HybridSVC(subsets=WEAK).fit(weak_X.iloc[train], side.iloc[train])
+        margins = svm.subset_margins(weak_X.iloc[test])
+        said.append(pd.DataFrame({s: svm.classes_[margins[s].argmax(1)] for s in WEAK}))
+    quadrants = said[0] + ", " + said[1]
+    rows.append({s: balanced_accuracy(y.iloc[test], quadrants[s]) for s in WEAK})
+alone["two SVMs"] = pd.DataFrame(rows)
 
 # %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 2, figsize=(7.4, 4), sharey=True)
-for ax, protocol in zip(axes, splits, strict=True):
-    plots.compare(
-        alone.loc[protocol].assign(guessing=0.25),
-        f"Accuracy, {protocol} splits",
-        "baseline",
-        ax,
-    )
-figure.suptitle(f"No low-level source beats naming the largest quadrant ({data.name})")
-show(
-    "Accuracy of each of the ten sources over ten splits. All lie near blind guessing or between it and the majority baseline."
-)
-
-# %% tags=["remove-cell"]
-ranking = alone.loc["random"][SOURCES].mean().sort_values(ascending=False)
-glue(
-    ".1%",
-    0.02,
-    best_alone=ranking.iloc[0],
-    majority=y.value_counts(normalize=True).max(),
-)
-glue(
-    best_source=ranking.index[0],
-    texture_verdict="holds"
-    if set(ranking.index[:2]) <= {"lbp", "tamura", "cooccurrence"}
-    else "does not hold",
-)
+# Draw each weak source's rate under both designs.
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 4), sharex=True, sharey=True)
+designs = {"two SVMs": "an SVM per rating", "defaults": "an SVM per quadrant"}
+for ax, (setting, title) in zip(axes, designs.items(), strict=True):
+    dots = alone[setting][WEAK].assign(chance=0.25)
+    plots.compare(dots, "Balanced accuracy", "chance", ax).set_title(title)
+figure.suptitle(f"Each source alone ({data.name}; a dot per split, a bar at the mean)")
+chapter.show("Balanced accuracy of each of the ten sources, under two designs.")
 
 # %% [markdown]
-# The best source, {glue:text}`best_source`, gets {glue:text}`best_alone`, where the largest quadrant holds {glue:text}`majority` of the pictures. Our SVMs are balanced, so they do not lean on the class sizes, and the color sources and LBP do carry some information: they beat blind guessing. The paper found texture the most useful. Here that {glue:text}`texture_verdict`, since color does best.
+# The paper finds that texture (LBP, Tamura) is the best source, and that harmony and dynamism "carry important information". Our copy lacks the figure's values, so [the rule for verdicts](05_admixture.ipynb) has only directions to go by. We set the better of the two textures against the best of the color and line sources, and each of the two single values against chance.
+
+# %%
+others = [s for s in WEAK if s not in ("lbp", "tamura", "cooccurrence")]
+tests = {}
+for setting, table in alone.items():
+    texture = table[table[["lbp", "tamura"]].mean().idxmax()]
+    rival = table[table[others].mean().idxmax()]
+    tests["texture is best", setting] = metrics.paired_test(texture, rival, 0.2)
+    for source in ("harmony", "dynamism"):
+        tests[source, setting] = metrics.paired_test(table[source], 0.25, 0.2)
+
+# %%
+sources = chapter.verdict(tests).sort_index()
+on_sources = sources.verdict.groupby(level=0).agg(chapter.overall)
+print(on_sources.to_string())
+sources
+
+# %% [markdown]
+# LBP and the best color source are level. The difference is +0.3<!--texture_effect--> points, with an interval from −6.3<!--texture_low--> to +6.8<!--texture_high-->, so the claim for texture is *inconclusive*<!--texture_verdict-->. Harmony is a little above chance, clearly so only in some settings, and its verdict is *inconclusive*<!--harmony_verdict-->. For dynamism it is *inconclusive*<!--dynamism_verdict-->.
 #
 # ## The paper's comparison
 #
-# `al.EvidenceFusion` trains an SVM for each source and quadrant, each tuned within the training set. The rule only acts when predicting, so all rules share the same SVMs. For the simple rules, a logistic curve fitted to held-out outputs turns each output into a probability. We add two methods that a practitioner would try first: *early fusion*, one SVM on all the columns, and *stacking*, a logistic regression on the SVMs' held-out outputs.
+# For the simple rules, a logistic curve turns each SVM's output into a probability. Left to itself that curve would learn the class sizes, and with sources this weak every rule would then name the largest quadrant nearly every time, and score 25%. Any win over that would be an artifact. So `source_scores` takes the classes to be equally common, as balanced accuracy does.
+#
+# The paper's precisions follow the class sizes too. We keep them so, and try them at equal sizes as one more setting. Another is the `saturation`, the output at which a membership function reaches 1.
 
 
 # %%
-def compare_methods(X, protocol):
-    """The fitted fusion models, and every method's answers for every split."""
-    models, answers = [], []
-    for number, (train, test) in enumerate(splits[protocol]):
-        known = (
-            X.iloc[train],
-            y.iloc[train],
-            data.groups.iloc[train] if protocol == "grouped" else None,
-        )
-        model, new = al.EvidenceFusion().fit(*known), X.iloc[test]
-        margins = model.margins(new)
-        said = dict(
-            zip(
-                model.sources_,
-                model.classes_[model.source_scores(new).argmax(2)],
-                strict=True,
-            )
-        )
-        said |= {rule: model.set_params(rule=rule).predict(new) for rule in RULES}
-        said["early fusion"] = (
-            al.HybridSVC(subsets=[model.sources_]).fit(*known).predict(new)
-        )
-        said["stacking"] = (
-            LogisticRegression(C=0.3, max_iter=500)
-            .fit(np.hstack(model.held_out_), known[1])
-            .predict(np.hstack(margins))
-        )
-        answers.append(
-            pd.DataFrame(said).assign(
-                baseline=known[1].mode()[0], truth=y.iloc[test].to_numpy(), split=number
-            )
-        )
-        models.append(model)
-    return models, pd.concat(answers).set_index(["split", "truth"])
-
-
-def per_split(answers):
-    right = answers.eq(answers.index.get_level_values("truth"), axis=0)
-    return right.groupby("split").mean(), right.groupby(["split", "truth"]).mean()
+def equal_precisions(run):
+    """Each SVM's held-out precision of yes and no, if the classes were equally common."""
+    weights = compute_sample_weight("balanced", run.known)
+    precisions = np.empty_like(run.model.precisions_)
+    for s, k in np.ndindex(len(precisions), len(run.model.classes_)):
+        member = run.known == run.model.classes_[k]
+        said = run.model.held_out_[s, :, k] > 0
+        options = {"average": None, "sample_weight": weights, "zero_division": 0}
+        precisions[s, :, k] = precision_score(member, said, labels=[1, 0], **options)
+    return precisions
 
 
 # %%
-METHODS = [*RULES, "early fusion", "stacking", "baseline"]
-accuracy, recall = per_split(compare_methods(weak, "random")[1][METHODS])
-balanced = recall.groupby("split").mean()
-intervals = (
-    accuracy.apply(metrics.paired_test, test_size=0.2)
-    .loc[["mean", "low", "high"]]
-    .rename({"mean": "accuracy"})
-)
-pd.concat(
-    [recall.groupby("truth").mean(), intervals, balanced.mean().to_frame("balanced").T]
-).T
+def fuse(run, sources=WEAK, saturation=1, equal=False):
+    """The four simple rules and Dempster's, on the named sources."""
+    used = np.isin(run.model.sources_, sources)
+    precisions = equal_precisions(run) if equal else run.model.precisions_
+    pairs = zip(run.margins[used], precisions[used], strict=True)
+    masses = [evidence.classifier_masses(*pair, saturation) for pair in pairs]
+    fused = evidence.combine(np.concatenate(masses))
+    return simple_rules(run.scores[used]) | {"dempster": evidence.pignistic(fused)}
+
+
+# %%
+weak = {setting: rates(fuse, setting) for setting in setups}
+weak["equal precisions"] = rates(fuse, equal=True)
+weak["saturation 0.25"] = rates(fuse, saturation=0.25)
+weak["saturation 2"] = rates(fuse, saturation=2)
+pd.DataFrame({setting: table.mean() for setting, table in weak.items()}).T
 
 # %% [markdown]
-# This is our version of the paper's Table 1: recall in each quadrant, then accuracy with its 95% interval, then balanced accuracy. The row `dempster` is the paper's method. (In the printed table, the totals for the maximum and the mean, 51.87 and 53.10, look swapped when set against their columns. We quote them as printed.)
+# This is our version of the last row of the paper's Table 1, where Dempster's rule leads the best simple rule by 1.6 points. (The printed totals for the maximum and the mean, 51.87 and 53.10, look swapped when set against their columns. The lead is the same either way.)
 
 # %%
-figure, axes = plt.subplots(1, 2, figsize=(7.4, 4), sharey=True)
-plots.compare(accuracy, "Accuracy", "baseline", axes[0])
-plots.compare(balanced, "Balanced accuracy", "baseline", axes[1])
-figure.suptitle(f"From ten weak sources, no rule gets far ({data.name}, random splits)")
-show(
-    "Accuracy and balanced accuracy of ten methods over ten splits. Most accuracies are near the baseline."
-)
-
-# %%
-grouped_accuracy, grouped_recall = per_split(
-    compare_methods(weak, "grouped")[1][METHODS]
-)
-contests = {
-    "accuracy, random": accuracy,
-    "balanced, random": balanced,
-    "accuracy, grouped": grouped_accuracy,
-    "balanced, grouped": grouped_recall.groupby("split").mean(),
-}
-pd.DataFrame({name: table.mean() for name, table in contests.items()})
-
-# %% [markdown]
-# Keeping themes together changes little, since these features could not recognize a theme in the first place. Now the paired test of the paper's rule against the best of the four simple ones, on each measure.
-
-# %%
+SIMPLE = ["max", "min", "mean", "majority"]
 tests = {}
-for name, table in contests.items():
-    rival = table[RULES[:4]].mean().idxmax()
-    tests[f"{name}: dempster minus {rival}"] = metrics.paired_test(
-        table.dempster, table[rival], 0.2
-    )
-tests = pd.DataFrame(tests).T
-tests
-
-# %% tags=["remove-cell"]
-glue(
-    ".1%",
-    0.025,
-    weak_dempster=accuracy.dempster.mean(),
-    weak_simple=accuracy[RULES[:4]].mean().max(),
-    weak_stacking=accuracy.stacking.mean(),
-    weak_grouped=grouped_accuracy.dempster.mean(),
-)
-glue(
-    ".1%",
-    0.025,
-    weak_balanced=balanced.dempster.mean(),
-    weak_simple_balanced=balanced[RULES[:4]].mean().max(),
-)
-glue(evidence_verdict="holds" if tests.low.iloc[0] > 0 else "does not hold")
+for setting, table in weak.items():
+    rival = table[SIMPLE].mean().idxmax()
+    tests[setting, rival] = metrics.paired_test(table.dempster, table[rival], 0.2)
+contest = chapter.verdict(tests, claimed=0.016)
+print("Verdict:", chapter.overall(contest.verdict))
+contest
 
 # %% [markdown]
-# Dempster's rule gets {glue:text}`weak_dempster` and the best simple rule {glue:text}`weak_simple`. The paired test's interval includes zero, so on accuracy the paper's claim {glue:text}`evidence_verdict` here. On unseen themes the rule gets {glue:text}`weak_grouped`.
+# Dempster's rule gets 36.9%<!--weak_dempster--> and the best simple rule 39.9%<!--weak_simple-->. We see no sign of the paper's lead, and several intervals end just below it, so near the edge that another processor can tip them. But the setting that is fairest to the paper, in which its rule also has equal class sizes, leaves room for that lead, if only by a point. The verdict is *inconclusive*<!--evidence_verdict-->.
 #
-# The rules do differ in character. The simple ones work on probabilities, which for weak sources are little more than the class sizes. So they name the largest quadrant nearly every time, as their recalls show, and score about the baseline. Evidence fusion spreads its answers, and its balanced accuracy is {glue:text}`weak_balanced` against their best {glue:text}`weak_simple_balanced`. That gain is real, but early fusion and stacking get much of it too, with less theory.
+# Splitting by theme lowers every rule, and Dempster's to 31.8%<!--weak_grouped-->. Even color and texture profit from having seen a picture's relatives.
 #
-# ## One strong source among ten weak ones
+# ## Strong sources among the weak
 #
 # Neither paper tried the obvious next step: give the evidence paper the concept paper's features. We add objects and places, the SigLIP 2 embedding, and two blocks built on phrases about affect, which [the next chapter](10_better_learners.ipynb) explains.
 #
-# This sets up the echo of the last chapter. Ten weak sources, which make the same mistakes, can outvote a strong one. So we let the model learn a discount rate $\delta_s$ for each source. Under Dempster's rule the plausibilities $\mathrm{pl}_s(k)$ of a class multiply, and discounting pulls each toward 1:
+# This sets up the echo of the last chapter. Ten weak sources, which make the same mistakes, can outvote a strong one. So the library's default rule learns a *trust* $t_s$ between 0 and 1 for each source, and discounts it by $1 - t_s$. Under Dempster's rule the plausibilities $\mathrm{pl}_s(k)$ of a class multiply, and discounting pulls each toward 1:
 #
 # $$
-# \mathrm{pl}(k) \;\propto\; \prod_s \bigl(\delta_s + (1 - \delta_s) \, \mathrm{pl}_s(k)\bigr).
-# $$ (discounted)
+# p(k) \propto \prod_s \bigl(1 - t_s + t_s \, \mathrm{pl}_s(k)\bigr). \qquad (9.2)
+# $$
 #
-# We choose the rates for which {eq}`discounted`, normalized and computed from held-out outputs, gives the training labels the highest likelihood. A source that only repeats another adds nothing to that likelihood, and is discounted away.
+# With Equation 9.2 computed from held-out outputs, the trusts maximize
+#
+# $$
+# \sum_i \ln p_i(y_i) - 2 \sum_s t_s. \qquad (9.3)
+# $$
+#
+# The first term is the likelihood of the training labels. The second makes a source pay for its trust, so that luck alone does not let it in.
+
 
 # %%
-models, answers = compare_methods(X, "random")
-strong = {
-    "random": per_split(answers)[0],
-    "grouped": per_split(compare_methods(X, "grouped")[1])[0],
-}
-figure, axes = plt.subplots(1, 2, figsize=(7.4, 4.8), sharey=True)
-for ax, (protocol, table) in zip(axes, strong.items(), strict=True):
-    plots.compare(
-        table[STRONG + METHODS].rename(columns={s: f"{s} alone" for s in STRONG}),
-        f"Accuracy, {protocol} splits",
-        "baseline",
-        ax,
-    )
+def fuse_all(run):
+    return fuse(run, WEAK + STRONG) | {"discounted": run.model.predict_proba(run.new)}
+
+
+strong = {}
+for setting in ("defaults", "new themes"):
+    strong[setting] = alone[setting][STRONG].join(rates(fuse_all, setting))
+
+# %% tags=["hide-input"]
+# Draw the strong sources and the rules on all fifteen.
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 4.2), sharex=True, sharey=True)
+titles = ["random splits", "new themes"]
+for ax, table, title in zip(axes, strong.values(), titles, strict=True):
+    dots = table.rename(columns={s: f"{s} alone" for s in STRONG}).assign(chance=0.25)
+    plots.compare(dots, "Balanced accuracy", "chance", ax).set_title(title)
 figure.suptitle(
-    f"Plain Dempster falls below its best source; discounts repair it ({data.name})"
+    f"Strong sources, and rules on all fifteen ({data.name}; a dot per split)"
 )
-show(
-    "Accuracy of five strong sources alone and of ten ways to fuse all fifteen, on random and grouped splits."
+chapter.show(
+    "Balanced accuracy of five strong sources and of six rules on all fifteen."
 )
-
-# %% tags=["remove-cell"]
-for protocol, table in strong.items():
-    means = table.mean()
-    glue(
-        ".1%",
-        0.025,
-        **{
-            f"{protocol}_{name}": means[name]
-            for name in ("dempster", "cautious", "discounted", "stacking")
-        },
-        **{f"{protocol}_single": means[STRONG].max()},
-    )
 
 # %% [markdown]
-# On random splits the best single source gets {glue:text}`random_single`. Fusing all fifteen by the paper's rule *lowers* that to {glue:text}`random_dempster`, and the cautious rule, at {glue:text}`random_cautious`, does not help. With learned discounts, fusion reaches {glue:text}`random_discounted`, which is why that is the library's default. On unseen themes it gets {glue:text}`grouped_discounted`, against {glue:text}`grouped_single` for the best source. Stacking, at {glue:text}`random_stacking` and {glue:text}`grouped_stacking`, is a little behind.
+# Our own rule gets the same test as the paper's: how far is it ahead of each kind of rival?
 
 # %%
-trust = 1 - pd.DataFrame([model.discounts_ for model in models])
-plots.compare(trust, "Trust: 1 − discount rate (a dot per split)").set_title(
-    f"The model learns whom to believe ({data.name})"
-)
-show(
-    "Learned trust in each of fifteen sources. The embedding and the two phrase blocks are high and the rest are low."
-)
+kinds = {"Dempster": ["dempster"], "best simple rule": SIMPLE, "best source": STRONG}
+tests = {}
+for setting, table in strong.items():
+    for kind, rivals in kinds.items():
+        rival = table[table[rivals].mean().idxmax()]
+        tests[kind, setting] = metrics.paired_test(table.discounted, rival, 0.2)
+ours = chapter.verdict(tests).sort_index()
+ahead = ours.verdict.groupby(level=0).agg(chapter.overall)
+print(ahead.to_string())
+ours
 
 # %% [markdown]
-# Objects and places are far better than any low-level source, yet they get little trust too. What they know, the embedding already says.
+# On random splits the best single source gets 73.8%<!--strong_single-->. Fusing all fifteen by the paper's rule *lowers* that to 65.6%<!--strong_dempster-->, and even the plain maximum, at 73.2%<!--strong_max-->, does better. Learned discounts bring it back to 74.2%<!--strong_discounted-->, and that lead over Dempster's rule *holds*<!--discount_verdict-->.
+#
+# A lead over the best simple rule (74.1%<!--strong_simple-->) is *inconclusive*<!--over_simple_verdict-->, and one over the best source is *inconclusive*<!--over_source_verdict-->. The mean has a discount of its own: a weak source's probabilities are all near a quarter, so they hardly move it. What evidence adds is not accuracy, but an account of whom it believes and how far.
+
+# %% tags=["hide-input"]
+# Draw the learned trusts.
+trust = 1 - pd.DataFrame([run.model.discounts_ for run in runs["defaults"]])
+plots.compare(trust, "Trust (a dot per split, a bar at the mean)")
+plt.title(f"How far each source is believed ({data.name})")
+chapter.show("The learned trust in each of the fifteen sources.")
+
+# %% [markdown]
+# The embedding and the two phrase blocks carry the decision. Objects and places are far better than any low-level source, yet they get little trust too, because they add little to those three.
 #
 # ## What evidence is for
 #
-# Accuracy is not the only reason to use evidence theory. Each fused answer comes with an account of itself.
+# Each fused answer also comes with an account of itself. Here is one held-out picture.
 
 # %%
-verdicts = {}
-for rule in ("dempster", "discounted"):
-    parts = [
-        model.set_params(rule=rule).explain(X.iloc[test])
-        for model, (_, test) in zip(models, splits["random"], strict=True)
-    ]
-    bets = pd.concat([part.pignistic for part in parts])
-    verdicts[rule] = pd.DataFrame(
-        {
-            "confidence": bets.max(axis=1),
-            "right": bets.idxmax(axis=1) == y.loc[bets.index],
-        }
-    )
-pd.DataFrame(
-    {
-        "belief": parts[0].belief.iloc[0],
-        "pignistic": parts[0].pignistic.iloc[0],
-        "plausibility": parts[0].plausibility.iloc[0],
-    }
-)
+first = runs["defaults"][0]
+account = first.model.explain(first.new.head(1))
+parts = {"belief": account.belief, "pignistic": account.pignistic}
+pd.concat(parts | {"plausibility": account.plausibility}).droplevel(1).T
 
 # %% [markdown]
-# That is one held-out picture. A model that knows when it is unsure can *abstain*, and hand the doubtful pictures to a person. We sort the test pictures by their highest pignistic probability and answer only the most confident share.
+# A model that knows when it is unsure can *abstain*, and hand the doubtful pictures to a person. That needs a stated 80% to mean 80%, so from here on we count plain accuracy.
+
+# %%
+answers = []
+for run in runs["defaults"]:
+    fused = fuse_all(run)
+    for rule in ("dempster", "discounted"):
+        table = pd.DataFrame({"rule": rule, "confidence": fused[rule].max(axis=1)})
+        said = run.model.classes_[fused[rule].argmax(axis=1)]
+        answers.append(table.assign(right=said == run.truth.to_numpy()))
+answers = pd.concat(answers).sort_values("confidence", ascending=False)
+calibration = answers.groupby("rule").mean()
+calibration
 
 # %% tags=["hide-input"]
+# Draw accuracy under abstention, and calibration.
 figure, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.3))
 coverage = np.linspace(0.1, 1, 19)
-for rule, table in verdicts.items():
-    ranked = table.sort_values("confidence", ascending=False).right
-    left.plot(
-        coverage,
-        [ranked.head(int(share * len(ranked))).mean() for share in coverage],
-        label=rule,
+for rule, table in answers.groupby("rule"):
+    accuracy = [table.right.head(int(share * len(table))).mean() for share in coverage]
+    left.plot(coverage, accuracy, label=rule)
+    delivered, stated = calibration_curve(
+        table.right, table.confidence, n_bins=8, strategy="quantile"
     )
-    right.plot(
-        *calibration_curve(
-            table.right, table.confidence, n_bins=8, strategy="quantile"
-        )[::-1],
-        "o-",
-    )
-right.axline((0.5, 0.5), slope=1, color=plots.MUTED, linewidth=1)
-left.set(xlabel="Share of pictures answered", ylabel="Accuracy on those")
+    right.plot(stated, delivered, "o-")
+right.axline((0.5, 0.5), slope=1, color=plots.MUTED, linewidth=1, label="as stated")
+left.set(xlabel="Share answered, surest first", ylabel="Accuracy on those")
 right.set(xlabel="Pignistic probability of the answer", ylabel="Share right")
 left.legend()
-figure.suptitle(
-    f"Abstaining raises accuracy; plain Dempster is far too sure ({data.name})",
-    fontsize=10,
-)
-show(
-    "Left: accuracy rises as fewer pictures are answered. Right: calibration curves against the diagonal."
-)
-
-# %% tags=["remove-cell"]
-sure = verdicts["discounted"]
-glue(
-    ".0%", 0.03, half_accuracy=sure.nlargest(len(sure) // 2, "confidence").right.mean()
-)
-glue(
-    ".0%",
-    0.03,
-    **{
-        f"{rule}_confidence": table.confidence.mean()
-        for rule, table in verdicts.items()
-    },
-)
+right.legend()
+figure.suptitle(f"Abstention and calibration, all fifteen sources ({data.name})")
+chapter.show("Left: accuracy against the share answered. Right: calibration curves.")
 
 # %% [markdown]
-# On the more confident half of the pictures, the discounted model is right {glue:text}`half_accuracy` of the time. The right panel asks whether a stated 80% means 80%. Plain Dempster claims {glue:text}`dempster_confidence` on average and delivers {glue:text}`random_dempster`: it has counted the same evidence several times. The discounted model claims {glue:text}`discounted_confidence` and delivers {glue:text}`random_discounted`, which is much closer and still somewhat bold.
+# On the surer half of the pictures, the discounted model is right 91%<!--half_accuracy--> of the time. Plain Dempster claims 94%<!--dempster_confidence--> on average and delivers 71%<!--dempster_right-->: it has counted the same evidence several times. The discounted model claims 83%<!--discounted_confidence--> and delivers 77%<!--discounted_right-->, which is closer and still bold.
 #
 # Last, sources fail. A missing source (NaN in its columns) becomes ignorance, with no retraining. A corrupted source is worse, because it still speaks. We imitate that by giving each test picture another picture's values.
 
-# %%
-damage = []
-for model, (_, test) in zip(models, splits["random"], strict=True):
-    cases = {"intact": X.iloc[test]}
-    for name, blocks in {
-        "ten weak sources": SOURCES,
-        "embedding": ["embedding"],
-        "embedding, affect and prior": STRONG[2:],
-    }.items():
-        columns = al.select(X, *blocks).columns
-        for kind, values in {
-            "missing": np.nan,
-            "corrupted": X.iloc[np.roll(test, len(test) // 2)][columns].to_numpy(),
-        }.items():
-            cases[f"{name} {kind}"] = X.iloc[test].copy()
-            cases[f"{name} {kind}"].loc[:, columns] = values
-    damage.append(
-        {name: model.score(case, y.iloc[test]) for name, case in cases.items()}
-    )
-damage = pd.DataFrame(damage).assign(baseline=accuracy.baseline)
 
 # %%
-plots.compare(
-    damage, "Accuracy of the discounted model (a dot per split)", "baseline"
-).set_title(f"A silent source costs less than a lying one ({data.name})")
-show(
-    "Accuracy with sources missing or corrupted. Missing sources cost little; corrupting all three trusted ones falls below the baseline."
-)
+def damaged(run, blocks):
+    """Accuracy when `blocks` are missing, and when they are corrupted."""
+    hit = run.new.columns.isin(al.select(X, *blocks).columns)
+    swapped = np.roll(run.new, len(run.new) // 2, axis=0)
+    accuracy = {}
+    for name, values in {"missing": np.nan, "corrupted": swapped}.items():
+        case = pd.DataFrame(np.where(hit, values, run.new), run.new.index, X.columns)
+        accuracy[name] = run.model.score(case, run.truth)
+    return accuracy
 
-# %% tags=["remove-cell"]
-glue(
-    ".1%",
-    0.03,
-    missing=damage["embedding missing"].mean(),
-    corrupted=damage["embedding corrupted"].mean(),
-)
+
+# %%
+damage = {}
+for name, blocks in {"embedding": STRONG[4:], "all three trusted": STRONG[2:]}.items():
+    per_split = pd.DataFrame([damaged(run, blocks) for run in runs["defaults"]])
+    damage[name] = per_split.agg(["mean", "std"]).unstack()
+damage = pd.DataFrame(damage).T
+damage
 
 # %% [markdown]
-# Without the embedding, accuracy is still {glue:text}`missing`, because the other trusted sources cover for it. With a corrupted embedding it is {glue:text}`corrupted`. If all three trusted sources are missing, the model falls back on the weak ones. If all three lie, nothing can save it. So when you doubt a source, withhold it.
+# Without the embedding, accuracy is still 77%<!--missing-->, because the other two trusted sources cover for it. With a corrupted one it is 62%<!--corrupted-->. Losing all three leaves 47%<!--all_missing-->, little more than naming the largest quadrant, since the trusts were not learned for that case. If all three lie, it is 31%<!--all_corrupted-->. So when you doubt a source, withhold it.
 #
 # ## Where we depart from the paper
 #
-# We use OASIS in place of IAPS, so our figures and the paper's are not one contest. The SVMs are balanced and their precisions are held out. We read its Equation 9 as a majority vote. Learned discounts, the cautious rule and abstention are additions.
+# We use OASIS in place of IAPS, so our figures and the paper's are not one contest. The SVMs are balanced and their precisions are held out. Learned discounts and abstention are additions.
 #
 # ## Takeaways
 #
-# - On low-level features alone, no fusion rule is much more accurate than naming the largest class.
-# - Dempster's rule counts correlated evidence again and again. Learned discounts cure that.
-# - A fused answer comes with a usable confidence, and survives a missing source.
+# - On low-level sources we found no lead for Dempster's rule, and could not rule out the paper's. A lead of 1.6 points is smaller than the noise in a set of this size.
+# - Use the paper's measure, and give every rule the same class priors.
+# - Dempster's rule counts correlated evidence again and again. Learned discounts repair that, but do not clearly beat the mean.
+# - A discounted answer comes with a usable confidence, and survives a missing source better than a corrupted one.
 #
 # ## Exercises
-#
-# **1.** Does it matter whether the decision goes by belief, plausibility or pignistic probability?
-
-# %% tags=["hide-cell"]
-model, (_, test) = models[0], splits["random"][0]
-for decision in ("belief", "plausibility", "pignistic"):
-    answers = model.set_params(decision=decision).predict(X.iloc[test])
-    print(
-        f"{decision}: balanced accuracy {balanced_accuracy_score(y.iloc[test], answers):.3f}"
-    )
 
 # %% [markdown]
-# **2.** Can conflict reveal a corrupted source? Compare its distribution on intact pictures and on those with another picture's embedding.
+# **1.** Stage the unfair contest. Let the simple rules' probabilities follow the class sizes, with `priors="sizes"`, and compare the mean with Dempster's rule on the weak sources.
 
-# %% tags=["hide-cell"]
-conflicts = pd.DataFrame(
-    {
-        name: models[-1].explain(cases[name]).conflict
-        for name in ("intact", "embedding corrupted")
-    }
-)
-sns.ecdfplot(conflicts).set(
-    xlabel="Conflict",
-    ylabel="Share of pictures below",
-    title="Corruption raises the conflict",
-)
-show(
-    "Cumulative distributions of conflict. The curve for corrupted pictures lies to the right."
-)
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# model = al.EvidenceFusion(priors="sizes")
+# model.fit(weak_X.loc[first.known.index], first.known)
+# for rule in ("mean", "dempster"):
+#     said = model.set_params(rule=rule).predict(weak_X.loc[first.truth.index])
+#     largest = np.mean(said == first.known.mode()[0])
+#     rate = balanced_accuracy(first.truth, said)
+#     print(f"{rule}: rate {rate:.0%}; names the largest class {largest:.0%} of the time")
+# ```
+#
+# ```text
+# mean: rate 25%; names the largest class 100% of the time
+# dempster: rate 35%; names the largest class 61% of the time
+# ```
+#
+# Dempster's rule now seems to win by far, only because the mean has stopped naming any class but the largest.
+#
+# </details>
+
+# %% [markdown]
+# **2.** Does Equation 9.3 discount a repeated source away? Fit the embedding alone, and then beside a copy of itself.
+
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# once = al.select(X, "embedding").loc[first.known.index]
+# copy = once.rename(columns=lambda name: name.replace("embedding", "copy"))
+# for table in (once, once.join(copy)):
+#     model = al.EvidenceFusion().fit(table, first.known)
+#     print((1 - model.discounts_).round(1).to_dict())
+# ```
+#
+# ```text
+# {'embedding': 1.0}
+# {'embedding': 0.9, 'copy': 0.9}
+# ```
+#
+# It does not: both copies keep most of their trust, because one source's masses are too timid, and hearing them twice makes the labels more likely.
+#
+# </details>
+
+# %% tags=["remove-cell"]
+# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
+if chapter.recording():
+
+    def interval(name, row):
+        points = 100 * row[["effect", "low", "high"]].add_prefix(f"{name}_")
+        chapter.record(data, "+.1f", 3.5, **points)
+
+    chapter.record(data, ".1%", 0.001, majority=y.value_counts(normalize=True).max())
+    chapter.claim(data, fusion_by_hand=agrees)
+    for name, claim in {
+        "texture": "texture is best",
+        "harmony": "harmony",
+        "dynamism": "dynamism",
+    }.items():
+        interval(name, sources.loc[claim, "two SVMs"])
+        chapter.record(data, **{f"{name}_verdict": on_sources[claim]})
+
+    means = weak["defaults"].mean()
+    chapter.record(
+        data,
+        ".1%",
+        0.025,
+        weak_dempster=means.dempster,
+        weak_simple=means[SIMPLE].max(),
+    )
+    chapter.record(data, ".1%", 0.025, weak_grouped=weak["new themes"].dempster.mean())
+    chapter.claim(data, themes_matter=(weak["new themes"].mean() < means).all())
+    interval("evidence", contest.loc["defaults"].iloc[0])
+    interval("equal", contest.loc["equal precisions"].iloc[0])
+    chapter.record(data, "", None, evidence_verdict=chapter.overall(contest.verdict))
+    chapter.claim(data, no_lead=(contest.low < 0).all())
+
+    means = strong["defaults"].mean()
+    chapter.record(
+        data,
+        ".1%",
+        0.025,
+        strong_single=means[STRONG].max(),
+        strong_simple=means[SIMPLE].max(),
+    )
+    chapter.record(
+        data,
+        ".1%",
+        0.025,
+        **means[["dempster", "max", "discounted"]].add_prefix("strong_"),
+    )
+    chapter.record(
+        data, ".1%", 0.03, grouped_discounted=strong["new themes"].discounted.mean()
+    )
+    chapter.record(
+        data, ".1%", 0.03, grouped_dempster=strong["new themes"].dempster.mean()
+    )
+    chapter.claim(data, max_beats_dempster=means["max"] > means.dempster)
+    chapter.record(data, discount_verdict=ahead["Dempster"])
+    chapter.record(data, over_simple_verdict=ahead["best simple rule"])
+    chapter.record(data, over_source_verdict=ahead["best source"])
+    chapter.claim(
+        data, three_are_trusted=set(trust.mean().nlargest(3).index) == set(STRONG[2:])
+    )
+
+    sure = answers.right[answers.rule == "discounted"]
+    chapter.record(data, ".0%", 0.03, half_accuracy=sure.head(len(sure) // 2).mean())
+    for (rule, column), value in calibration.stack().items():
+        chapter.record(data, ".0%", 0.03, **{f"{rule}_{column}": value})
+    means = damage.xs("mean", axis=1, level=1)
+    chapter.record(data, ".0%", 0.04, **means.loc["embedding"])
+    chapter.record(
+        data, ".0%", 0.06, **means.loc["all three trusted"].add_prefix("all_")
+    )
