@@ -89,7 +89,8 @@ def is_emotion(text: str) -> bool:
 
 
 def _words(header: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold()
+    plain = unicodedata.normalize("NFKC", header)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).casefold()
     spaced = re.sub(r"^((?:val|aro|dom)\d?)(mn|sd)$", r"\1 \2", spaced)  # IAPS
     return re.findall(r"[^\W\d_]+|\d+", spaced)
 

@@ -97,7 +97,8 @@ def _further_scales(
     objections = {}
     for name in _names(parts, "unknown"):
         role = Role("unknown", name)
-        if not name or name in scales or any(len(part.headers(role)) > 1 for part in parts):
+        is_shared = any(len(part.headers(role)) > 1 and not part.table.scale_column for part in parts)
+        if not name or name in scales or is_shared:
             objections[name] = "it has no name of its own"
             continue
         try:
@@ -120,8 +121,12 @@ def _group_labels(parts: list[Paired], paths: pd.Index, options: Options) -> pd.
         for header, cells in part.table.cells.items()
         if folded(header) in wanted
     ]
-    if not frames:
+    if not wanted:
         return None
+    if not frames:
+        raise RatingsError(
+            f"{parts[0].table.file}: with a column per picture, no column can group the pictures."
+        )
     rows = pd.concat(frames, ignore_index=True).drop_duplicates(["picture", "group"])
     rows = rows[~rows["group"].map(folded).isin(MISSING)]
     keys = rows["group"].map(folded)

@@ -58,7 +58,8 @@ def cell_error(cells: pd.Series, places: pd.DataFrame, wrong: pd.Series) -> str:
     """The start of a message about the first `wrong` cell."""
     first = wrong.idxmax()
     file, row = places.loc[first, ["file", "row"]]
-    return f"{file}: row {row} has {cells[first]!r} in the column {cells.name!r}"
+    header = str(cells.name).replace("*", places.at[first, "item"]) if "item" in places else cells.name
+    return f"{file}: row {row} has {cells[first]!r} in the column {header!r}"
 
 
 def refuse(cells: pd.Series, places: pd.DataFrame, wrong: pd.Series, problem: str) -> None:

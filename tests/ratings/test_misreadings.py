@@ -121,6 +121,7 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
         ("rater,image,valence,slider.response|1,a,5,1|2,a,5,3|1,b,1,4|2,b,1,4|1,c,3,6", "If the answers", VALENCE),
         ("subject,image,screen,zone,response|1,a,fixation,cross,|1,a,valence,moved,7|1,a,valence,end,2|1,b,valence,end,4|1,c,valence,end,6|END OF FILE", "To use only the rows with 'end'", VALENCE),
         ("picture,scale,mean,sd,n|a,valence,2,1,9|a,arousal,7,1,9|b,valence,4,1,9|b,arousal,5,1,9|c,valence,6,1,9|c,arousal,3,1,9", None, BOTH),
+        ("rater,picture,scale,rating|1,a,ｖａｌｅｎｃｅ,1|2,a,Valence,3|1,b,valence,4|1,c,valence,6", None, VALENCE),
         # Emotions
         ("picture,emotion,total|" + AWE_AND_FEAR, "If it counts", COUNTED),
         ("picture,emotion,n_raters|" + AWE_AND_FEAR, None, COUNTED),
@@ -193,6 +194,7 @@ def test_small_numbers_pair_pictures_only_when_asked_to(study, text):
         ("picture,valence|a,1|b,2|Arousal|picture,valence|a,7|b,6", "row 4 .*another table"),
         ("picture,valence,picture,arousal|a,1,c,5|b,2,b,6|c,3,a,7", "all name pictures"),
         ("picture,emotion|a,awe;fear|b,fear|c,awe", "row 2 .*several emotions"),
+        ("rater,a.jpg - valence,b.jpg - valence|1,3,x", "row 2 has 'x' in the column 'b.jpg - valence'"),
         ("a,awe|b,fear|c,awe", "no header"),
     ],
 )
