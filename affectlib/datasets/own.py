@@ -31,7 +31,7 @@ def read_ratings(files: Sequence[Path], folder: Path, pictures: Sequence[str], o
         )
     scale = options.scale
     if isinstance(scale, Mapping):
-        scale = {name: (min(ends), max(ends)) for name, ends in scale.items()}
+        scale = {key: (min(ends), max(ends)) for key, ends in scale.items()}
     elif scale is not None:
         scale = (min(scale), max(scale))
     return Dataset(

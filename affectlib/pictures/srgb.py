@@ -66,10 +66,8 @@ def _apply_profile(image: Image.Image, profile: bytes) -> Image.Image:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         if source.profile.profile_description == "sRGB IEC61966-2.1":  # the usual one, with nothing to do
             return image
-        return (
-            ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB")
-            or image
-        )
+        srgb = ImageCms.createProfile("sRGB")
+        return ImageCms.profileToProfile(image, source, srgb, outputMode="RGB") or image
     except (OSError, TypeError, ValueError, ImageCms.PyCMSError):
         return image  # viewers, too, ignore a profile that is damaged or made for another color space
 

@@ -81,9 +81,8 @@ def _text_sheet(content: bytes) -> Sheet:
     separator = _separator(text)
     content = text.encode()
     # pandas reads faster, but does not tell a short row from one with empty cells.
-    rows = csv.reader(
-        io.TextIOWrapper(io.BytesIO(content), "utf-8"), delimiter=separator, skipinitialspace=True
-    )
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8")
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     widths: list[int] = []
     try:
         widths.extend(map(len, rows))

@@ -108,11 +108,7 @@ class Matcher:
         split = {name: parts for name in names if (parts := _parts(name))}
         found = {name: files for name, parts in split.items() if (files := self._find(parts))}
         folders = [parts[:-1] for parts in split.values() if len(parts) > 1]
-        if (
-            found
-            or not folders
-            or all(_bare(parts)[-1].isdigit() for parts in split.values() if len(parts) > 1)
-        ):
+        if found or all(_bare(parts)[-1].isdigit() for parts in split.values() if len(parts) > 1):
             return found
         shared = len(os.path.commonprefix(folders))
         return {name: files for name, parts in split.items() if (files := self._find(parts[shared:]))}

@@ -48,13 +48,15 @@ def scale_norms(parts: list[Paired], its_role: Role, scales: list[str], options:
             raters[f"{name}_{statistic.kind}"] = stated.groupby("picture")["value"].mean()
         return Norms(means, raters, _gaps(rows, values, name))
     answers = once_per_rater(by_rater, values)
-    by_picture = answers[name].groupby(level="picture", sort=False)
-    raters = pd.DataFrame({f"{name}_sd": by_picture.std(), f"{name}_n": by_picture.count()})
+    picture_numbers = answers.index.codes[0]  # far quicker to group by than paths
+    summary = answers[name].groupby(picture_numbers).agg(["mean", "std", "count"])
+    summary.index = answers.index.levels[0][summary.index]
+    summary.columns = [name, f"{name}_sd", f"{name}_n"]
+    has_spread = summary[f"{name}_n"].max() > 1
+    raters = summary.drop(columns=name) if has_spread else summary[[]]
     trials = answers[name].rename("rating").reset_index()
     trials["scale"] = pd.Series(name, trials.index, object)
-    if by_picture.count().max() == 1:
-        raters = raters[[]]
-    return Norms(by_picture.mean().to_frame(), raters, _gaps(by_rater, values, name), trials)
+    return Norms(summary[[name]], raters, _gaps(by_rater, values, name), trials)
 
 
 def _ballots(part: Paired, options: Options) -> tuple[pd.DataFrame, pd.DataFrame] | None:
@@ -79,9 +81,8 @@ def emotion_norms(parts: list[Paired], options: Options) -> Norms | None:
         return None
     rows = pd.concat([places for places, _ in ballots], ignore_index=True)
     votes = in_order(pd.concat([votes for _, votes in ballots], ignore_index=True))
-    votes = votes.fillna(0).where(
-        votes.notna().any(axis=1), axis=0
-    )  # an emotion that one file lacks has no votes
+    has_voted = votes.notna().any(axis=1)
+    votes = votes.fillna(0).where(has_voted, axis=0)  # an emotion that one file lacks has no votes
     if votes.shape[1] < 2:
         if any(its_role.kind == "values" for part in parts for its_role in part.roles.values()):
             return None

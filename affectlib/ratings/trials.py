@@ -106,35 +106,33 @@ def pair(table: Table, roles: Roles, matcher: Matcher, options: Options) -> Pair
     return Paired(kept, roles, unpaired.assign(reason=reasons))
 
 
+def _checked_numbers(cells: pd.Series, places: pd.DataFrame, kind: str, options: Options) -> pd.Series:
+    values = numbers(cells, places, options)
+    is_percent = matches(cells, ".*%")
+    if is_percent.any():
+        refuse(cells, places, ~is_percent & (values > 1), "others in its column have a % sign.")
+    if kind in ("sd", "n"):
+        refuse(cells, places, values < 0, "that cannot be negative. If it is a code, pass it in missing=.")
+    if kind == "n":
+        has_groups = matches(cells, r"[1-9]\d{0,2}[.,](?!000)\d{3}")
+        refuse(cells, places, has_groups, "write it without separators.")
+    return values
+
+
 def entries(parts: list[Paired], its_role: Role, options: Options) -> pd.DataFrame:
     """Every cell that has this role: its ``value``, its ``column``, and the columns of its place."""
     frames = []
     for part in parts:
         headers = part.headers(its_role)
+        has_column_per_rater = len(headers) > 1 and not part.table.scale_column
         for header in headers:
             cells = part.table.cells[header].dropna()
             places = part.table.places.loc[cells.index]
-            values = numbers(cells, places, options)
-            is_percent = matches(cells, ".*%")
-            if is_percent.any():
-                refuse(cells, places, ~is_percent & (values > 1), "others in its column have a % sign.")
-            if its_role.kind in ("sd", "n"):
-                refuse(
-                    cells,
-                    places,
-                    values < 0,
-                    "that cannot be negative. If it is a code, pass it in missing=.",
-                )
-            if its_role.kind == "n":
-                refuse(
-                    cells,
-                    places,
-                    matches(cells, r"[1-9]\d{0,2}[.,](?!000)\d{3}"),
-                    "write it without separators.",
-                )
-            if len(headers) > 1 and places["rater"].isna().all() and not part.table.scale_column:
-                places = places.assign(rater=pd.Series(header, places.index, object))
-            frames.append(places.assign(value=values, column=pd.Series(header, places.index, object)))
+            values = _checked_numbers(cells, places, its_role.kind, options)
+            column = pd.Series(header, places.index, object)
+            if has_column_per_rater and not having(part.roles, "rater"):
+                places = places.assign(rater=column)
+            frames.append(places.assign(value=values, column=column))
     return pd.concat(frames, ignore_index=True)
 
 

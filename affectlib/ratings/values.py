@@ -42,9 +42,8 @@ def number(text: str) -> float | None:
 
 
 def is_blank(cells: pd.Series) -> pd.Series:
-    return cells.isin(
-        [text for text in cells.unique() if not isinstance(text, str) or text.casefold() in MISSING]
-    )
+    blanks = [text for text in cells.unique() if not isinstance(text, str) or text.casefold() in MISSING]
+    return cells.isin(blanks)
 
 
 def numeric_share(cells: pd.Series) -> float:
@@ -68,7 +67,8 @@ def refuse(cells: pd.Series, places: pd.DataFrame, wrong: pd.Series, problem: st
 
 
 def matches(cells: pd.Series, pattern: str) -> pd.Series:
-    return cells.isin([text for text in cells.unique() if re.fullmatch(pattern, text)])
+    fitting = [text for text in cells.unique() if re.fullmatch(pattern, text)]
+    return cells.isin(fitting) if fitting else pd.Series(False, cells.index)
 
 
 def numbers(cells: pd.Series, places: pd.DataFrame, options: Options) -> pd.Series:

@@ -90,12 +90,9 @@ def _prove_distribution(table: Table, votes: pd.DataFrame, roles: Roles, options
     is_called_rating = any(re.search(r"(?i)mean|rating|intensity|avg", header) for header in votes)
     could_be_counts = (complete == 0).any(axis=None) or complete.max(axis=None) > 10
     are_counts = is_whole and could_be_counts and not has_raters and not is_called_rating
-    if (
-        add_up.all()
-        or (is_whole and totals.nunique() == 1)
-        or complete.isin([0, 1]).all(axis=None)
-        or are_counts
-    ):
+    has_one_total = add_up.all() or (is_whole and totals.nunique() == 1)
+    are_ticks = complete.isin([0, 1]).all(axis=None)
+    if has_one_total or are_ticks or are_counts:
         return
     first = totals.index[~add_up][0]
     raise options.question(

@@ -8,10 +8,10 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageCms
 
 import affectlib as al
-from affectlib.pictures import nclx, reading
+from affectlib.pictures import formats, nclx, reading
 from affectlib.pictures.reading import PictureError, picture_bytes
 from affectlib.pictures.srgb import as_seen
 
@@ -188,6 +188,27 @@ def test_pillows_limit_does_not_apply(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     for kind in ("jpeg", "png", "tiff"):
         assert read(encoded(Image.fromarray(CAT), kind)).shape == CAT.shape
+
+
+def test_tiff_has_the_pixel_limit_too(monkeypatch):
+    monkeypatch.setattr(formats, "MAX_PIXELS", 1000)
+    with pytest.raises(PictureError, match="larger than the limit"):
+        read(as_tiff(CAT))
+
+
+def test_a_turned_picture_is_not_turned_again():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image = Image.open(io.BytesIO(encoded(Image.fromarray(np.rot90(CAT)), "png", exif=exif)))
+    np.testing.assert_array_equal(as_seen(as_seen(image)), CAT)
+
+
+def test_a_repaired_png_keeps_its_profile():
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+    png = encoded(Image.fromarray(CAT), "png", icc_profile=swapped)
+    bad_checksum = b"\0\0\0\3tEXta\0b\0\0\0\0"
+    np.testing.assert_allclose(read(png[:33] + bad_checksum + png[33:]), CAT[..., ::-1], atol=2)
 
 
 def test_pillows_settings_are_left_alone():

@@ -137,6 +137,7 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
         ("rater,picture,valence|1,a,-1|1,b,4|1,c,7|2,a,2|2,c,5", "If it is a code", VALENCE),
         ("rater,picture,valence|1,a,2|1,b,44|1,c,7|2,b,4|2,c,5", "If it is a code", VALENCE),
         ("picture,valence|" + "a,2|b,4|c,6|" * 10 + "a,9", "If it is a code", VALENCE),
+        ("picture,valence|" + "a,2|b,4|c,6|" * 10 + "a,11", "If it is a code", VALENCE),
         ("picture,valence|a,2|b,4|c,60", "If it is a rating", {"valence": [2, 4, 60]}),
         ("picture,valence|a,3|b,40|c,99", None, {"valence": [3, 40, 99]}),
         ("picture,valence|a,2|a,8 - don't know|b,4|b,4|c,6", "If it marks", VALENCE),

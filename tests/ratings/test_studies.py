@@ -144,6 +144,29 @@ def test_norms_among_raters_files_are_not_one_more_rater(study, tmp_path):
     assert study(folder, "If each file is one rater's").ratings["valence"].tolist() == [4, 2, 3]
 
 
+def test_a_picture_that_is_left_out_takes_its_trials_along(study):
+    with pytest.warns(UserWarning, match="no arousal rating: 1"):
+        data = study("rater,picture,valence,arousal|1,a,1,2|1,b,3,")
+    assert data.trials["picture"].tolist() == [data.paths[0]] * 2
+
+
+def test_an_emotion_that_one_file_lacks_has_no_votes_there(study, tmp_path):
+    folder = write(tmp_path / "f", one="picture,emotion|a,awe|b,awe", two="label,image|fear,c")
+    assert study(folder).emotions.to_dict("list") == {"awe": [1, 1, 0], "fear": [0, 0, 1]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "picture,emotion,votes|a,awe,9|a,fear,NA|b,awe,1|b,fear,3|c,awe,2|c,fear,2",
+        "picture,awe,fear|a,12|b,3,9|c,6,6",
+    ],
+)
+def test_a_missing_count_is_not_zero(study, text):
+    with pytest.warns(UserWarning, match="no emotion rating: 1"):
+        assert study(text).emotions["awe"].tolist() == [0.25, 0.5]
+
+
 def test_a_named_scale_is_never_bookkeeping(study):
     rows = "|".join(f"{name},valence,{i}|{name},brightness,{7 - i}" for i, name in enumerate("abc", 1))
     assert study("picture,scale,rating|" + rows).ratings["brightness"].tolist() == [6, 5, 4]
