@@ -10,8 +10,10 @@ export PATH := $(abspath $(BIN)):$(PATH)
 book: $(READY)
 	$(BIN)/python -m book.build $(BOOK_OPTIONS)
 
+# A thread for each worker, since thread pools that share cores mostly wait for each other.
 test: $(READY)
-	$(BIN)/python -m pytest -m "not site and not lab"
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -m "not site and not lab" \
+		--numprocesses auto --maxprocesses 4 --dist worksteal
 
 data: $(READY)
 	$(BIN)/affectlib data

@@ -9,9 +9,10 @@ from pathlib import Path
 import ipywidgets as widgets
 
 from ..columns import name_of
+from ..datasets.dataset import Dataset
 from ..features.extract import extract
+from ..features.gathering import gather
 from ..files import PathLike
-from ..pictures.finding import find_pictures
 from ..pictures.reading import open_picture
 from ..scoring import Scorer
 from .upload import Upload
@@ -42,7 +43,7 @@ def _report(path: str, phrases: list[str], scorer: Scorer) -> str:
         shares = row[scorer.emotions.targets_].astype(float).nlargest(3)
         lines["emotions"] = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
     for name, text in row.filter(regex="_reasons$").items():
-        lines[name.replace("_", " ")] = text
+        lines[f"{name.removesuffix('_reasons')} reasons"] = text
     if phrases:
         lines["your concepts"] = _presences(path, phrases)
     if row["unfamiliar"]:
@@ -52,8 +53,8 @@ def _report(path: str, phrases: list[str], scorer: Scorer) -> str:
     )
 
 
-def explorer(pictures: PathLike | Iterable[PathLike], scorer: Scorer | None = None) -> widgets.VBox:
-    """The widget, offering `pictures` and scoring with `scorer`, by default the shipped model.
+def explorer(pictures: PathLike | Iterable[PathLike] | Dataset, scorer: Scorer | None = None) -> widgets.VBox:
+    """The widget, offering `pictures` (files, folders or a data set's) and scoring with `scorer`, by default the shipped model.
 
     It also takes uploads of up to 200 MB, which go to a temporary folder on the machine that runs the kernel.
 
@@ -65,7 +66,10 @@ def explorer(pictures: PathLike | Iterable[PathLike], scorer: Scorer | None = No
     """
     model = scorer or Scorer.load()
     uploads = tempfile.TemporaryDirectory()
-    options = [(Path(path).name, path) for path in find_pictures(pictures)]
+    paths = gather(pictures.paths if isinstance(pictures, Dataset) else pictures)
+    if not all(isinstance(path, str) for path in paths):
+        raise ValueError("The widget offers files. Save the pictures first, or use affectlib.score.")
+    options = [(Path(str(path)).name, path) for path in paths]
     choice = widgets.Dropdown(options=options, description="Picture")
     typed = widgets.Text(
         description="Concepts", placeholder="phrases, with commas between", continuous_update=False

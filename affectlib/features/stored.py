@@ -32,6 +32,8 @@ def rows_by_name(source: Source, names: pd.Index) -> np.ndarray | None:
             return None
         number = signatures.index(source.signature)
         roots = file[f"counts {number}"][positions] * file[f"steps {number}"]
+    if roots.shape[1] != source.row_length:
+        return None
     return np.ascontiguousarray(roots * np.abs(roots), np.float32)
 
 

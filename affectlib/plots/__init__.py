@@ -1,7 +1,7 @@
 """Figures. Each function draws what was computed elsewhere, on an `ax` where it needs only one."""
 
-from .concepts import contributions, heat_map, top_concepts
 from .photographs import itten_wheel, lines, overlay, photos
+from .profiles import contributions, heat_map, top_concepts
 from .results import circumplex, compare, distributions
 from .style import ACCENT, COLORS, MUTED, WARM, use_style
 
