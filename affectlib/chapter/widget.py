@@ -54,9 +54,10 @@ def _report(path: str, phrases: list[str], scorer: Scorer) -> str:
 
 
 def explorer(pictures: PathLike | Iterable[PathLike] | Dataset, scorer: Scorer | None = None) -> widgets.VBox:
-    """The widget, offering `pictures` (files, folders or a data set's) and scoring with `scorer`, by default the shipped model.
+    """The widget, offering `pictures` and scoring with `scorer`, by default the shipped model.
 
-    It also takes uploads of up to 200 MB, which go to a temporary folder on the machine that runs the kernel.
+    `pictures` are files, folders or a data set. The widget also takes uploads of up to 200 MB, which go to a
+    temporary folder on the machine that runs the kernel.
 
     Examples
     --------
