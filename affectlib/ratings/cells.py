@@ -94,8 +94,8 @@ def _text_sheet(content: bytes) -> Sheet:
         ) from None
     lengths = np.array(widths)
     columns = {}
-    for position in list(raw):
-        codes, distinct = pd.factorize(raw.pop(position).to_numpy())
+    for position, (_, cells) in enumerate(raw.items()):
+        codes, distinct = pd.factorize(cells.to_numpy())
         stripped = np.array([*map(str.strip, distinct), None], object)
         columns[position] = stripped[np.where(lengths > position, codes, -1)]
     sheet = Sheet("", pd.DataFrame(columns, dtype=object, copy=False))
