@@ -82,6 +82,10 @@ def fold_scores(
     Y, predicted = same_rows(Y=Y, predicted=predicted)
     if predicted is not None and len(predicted) != len(Y):
         raise ValueError(f"Y has {len(Y):,} rows and predicted has {len(predicted):,}.")
+    if not all(map(pd.api.types.is_numeric_dtype, pd.DataFrame(Y).dtypes)):
+        raise ValueError(
+            "Y must hold ratings or shares. For classes, pass pd.get_dummies of Y and of predicted."
+        )
     score = distribution_scores if np.ndim(Y) == 2 and is_distribution(np.asarray(Y)) else rating_scores
     rows = []
     for train, test in folds:

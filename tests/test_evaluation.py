@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import make_pipeline
@@ -57,3 +58,12 @@ def test_classes_are_held_out_as_classes():
     labels = pd.Series(["awe", "awe", "fear", "fear", "awe", "fear"], PATHS)
     predicted = al.held_out(DummyClassifier(), pd.DataFrame({"x": 0}, PATHS), labels, FOLDS)
     assert predicted.tolist() == ["fear"] * 3 + ["awe"] * 3
+
+
+def test_classes_are_scored_as_shares_or_refused():
+    classes = pd.Series(["awe", "fear", "awe", "fear"])
+    folds = [([0, 1], [2, 3])]
+    with pytest.raises(ValueError, match="get_dummies"):
+        al.fold_scores(classes, classes, folds)
+    shares = pd.get_dummies(classes)
+    assert al.fold_scores(shares, shares, folds)["accuracy"].tolist() == [1]

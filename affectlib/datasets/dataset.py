@@ -9,6 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..alignment import align, is_labeled
+
+BY_PICTURE = ("groups", "emotions", "ratings", "raters", "test", "features", "group_labels")
 CIRCUMPLEX = ("valence", "arousal")
 QUADRANTS = ("pleasant, aroused", "unpleasant, aroused", "unpleasant, calm", "pleasant, calm")
 
@@ -110,7 +113,10 @@ class Dataset:
             trials = None if trials is None else trials[~trials["scale"].isin(CIRCUMPLEX)]
         if left_out is None:
             left_out = pd.DataFrame(columns=["item", "row", "reason"])
-        arguments = locals()
+        arguments = dict(locals())
+        for key in BY_PICTURE:
+            if is_labeled(arguments[key]) and set(arguments[key].index) == set(paths):
+                arguments[key] = align(arguments[key], pd.Index(paths), key, "paths")
         for its_field in fields(self):
             object.__setattr__(self, its_field.name, arguments[its_field.name])
 
@@ -173,7 +179,7 @@ class Dataset:
             is_kept = chosen.to_numpy(bool)
         paths = self.paths[is_kept]
         changes: dict[str, Any] = {"paths": paths}
-        for name in ("groups", "emotions", "ratings", "raters", "test", "features", "group_labels"):
+        for name in BY_PICTURE:
             table = getattr(self, name)
             changes[name] = None if table is None else table[is_kept]
         if self.trials is not None:
@@ -198,5 +204,10 @@ class Dataset:
         """Shuffled (train, test) row numbers that test each picture once."""
         from sklearn.model_selection import GroupKFold
 
+        if grouped and self.groups.nunique() < count:
+            raise ValueError(
+                f"{self.name} has {self.groups.nunique()} groups, too few for {count} folds. "
+                "Ask for fewer, or pass grouped=False."
+            )
         splitter = GroupKFold(count, shuffle=True, random_state=random_state)
         return list(splitter.split(self.paths, groups=self.groups if grouped else np.arange(len(self))))

@@ -22,6 +22,7 @@ from ..features.recipe import Recipe, Request
 from ..features.vocabulary import distinct_phrases
 from ..files import PathLike
 from ..models.learners import KernelRegressor, KernelSoftmax
+from ..pictures.duplicates import group_pictures
 from ..pictures.reading import PictureError
 from . import storage
 from .concept_model import ConceptModel
@@ -29,6 +30,7 @@ from .familiarity import Familiarity
 
 SHIPPED = Path(__file__).parent / "shipped.npz"
 FEWEST = 30
+FEWEST_GROUPS = 5
 AT_A_TIME = 20_000  # pictures whose features are in memory together
 
 Blocks = Recipe | Request | Iterable[Request]
@@ -36,10 +38,19 @@ Blocks = Recipe | Request | Iterable[Request]
 
 def check_enough(data: Dataset) -> None:
     """Refuse a study from which nothing can be learned."""
-    if data.groups.nunique() < FEWEST:
+    groups = data.groups.nunique()
+    # Unless the user has grouped them, a group is a picture and its duplicates.
+    distinct = groups if data.group_labels is None else group_pictures(data.paths).nunique()
+    if distinct < FEWEST:
         raise ValueError(
-            f"Too few pictures: {data.name} has {data.groups.nunique()} distinct rated ones, and a model needs "
+            f"Too few pictures: {data.name} has {distinct} distinct rated ones, and a model needs "
             f"{FEWEST}. affectlib.score needs no ratings."
+        )
+    if groups < FEWEST_GROUPS:
+        raise ValueError(
+            f"Too few groups: the column given as 'group' puts the {len(data)} pictures of {data.name} into {groups}, "
+            f"and a model needs {FEWEST_GROUPS}, one for each fold. A group is for pictures that are much alike, "
+            "such as those of one face. For broad categories, leave 'group' out of columns=."
         )
 
 

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import affectlib as al
+from affectlib.scoring.scorer import check_enough
 
 PATHS = pd.Index(["s/a.jpg", "s/b.jpg", "s/c.jpg"], name="path")
 RATINGS = pd.DataFrame({"valence": [1.0, 2, 3], "dominance": [4.0, 5, 6]}, PATHS)
@@ -40,3 +41,30 @@ def test_subset_keeps_all_tables_in_step():
         assert part.left_out[["item", "reason"]].to_numpy().tolist() == [["b.jpg", "damaged"]]
     with pytest.raises(ValueError, match="d.jpg is not a picture of s"):
         data.subset(["d.jpg"])
+
+
+def test_tables_in_another_order_are_put_in_that_of_the_paths():
+    data = al.load_dataset("simulated")
+    turned = replace(data, ratings=data.ratings[::-1], groups=data.groups[::-1])
+    assert turned.ratings.equals(data.ratings)
+    assert turned.groups.equals(data.groups)
+
+
+def in_categories(count):
+    data = al.load_dataset("simulated")
+    labels = pd.Series(range(len(data)), data.paths) % count
+    return replace(data, groups=labels, group_labels=labels)
+
+
+def test_few_groups_are_named_as_the_cause():
+    with pytest.raises(ValueError, match="4 groups, too few for 5 folds"):
+        in_categories(4).folds()
+    with pytest.raises(ValueError, match="Too few groups.* 200 pictures .* into 4"):
+        check_enough(in_categories(4))
+
+
+def test_grouped_pictures_count_one_by_one():
+    data = in_categories(5)
+    check_enough(data)
+    with pytest.raises(ValueError, match="has 29 distinct"):
+        check_enough(data.subset(data.paths[:29]))
