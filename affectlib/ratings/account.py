@@ -72,7 +72,7 @@ def account(
         if folded(header) in map(folded, listed(options.columns.get("group"))):
             uses.append("group")
             doubts = []
-        if folded(header) in map(folded, options.where):
+        if options.selects_by(header):
             uses.append("choice of rows")
             doubts = []
         example = next((text for text in cells.iloc[:1000] if text), "")

@@ -15,7 +15,10 @@ import pandas as pd
 from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
+from .headers import role
+from .matching import has_extension
 from .options import NothingRated, RatingsError
+from .values import NO_ANSWER
 
 EXTENSIONS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".sav", ".zsav")
 MAX_BYTES = 10**9
@@ -150,6 +153,18 @@ def _workbook_sheets(content: bytes) -> list[Sheet]:
     return sheets
 
 
+def _with_labels(codes: pd.Series, labels: dict[Any, str]) -> pd.Series:
+    """SPSS's value labels in place of codes that are no points of a scale: names, and ways not to answer."""
+    kind = role(str(codes.name)).kind
+    are_names = all(
+        has_extension(label) or role(label).kind in ("values", "emotion") for label in labels.values()
+    )
+    is_nominal = kind in ("picture", "label", "bookkeeping") or (kind == "unknown" and are_names)
+    if not (is_nominal and codes.dropna().isin(labels).all()):
+        labels = {code: label for code, label in labels.items() if NO_ANSWER.search(label.casefold())}
+    return codes.map(lambda code: labels.get(code, code))
+
+
 def _spss_sheet(path: Path) -> Sheet:
     """Values that the file declares as missing arrive empty."""
     import pyreadstat
@@ -158,6 +173,8 @@ def _spss_sheet(path: Path) -> Sheet:
         table, about = pyreadstat.read_sav(str(path))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise RatingsError(f"this SPSS file cannot be read ({error}).") from None
+    for header, labels in about.variable_value_labels.items():
+        table[header] = _with_labels(table[header], labels)
     rows = [tuple(map(_text, row)) for row in table.itertuples(index=False)]
     cells = pd.DataFrame([tuple(about.column_names), *rows], dtype=object)
     return Sheet("", cells, tuple(map(_text, about.column_labels)))

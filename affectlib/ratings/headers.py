@@ -50,19 +50,23 @@ _NOUNS = {
     "picture": _set(
         "picture pictures image images img pic photo stimulus stimuli stim file filename path filepath iaps"
     ),
-    "rater": _set("rater participant subject subj worker annotator respondent viewer observer"),
+    "rater": _set(
+        "rater participant subject subj worker annotator respondent viewer observer pid ppt vp proband"
+    ),
     "label": _set("emotion label class feeling"),
 }
 # Words that rule out a rating even beside a scale's name, and words that do so only on their own.
 _NEVER_RATED = _set(
     "rt time timestamp duration latency started stopped onset click clicks submit date order index "
-    "se sem var variance min max ci rank raters"
+    "se sem var variance min max ci rank raters acc corr cresp start"
 )
 _BOOKKEEPING = _set(
     "total sum age sex gender trial trials row unnamed this width height size set list year session block run version "
-    "notes comment comments theme category group condition progress finished status latitude longitude rate "
+    "notes comment comments theme category group condition progress finished status latitude longitude frame "
     "luminance brightness contrast entropy correct attempt"
 )
+# A header or a cell that sets rows apart from the study proper. PsychoPy fills "thisN" for the current loop only.
+SETS_APART = re.compile(r"(?i)practi[cs]e|\bprac|training|warm.?up|übung|exclu|attention|catch|\.thisN$")
 
 
 class Role(NamedTuple):
@@ -133,7 +137,8 @@ def _plain_role(header: str) -> Role:
         return Role("votes")
     if words and words <= _NAMING:
         return Role("id")
-    is_rating = bool(every_word & (_SCALES | _EMOTIONS | {"rating"}))
+    is_question = "?" in header or len(header.split()) > 3
+    is_rating = is_question or bool(every_word & (_SCALES | _EMOTIONS | {"rating"}))
     if words & _NEVER_RATED or (words & (_BOOKKEEPING | {"id"}) and not is_rating):
         return Role("bookkeeping")
     name = emotion_name(own_name(header))

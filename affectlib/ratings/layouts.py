@@ -8,14 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .headers import role
+from .headers import SETS_APART, role
 from .matching import Matcher, has_extension
 from .options import Arguments, NothingRated, Options, RatingsError
 from .roles import ROW_RATER, Roles, having, named_role
 from .tables import Table
-from .values import is_blank, is_number, numeric_share
+from .values import is_blank, is_number, number, numeric_share
 
 MAX_SCALES = 60  # distinct cells of a column that names scales
+FOOTER_ROWS = 8  # at a table's end, that may hold statistics
+PICTURES_COMPARED = 50  # to tell a row of means
+ROUNDING = 0.051  # of a mean that is shown with one decimal
 PICTURE = "(picture)"
 NO_SCALE = "(no scale)"
 
@@ -79,17 +82,37 @@ def _names_scales(cells: pd.Series) -> bool:
     return len(levels) <= MAX_SCALES and any(role(level).kind == "values" for level in levels)
 
 
-def _about_rows(table: Table, headers: list[str], options: Options) -> dict[str, pd.Series]:
-    """Of the columns that name no picture, those that say whose row it is, and on which scale."""
+def _is_footer(table: Table, pictures: list[str]) -> pd.Series:
+    """In each file, a row that holds the means of the rows above it, whatever it is called, and all below it."""
+    cells = table.cells[pictures[:PICTURES_COMPARED]]
+    ratings = cells.apply(lambda column: column.map({text: number(text) for text in column.unique()}))
+    is_footer = pd.Series(False, cells.index)
+    for _, rows in ratings.astype(float).groupby(table.places["file"]):
+        for position in range(max(2, len(rows) - FOOTER_ROWS), len(rows)):
+            row = rows.iloc[position].dropna()
+            above = rows.iloc[:position][row.index]
+            could_be_means = len(row) > 2 and (row % 1 != 0).any() and above.std().max() > 0
+            if could_be_means and (row - above.mean()).abs().max(skipna=False) < ROUNDING:
+                is_footer[rows.index[position:]] = True
+    return is_footer
+
+
+def _about_rows(table: Table, pictures: list[str], options: Options) -> dict[str, pd.Series]:
+    """Of the columns that name no picture, those that say whose row it is, on which scale, and whether it counts."""
+    headers = table.cells.columns.drop(pictures)
     roles = {header: named_role(header, table, options) for header in headers}
     kept = having(roles, "rater", "scale")
-    kept += [header for header in having(roles, "unknown") if _names_scales(table.cells[header])]
+    for header in having(roles, "unknown", "bookkeeping"):
+        if _names_scales(table.cells[header]) or SETS_APART.search(header):
+            kept.append(header)
     columns = {header: table.cells[header] for header in kept}
     if not having(roles, "rater"):
         first = table.cells.iloc[:, 0]
         is_identifier = first.name in headers and first.is_unique and table.places["file"].nunique() == 1
         row_names = table.places["file"] + ", row " + table.places["row"].astype(str)
         columns[ROW_RATER] = first if is_identifier else row_names
+    rater = next(iter(having(roles, "rater")), ROW_RATER)
+    columns[rater] = columns[rater].mask(_is_footer(table, pictures), "mean")
     return columns
 
 
@@ -113,8 +136,7 @@ def stack_pictures(table: Table, split: dict[str, PictureHeader], options: Optio
     is_answered = np.any([pd.notna(grid) for grid in answers.values()], axis=0)
     pictures, rows = np.nonzero(is_answered)
     stacked = {pattern: grid[is_answered] for pattern, grid in answers.items()}
-    others = [header for header in table.cells if header not in split]
-    for header, column in _about_rows(table, others, options).items():
+    for header, column in _about_rows(table, list(split), options).items():
         stacked[header] = column.to_numpy()[rows]
     stacked[PICTURE] = names.to_numpy()[pictures]
     if not len(rows):

@@ -122,6 +122,8 @@ def objection(candidate: Norms, known: list[Norms], pictures: pd.Index) -> str |
         for key in ("picture", "rater"):
             if candidate.trials.groupby(key)["rating"].nunique().max() == 1:
                 return f"it is the same in all rows of a {key}"
+        if np.ptp(candidate.means.to_numpy()) < 1e-9:
+            return "it has the same mean for every picture"
         if np.all(ratings % 1 == 0) and np.any(values % 1 != 0):
             return "its numbers are unlike those of the other scales"
     return None

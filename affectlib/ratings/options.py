@@ -72,6 +72,9 @@ class Options:
     def ignores(self, header: str) -> bool:
         return folded(header) in map(folded, self.ignore)
 
+    def selects_by(self, header: str) -> bool:
+        return folded(header) in map(folded, self.where)
+
     def pasteable(self, **arguments: Any) -> str:
         """The arguments as Python source, each with what the user has already given for it."""
         parts = []

@@ -6,15 +6,19 @@ from itertools import combinations
 
 import pandas as pd
 
-from .headers import role
+from .headers import SETS_APART, role
 from .options import Options
 from .roles import FILE, ROW_RATER, Roles, having
 from .tables import Table
 from .trials import Paired
-from .values import is_blank, numeric_share
+from .values import cell_error, is_blank, numeric_share
 
 MAX_LEVELS = 12  # of a column that sorts one rater's rows into kinds
 MAX_LEVELS_WITHOUT_RATERS = 4  # more are likely to be raters
+REMARK = re.compile(r"(?i)comment|note|date|time")
+OCCASION = re.compile(
+    r"(?i)(block|phase|session|time|time.?point|wave|condition)([\W_]*(n|nr|no|number|id))?"
+)
 
 
 def _check_listed_labels(table: Table, keys: list[str], roles: Roles, options: Options) -> None:
@@ -99,17 +103,46 @@ def _sorts_rows(rows: pd.DataFrame, header: str, keys: list[str], is_generic: bo
         return False
     is_text = not numeric_share(rows[header])
     if len(keys) > 1:
-        return is_text or (is_generic and role(header).kind == "unknown")
+        return is_text or bool(OCCASION.fullmatch(header)) or (is_generic and role(header).kind == "unknown")
     is_crossed = len(rows) == levels * rows[keys[0]].nunique()
     return is_text and is_crossed and levels <= MAX_LEVELS_WITHOUT_RATERS
+
+
+def _is_set_apart(cells: pd.Series) -> pd.Series:
+    """The rows that a column marks as practice, a check or excluded: by a word, or by a flag under such a header."""
+    levels = cells.dropna().unique()
+    if not SETS_APART.search(str(cells.name)):
+        return cells.isin(list(filter(SETS_APART.search, levels[:MAX_LEVELS])))
+    is_flagged = cells == max(levels) if len(levels) == 2 else ~is_blank(cells)
+    return is_flagged if is_flagged.mean() <= 0.5 else ~is_flagged  # "passed" and "failed" flag opposite rows
+
+
+def _check_set_apart(table: Table, rows: pd.DataFrame, picture: str, roles: Roles, options: Options) -> None:
+    others = {}
+    for header in having(roles, "unused", "unknown", "doubtful"):
+        if options.selects_by(header) or REMARK.search(header):
+            continue
+        is_apart = _is_set_apart(rows[header])
+        if is_apart.any() and rows.loc[is_apart, picture].isin(rows.loc[~is_apart, picture]).any():
+            others[header] = rows.loc[~is_apart, header].unique().tolist()
+    if others:
+        header = min(others, key=lambda header: len(others[header]))
+        cause = cell_error(rows[header], table.places, _is_set_apart(rows[header]))
+        raise options.question(
+            f"{cause}, unlike other rows of the same picture. Are such rows practice, checks or excluded?",
+            {
+                "To leave them out": {"where": {header: others[header]}},
+                "To average them in": {"ignore": list(others)},
+            },
+        )
 
 
 def _check_kinds(table: Table, rated: str, keys: list[str], roles: Roles, options: Options) -> None:
     rows = table.cells[~is_blank(table.cells[rated])]
     is_generic = roles[rated].kind == "values" and role(rated).kind != "values" and not table.scale_column
     for header in having(roles, "unused", "unknown"):
-        is_remark = re.search(r"(?i)comment|note|date|time", header)
-        if is_remark or header in options.where or not _sorts_rows(rows, header, keys, is_generic):
+        is_remark = REMARK.search(header) and not OCCASION.fullmatch(header)
+        if is_remark or options.selects_by(header) or not _sorts_rows(rows, header, keys, is_generic):
             continue
         levels = rows[header].value_counts().index.tolist()
         answers = {f"To use only the rows with {level!r}": {"where": {header: level}} for level in levels[:4]}
@@ -121,6 +154,7 @@ def _check_kinds(table: Table, rated: str, keys: list[str], roles: Roles, option
             f"{table.file}: one picture's {rated!r} comes in several kinds: the column {header!r} has {levels}.",
             {**answers, "To average them": {"ignore": [header]}},
         )
+    _check_set_apart(table, rows, keys[0], roles, options)
 
 
 def check_repeats(table: Table, roles: Roles, options: Options) -> None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from .headers import Role, emotion_name, is_emotion, own_name, role, scale_within
 from .options import NothingRated, Options, folded, listed
 from .tables import Table
-from .values import is_blank, numeric_share
+from .values import is_blank, matches, numeric_share
 
 FILE = "(file)"  # in `columns`: the rater is known by the file's name
 ROW_RATER = "(rater)"  # the header that a layout gives to raters who are known by their row
@@ -76,6 +76,8 @@ def _by_cells(header: str, guess: Role, table: Table) -> Role:
         return UNUSED if is_description else guess
     if not share and is_blank(cells).all():
         return Role("doubtful", "it is empty") if guess.kind == "values" else UNUSED
+    if guess.kind == "rating" and not share and cells[~is_blank(cells)].nunique() == 1:
+        return UNUSED  # the key that ends the instructions
     if share >= 0.5 or guess.kind in ("values", "rating") or (share and guess.kind in ("sd", "n")):
         return guess
     levels = cells.dropna().unique()
@@ -122,8 +124,19 @@ def _settle_label(table: Table, picture: str, roles: Roles, options: Options) ->
             roles[header] = Role("doubtful", "each picture has only one label") if has_labels else UNUSED
 
 
+def _settle_conditions(table: Table, roles: Roles, options: Options) -> None:
+    """Beside ratings in numbers, "high" and "low" under a scale's name say how the pictures were chosen."""
+    scales = having(roles, "values")
+    in_words = [header for header in scales if not matches(table.cells[header].dropna(), r"(?s).*\d.*").any()]
+    if options.answers or in_words == scales:
+        return
+    for header in in_words:
+        if not options.key_of(header):
+            roles[header] = Role("doubtful", "its answers are words")
+
+
 def _settle_twins(table: Table, roles: Roles, options: Options) -> None:
-    """Two columns may have one role only if the user lists them, or they are two names for the same raters."""
+    """Two columns may have one role only if the user lists them, or one tells all the raters apart."""
     twins = defaultdict(list)
     for header in having(roles, "rater", "label", "votes", "values", "emotion", "sd", "n"):
         twins[roles[header]].append(header)
@@ -133,8 +146,9 @@ def _settle_twins(table: Table, roles: Roles, options: Options) -> None:
         if kind == "values" and table.scale_column and all(header in table.origins for header in headers):
             continue
         pairs = len(table.cells[headers].drop_duplicates())
-        if kind == "rater" and (table.cells[headers].nunique() == pairs).all():
-            roles.update(dict.fromkeys(headers[1:], UNUSED))
+        counts = table.cells[headers].nunique()
+        if kind == "rater" and counts.max() == pairs:
+            roles.update(dict.fromkeys(counts.index.drop(counts.idxmax()), UNUSED))
             continue
         key = {"values": name, "sd": f"{name}_sd", "n": f"{name}_n"}.get(kind, kind)
         answers: dict[str, dict] = {f"For {header!r}": {"columns": {key: header}} for header in headers[:3]}
@@ -190,6 +204,7 @@ def assign(table: Table, picture: str, options: Options) -> Roles:
         roles[table.scale_column] = Role("scale")
     if FILE in listed(options.columns.get("rater")):
         roles.update(dict.fromkeys(having(roles, "rater"), UNUSED))
+    _settle_conditions(table, roles, options)
     _settle_emotions(table, roles, options)
     _settle_label(table, picture, roles, options)
     if not having(roles, "values", "emotion", "label"):

@@ -181,14 +181,18 @@ def _check_previews(table: Table, options: Options) -> None:
             )
 
 
+def _level(cell: object) -> str:
+    return folded(cell).removesuffix(".0")
+
+
 def selected(table: Table, options: Options) -> Table:
     """The rows that ``where`` asks for."""
     is_kept = pd.Series(True, table.cells.index)
-    where = {folded(header): set(map(folded, listed(levels))) for header, levels in options.where.items()}
+    where = {folded(header): set(map(_level, listed(levels))) for header, levels in options.where.items()}
     for header, cells in table.cells.items():
         if folded(header) in where:
             is_kept &= cells.isin(
-                [level for level in cells.unique() if folded(level) in where[folded(header)]]
+                [level for level in cells.unique() if _level(level) in where[folded(header)]]
             )
     if not is_kept.any():
         raise NothingRated(f"{table.file}: no row has {dict(options.where)}.")

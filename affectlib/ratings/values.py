@@ -16,9 +16,10 @@ MANY = 30  # ratings, among which a small gap means something
 
 _NUMBER = re.compile(r"'?([-+]? ?(?:\d{1,3}(?:\s\d{3})+|\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?) ?(%?)'?")
 _LIKERT = re.compile(r"([-+]?\d+)(?:\s*[-–=:.)(]\s*|\s+)[^\W\d]\D*|[^\W\d]\D*?(?:\(| [-–=] )([-+]?\d+)\)?")
+NO_ANSWER = re.compile(r"know|applic|prefer|refus|missing|skip|answer|opinion|n/a")
 _NO_RATING = re.compile(  # a spreadsheet's date, or a numbered answer that is no point of the scale
     r"\b(jan|feb|mar|mär|mrz|apr|may|mai|june?|july?|aug|sept?|o[ck]t|nov|de[cz])\b"
-    r"|know|applic|prefer|refus|missing|skip|answer|opinion|n/a|\bor\b"
+    rf"|{NO_ANSWER.pattern}|\bor\b"
 )
 _REVERSED = re.compile(r"(?i)revers|\b[01]\s*=\s*(very |most )?(pleasant|happy|positive|excited|aroused)")
 

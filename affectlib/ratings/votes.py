@@ -89,7 +89,8 @@ def _prove_distribution(table: Table, votes: pd.DataFrame, roles: Roles, options
     has_raters = having(roles, "rater") or table.places["picture"].duplicated(keep=False).mean() > 0.5
     is_called_rating = any(re.search(r"(?i)mean|rating|intensity|avg", header) for header in votes)
     could_be_counts = (complete == 0).any(axis=None) or complete.max(axis=None) > 10
-    are_counts = is_whole and could_be_counts and not has_raters and not is_called_rating
+    could_be_sliders = complete.max(axis=None) <= 100 and totals.max() > max(100, 1.5 * totals.min())
+    are_counts = is_whole and could_be_counts and not (has_raters or is_called_rating or could_be_sliders)
     has_one_total = add_up.all() or (is_whole and totals.nunique() == 1)
     are_ticks = complete.isin([0, 1]).all(axis=None)
     if has_one_total or are_ticks or are_counts:

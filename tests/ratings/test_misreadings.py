@@ -142,7 +142,7 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
         ("picture,valence|a,3|b,40|c,99", None, {"valence": [3, 40, 99]}),
         ("picture,valence|a,2|a,8 - don't know|b,4|b,4|c,6", "If it marks", VALENCE),
         ("picture,valence|a,unpleasant (2)|b,4 = neutral|c,6. pleasant", None, VALENCE),
-        ("picture,valence,arousal|a,2,low|b,4,high|c,6,low", "If the column holds no", VALENCE),
+        ("picture,valence,arousal|a,2,low|b,4,high|c,6,3", "If the column holds no", VALENCE),
         ("picture,valence|https://example.org/s/a.jpg?x=1,2|<img src='img/b.jpg'>,4|..\\c.jpg,6", None, VALENCE),
     ],
 )  # fmt: skip
