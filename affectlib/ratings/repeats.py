@@ -120,7 +120,8 @@ def _is_set_apart(cells: pd.Series) -> pd.Series:
 def _check_set_apart(table: Table, rows: pd.DataFrame, picture: str, roles: Roles, options: Options) -> None:
     others = {}
     for header in having(roles, "unused", "unknown", "doubtful"):
-        if options.selects_by(header) or REMARK.search(header):
+        could_mark = SETS_APART.search(header) or rows[header][:1000].nunique() <= MAX_LEVELS
+        if not could_mark or options.selects_by(header) or REMARK.search(header):
             continue
         is_apart = _is_set_apart(rows[header])
         if is_apart.any() and rows.loc[is_apart, picture].isin(rows.loc[~is_apart, picture]).any():
