@@ -59,7 +59,7 @@ def _unwrapped(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if "class" in value:
-        return _unwrapped(value["state"])
+        return {"class": value["class"], **_unwrapped(value["state"])}
     return {key: _unwrapped(item) for key, item in value["dict"].items()}
 
 

@@ -39,6 +39,8 @@ FIELDS: dict[type, list[str]] = {
     ],
     Familiarity: [*INPUTS, "rate", "mean_", "axes_", "limits_"],
 }
+OPTIONAL = ("feature_names_in_", "residuals_")  # absent after a fit on an array, and on distributions
+CLASSES = {kind.__name__: kind for kind in FIELDS}
 MODELS = {
     "ratings": KernelRegressor,
     "emotions": KernelSoftmax,
@@ -48,28 +50,30 @@ MODELS = {
 CONSTANTS = ("prompt", "present", "power", "prior_scale", "version")
 
 
-def _names(kind: type, distribution: bool) -> list[str]:
-    """A model of distributions has no residuals."""
-    return [name for name in FIELDS[kind] if not (distribution and name == "residuals_")]
-
-
-def _describe_model(model: Any, kind: type) -> dict[str, Any] | None:
+def _describe_model(model: Any) -> dict[str, Any] | None:
     if model is None:
         return None
-    fields = {name: getattr(model, name) for name in _names(kind, getattr(model, "distribution_", False))}
+    kind = type(model)
+    if kind not in FIELDS:
+        raise ValueError(f"A model file cannot hold a {kind.__name__}.")
+    names = [name for name in FIELDS[kind] if hasattr(model, name) or name not in OPTIONAL]
+    fields = {name: getattr(model, name) for name in names}
     if kind is KernelRegressor:
-        fields["kernels_"] = [_describe_model(kernel, LearnedKernel) for kernel in model.kernels_]
+        fields["kernels_"] = [_describe_model(kernel) for kernel in model.kernels_]
     if kind is KernelSoftmax:
-        fields["kernel_"] = _describe_model(model.kernel_, LearnedKernel)
-    return fields
+        fields["kernel_"] = _describe_model(model.kernel_)
+    return {"class": kind.__name__, **fields}
 
 
-def _restore_model(fields: dict[str, Any] | None, kind: type) -> Any:
+def _restore_model(fields: dict[str, Any] | None, usual: type) -> Any:
+    """A model that names no class is of the `usual` one for its place."""
     if fields is None:
         return None
+    kind = CLASSES[fields.get("class", usual.__name__)]
     model = kind()
-    for name in _names(kind, fields.get("distribution_", False)):
-        setattr(model, name, fields[name])
+    for name in FIELDS[kind]:
+        if name in fields or name not in OPTIONAL:
+            setattr(model, name, fields[name])
     if kind is KernelRegressor:
         model.kernels_ = [_restore_model(kernel, LearnedKernel) for kernel in fields["kernels_"]]
     if kind is KernelSoftmax:
@@ -142,7 +146,7 @@ def write(scorer: Any, path: PathLike) -> None:
         "version": VERSION,
         "recipe": _describe_recipe(scorer.recipe),
         "ends": [{"scale": name, "low": low, "high": high} for name, (low, high) in scorer.ends.items()],
-        **{name: _describe_model(getattr(scorer, name), kind) for name, kind in MODELS.items()},
+        **{name: _describe_model(getattr(scorer, name)) for name in MODELS},
     }
     write_archive(description, path)
 

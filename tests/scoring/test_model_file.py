@@ -62,6 +62,22 @@ def test_format_1_with_other_blocks_and_no_scale(tmp_path):
     assert scorer.ends == {}
 
 
+@pytest.mark.filterwarnings("ignore:X has feature names")
+def test_format_1_with_other_classes_of_model(tmp_path):
+    """A `ConceptModel` for the ratings, and for the emotions a `KernelRegressor` that was fitted on an array."""
+    file = DATA / "format_1_mixed.npz"
+    assert description_of(file)["version"] == 1
+    assert_scores_as_recorded("format_1_mixed", file)
+    al.Scorer.load(file).save(tmp_path / "again.npz")
+    assert_scores_as_recorded("format_1_mixed", tmp_path / "again.npz")
+
+
+def test_a_model_that_no_file_holds_is_refused(tmp_path):
+    scorer = dataclasses.replace(al.Scorer.load(), emotions=al.HybridSVR())
+    with pytest.raises(ValueError, match="cannot hold a HybridSVR"):
+        scorer.save(tmp_path / "model.npz")
+
+
 def test_the_default_recipe_is_still_that_of_format_1():
     """Otherwise new features would not suit an old model's `predict`, nor the shipped one's."""
     for name in ("format_1", "shipped"):
