@@ -17,7 +17,6 @@ from ..features.backbone import Backbone
 from ..features.blocks import best_blocks
 from ..features.extract import extract
 from ..features.gathering import Input, Pictures, gather
-from ..features.network import Network
 from ..features.recipe import Recipe, Request
 from ..features.vocabulary import distinct_phrases
 from ..files import PathLike
@@ -34,6 +33,7 @@ FEWEST_GROUPS = 5
 AT_A_TIME = 20_000  # pictures whose features are in memory together
 
 Blocks = Recipe | Request | Iterable[Request]
+Scale = Sequence[float] | Mapping[str, Ends] | None
 
 
 def check_enough(data: Dataset) -> None:
@@ -69,20 +69,10 @@ def _check_names(scales: Iterable[Any], emotions: Iterable[Any]) -> None:
 def _check_recipe(recipe: Recipe) -> None:
     if not recipe.embeddings():
         raise ValueError("A Scorer needs the block 'embedding' or a Backbone, to tell unfamiliar pictures.")
-    for name, definition in recipe.definitions:
-        if isinstance(definition, Network):
-            raise ValueError(f"A model file cannot hold the Network of block {name!r}. Use a Backbone.")
 
 
 def _targets(model: KernelRegressor | KernelSoftmax | None) -> list[Any]:
     return [] if model is None else model.targets_
-
-
-def _ends(scale: Sequence[float] | Mapping[str, Ends] | None, names: Sequence[str]) -> dict[str, Ends]:
-    if scale is None:
-        return {}
-    given = scale if isinstance(scale, Mapping) else dict.fromkeys(names, scale)
-    return {name: (min(given[name]), max(given[name])) for name in names if name in given}
 
 
 @dataclass(repr=False)
@@ -94,14 +84,14 @@ class Scorer:
 
     Attributes
     ----------
-    recipe : Recipe
-        The blocks, with the backbone and the vocabulary behind them.
-    ends : dict
-        The (low, high) to which each scale is clipped, where they are known.
+    blocks : list or Recipe
+        What to pass to `extract` for the features that `predict` takes.
+    scale : (low, high), dict or None
+        The ends of every scale, or of each by its name.
     ratings : KernelRegressor or None
     emotions : KernelSoftmax or None
     explainer : ConceptModel or None
-        None if the blocks name no concepts, as with a backbone that reads no text. There are then no reasons.
+        Reads the blocks ``affect`` and ``concepts``. Without either it is None, and there are no reasons.
     familiarity : Familiarity
 
     Examples
@@ -113,17 +103,26 @@ class Scorer:
     ['valence', 'arousal', 'amusement']
     """
 
-    recipe: Recipe
-    ends: dict[str, Ends]
+    blocks: Blocks
+    scale: Scale
     ratings: KernelRegressor | None
     emotions: KernelSoftmax | None
     explainer: ConceptModel | None
     familiarity: Familiarity
 
     @property
-    def blocks(self) -> Recipe | list[Request]:
-        """What to pass to `extract` for the features that `predict` takes."""
-        return self.recipe.requests()
+    def recipe(self) -> Recipe:
+        """The blocks, with the backbone and the vocabulary behind them."""
+        return Recipe.of(self.blocks)
+
+    @property
+    def ends(self) -> dict[str, Ends]:
+        """The (low, high) to which each scale is clipped, where they are known."""
+        if self.scale is None:
+            return {}
+        names = _targets(self.ratings)
+        given = self.scale if isinstance(self.scale, Mapping) else dict.fromkeys(names, self.scale)
+        return {name: (min(given[name]), max(given[name])) for name in names if name in given}
 
     @classmethod
     def fit(
@@ -153,22 +152,19 @@ class Scorer:
         X = extract(data, recipe, device)
         ratings = None if data.ratings is None else KernelRegressor().fit(X, data.ratings, data.groups)
         emotions = None if data.emotions is None else KernelSoftmax().fit(X, data.emotions, data.groups)
-        return cls.from_models(recipe, data.ends, ratings, emotions, X, data.groups)
+        return cls.from_models(recipe, data.scale, ratings, emotions, X, data.groups)
 
     @classmethod
     def from_models(
         cls,
         blocks: Blocks,
-        scale: Sequence[float] | Mapping[str, Ends] | None,
+        scale: Scale,
         ratings: KernelRegressor | None,
         emotions: KernelSoftmax | None,
         X: pd.DataFrame,
         groups: pd.Series,
     ) -> "Scorer":
-        """Add the explainer and the familiarity check, fitted on the features `X`, to fitted models.
-
-        `scale` is the ends of every scale, or of each by its name.
-        """
+        """Add the explainer and the familiarity check, fitted on the features `X`, to fitted models."""
         explained = ratings or emotions
         if explained is None:
             raise ValueError("There are no ratings to learn from.")
@@ -184,7 +180,7 @@ class Scorer:
         block, backbone = recipe.embeddings()[0]
         familiarity = Familiarity(backbone=backbone, vocabulary=recipe.vocabulary)
         familiarity.fit(select(X, block), groups=groups)
-        return cls(recipe, _ends(scale, _targets(ratings)), ratings, emotions, explainer, familiarity)
+        return cls(recipe.requests(), scale, ratings, emotions, explainer, familiarity)
 
     around = from_models  # its name in release 0.1.0
 

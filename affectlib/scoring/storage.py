@@ -8,6 +8,7 @@ from typing import Any
 from ..features import hub, vocabulary
 from ..features.backbone import Backbone
 from ..features.blocks import Definition
+from ..features.network import Network
 from ..features.recipe import Recipe
 from ..files import PathLike
 from ..models.kernel import LearnedKernel
@@ -92,6 +93,8 @@ def _restore_backbone(fields: dict[str, Any]) -> Backbone:
 
 
 def _describe_block(name: str, definition: Definition) -> dict[str, Any]:
+    if isinstance(definition, Network):
+        raise ValueError(f"A model file cannot hold the Network of block {name!r}. Use a Backbone.")
     if isinstance(definition, Backbone):
         return {"name": name, "backbone": _describe_backbone(definition)}
     return {"name": name, "built_in" if isinstance(definition, str) else "phrases": definition}
@@ -131,13 +134,22 @@ def _restore_recipe(fields: dict[str, Any]) -> Recipe:
     return recipe
 
 
+def _restore_scale(entries: list[dict[str, Any]], ratings: Any) -> Any:
+    """One pair of ends if it holds for every scale, and otherwise each scale's by its name."""
+    ends = {entry["scale"]: (entry["low"], entry["high"]) for entry in entries}
+    if not ends:
+        return None
+    pairs = {ends.get(name) for name in ratings.targets_}
+    return pairs.pop() if len(pairs) == 1 else ends
+
+
 def _restore(description: dict[str, Any]) -> dict[str, Any]:
     recipe = _restore_recipe(description["recipe"])
     models = {name: _restore_model(description[name], kind) for name, kind in MODELS.items()}
     _, backbone = recipe.embeddings()[0]
     models["familiarity"].set_params(backbone=backbone, vocabulary=recipe.vocabulary)
-    ends = {end["scale"]: (end["low"], end["high"]) for end in description["ends"]}
-    return {"recipe": recipe, "ends": ends, **models}
+    scale = _restore_scale(description["ends"], models["ratings"])
+    return {"blocks": recipe.requests(), "scale": scale, **models}
 
 
 def write(scorer: Any, path: PathLike) -> None:

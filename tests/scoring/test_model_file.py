@@ -99,7 +99,7 @@ def test_the_default_recipe_is_still_that_of_format_1():
 def test_a_model_is_scored_by_its_own_recipe(tmp_path, part, change):
     scorer = al.Scorer.load()
     changed = dataclasses.replace(getattr(scorer.recipe, part), **change)
-    scorer.recipe = dataclasses.replace(scorer.recipe, **{part: changed})
+    scorer.blocks = dataclasses.replace(scorer.recipe, **{part: changed})
     scorer.save(tmp_path / "model.npz")
     reloaded = al.Scorer.load(tmp_path / "model.npz")
     assert reloaded.recipe == scorer.recipe

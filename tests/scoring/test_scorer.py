@@ -115,13 +115,30 @@ def test_scorer_on_a_backbone_without_text(small, tmp_path):
         al.Scorer.fit(small, ["a puppy"], backbone=dino)
 
 
-@pytest.mark.parametrize(
-    ("blocks", "message"),
-    [("lbp", "needs the block"), (["embedding", al.Network("resnet18")], "cannot hold")],
-)
-def test_blocks_that_a_scorer_cannot_take(small, blocks, message):
-    with pytest.raises(ValueError, match=message):
-        al.Scorer.fit(small, blocks=blocks)
+def test_a_scorer_needs_an_embedding(small):
+    with pytest.raises(ValueError, match="needs the block"):
+        al.Scorer.fit(small, blocks="lbp")
+
+
+def test_a_scorer_with_a_network_scores_but_is_not_saved(small, tmp_path):
+    scorer = al.Scorer.fit(small, blocks=["embedding", al.Network("resnet18.a1_in1k")])
+    assert scorer.score(small.paths).open.corr(small.ratings.open) > 0.9
+    with pytest.raises(ValueError, match="cannot hold the Network"):
+        scorer.save(tmp_path / "model.npz")
+
+
+def test_a_scorer_from_its_parts():
+    shipped = al.Scorer.load()
+    assert shipped.scale == (1, 7)
+    parts = [shipped.ratings, None, shipped.explainer, shipped.familiarity]
+    flower = al.sample_photos()["flower"]
+    assert al.Scorer(al.BEST_BLOCKS, (1, 4.5), *parts).score(flower).valence.item() == 4.5
+    assert dataclasses.replace(shipped, scale=(1, 4.5)).score(flower).valence.item() == 4.5
+
+
+def test_ends_of_one_scale_do_not_spread_to_another(tmp_path):
+    dataclasses.replace(al.Scorer.load(), scale={"arousal": (1, 3)}).save(tmp_path / "model.npz")
+    assert al.Scorer.load(tmp_path / "model.npz").ends == {"arousal": (1, 3)}
 
 
 def test_scorer_from_models_that_are_already_fitted(small):
