@@ -1,6 +1,7 @@
 """From pictures to a feature table."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..pictures.reading import PictureError
 from . import stored
 from .backbone import Backbone
 from .blocks import Block
-from .extractor import Extractor, Part, view
+from .extractor import Extractor, Parts, view
 from .gathering import Pictures, gather, labels
 from .progress import progress_bar
 from .recipe import Recipe, Request
@@ -21,12 +22,10 @@ from .source import Source
 OnError = Callable[[PictureError], object]
 
 
-def _collect(
-    parts: Iterator[Part], shape: tuple[int, int], on_error: OnError | None, progress: bool
-) -> np.ndarray:
+def _collect(parts: Parts, shape: tuple[int, int], on_error: OnError | None, progress: bool) -> np.ndarray:
     table = np.empty(shape, np.float32)
     done = 0
-    with progress_bar(len(table), progress) as bar:
+    with closing(parts), progress_bar(len(table), progress) as bar:
         for values, errors in parts:
             for error in errors:
                 if on_error is None:

@@ -2,7 +2,8 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -19,6 +20,7 @@ from .source import Plan, Source
 
 T = TypeVar("T")
 Part = tuple[np.ndarray, list[PictureError]]  # consecutive rows of the table, and why some are NaN
+Parts = Generator[Part, None, None]  # closing it ends its threads and processes
 
 
 def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -50,14 +52,16 @@ def _compute(batch: list[Loaded], plans: Sequence[Plan]) -> list[Loaded]:
     return batch
 
 
-def _decode(pictures: Sequence[Input], steps: Sequence[Step], batch_size: int) -> Iterator[list[Loaded]]:
+def _decode(
+    pictures: Sequence[Input], steps: Sequence[Step], batch_size: int
+) -> Generator[list[Loaded], None, None]:
     workers = min(cpu_count(), 16)
     processes = _worth_processes(len(pictures), workers)
     share = 16 if processes else 4
     loader = functools.partial(load, steps=steps)
     ahead = 2 * batch_size // share
     shares = in_order(loader, _batches(pictures, share), workers, ahead=ahead, processes=processes)
-    return _batches(itertools.chain.from_iterable(shares), batch_size)
+    yield from _batches(itertools.chain.from_iterable(shares), batch_size)
 
 
 @dataclass(frozen=True)
@@ -89,20 +93,24 @@ class Extractor:
             values[read] = view(self.blocks, rows)
         return values, [picture.error for picture in batch if picture.error]
 
-    def here(self, pictures: Sequence[Input]) -> Iterator[Part]:
-        """The table in order. While the networks run, one side decodes and the other stores."""
-        plans = [source.plan(self.device, self.precision) for source in self.sources]
+    def _run(self, pictures: Sequence[Input], plans: Sequence[Plan]) -> Parts:
         steps = [Step(Cache(plan.key), plan.prepare, plan.min_side) for plan in plans]
         batch_size = self.batch_size or max(plan.batch_size for plan in plans)
-        computed = (_compute(batch, plans) for batch in _decode(pictures, steps, batch_size))
-        return in_order(functools.partial(self._finish, steps=steps), computed)
+        with closing(_decode(pictures, steps, batch_size)) as batches:
+            computed = (_compute(batch, plans) for batch in batches)
+            yield from in_order(functools.partial(self._finish, steps=steps), computed)
+
+    def here(self, pictures: Sequence[Input]) -> Parts:
+        """The table in order. While the networks run, one side decodes and the other stores."""
+        plans = [source.plan(self.device, self.precision) for source in self.sources]
+        return self._run(pictures, plans)
 
     def _on_worker(self, pictures: Sequence[Input]) -> list[Part]:
         return list(self.here(pictures))
 
-    def on_cluster(self, pictures: Sequence[Input], client: Any) -> Iterator[Part]:
+    def on_cluster(self, pictures: Sequence[Input], client: Any) -> Parts:
         workers = max(1, len(client.nthreads()))
         # A Dask worker cannot start processes, so a share stays below what `_worth_processes` asks for.
         share = int(np.clip(len(pictures) // (4 * workers), 8, 1024))
         finished = in_order(self._on_worker, _batches(pictures, share), client=client)
-        return itertools.chain.from_iterable(finished)
+        yield from itertools.chain.from_iterable(finished)

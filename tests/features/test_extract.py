@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -196,3 +197,19 @@ def test_each_of_many_networks_is_loaded_once():
     for plan in plans * 2:
         plan.run(np.zeros(1))
     assert loads == list(range(6))
+
+
+@pytest.mark.parametrize("fault", ["picture", "interrupt"])
+def test_no_thread_outlives_an_error(monkeypatch, tmp_path, fault):
+    """A notebook keeps the last error, and with it all that its traceback holds."""
+
+    def interrupt(batch, plans):
+        raise KeyboardInterrupt
+
+    if fault == "interrupt":
+        monkeypatch.setattr("affectlib.features.extractor._compute", interrupt)
+    before = set(threading.enumerate())
+    with pytest.raises((PictureError, KeyboardInterrupt)) as kept:
+        al.extract([tmp_path / "gone.jpg"] * 500, "lbp")
+    started = set(threading.enumerate()) - before
+    assert not [thread for thread in started if thread.name.startswith("ThreadPool")], kept
