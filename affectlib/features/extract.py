@@ -38,7 +38,7 @@ def _collect(parts: Parts, shape: tuple[int, int], on_error: OnError | None, pro
 
 
 def extract(
-    paths: Pictures | Dataset,
+    paths: Pictures,
     blocks: Recipe | Request | Iterable[Request] = ("objects", "places"),
     device: str = "auto",
     *,
@@ -89,7 +89,7 @@ def extract(
         raise ValueError(f"precision is 'auto' or 'float32', not {precision!r}.")
     if batch_size is not None and batch_size < 1:
         raise ValueError(f"batch_size cannot be {batch_size}.")
-    pictures = list(paths.paths) if isinstance(paths, Dataset) else gather(paths)
+    pictures = gather(paths)
     named = Recipe.of(blocks, backbone).blocks()
     extractor = Extractor(list(named.values()), device, precision, batch_size)
     if isinstance(paths, Dataset) and not paths.has_pictures:

@@ -1,4 +1,4 @@
-"""What users pass as pictures (paths, folders, arrays and PIL images), as one list."""
+"""What users pass as pictures (paths, folders, arrays, PIL images or a data set), as one list."""
 
 import os
 from collections.abc import Iterable
@@ -8,13 +8,17 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from ..datasets.dataset import Dataset
 from ..files import PathLike
 from ..pictures.finding import find_pictures
 from ..pictures.memory import InMemory, Input
+from . import stored
 
 CHANNELS = (1, 3, 4)
 
-Pictures = PathLike | np.ndarray | Image.Image | Iterable[PathLike | np.ndarray | Image.Image | InMemory]
+Pictures = (
+    Dataset | PathLike | np.ndarray | Image.Image | Iterable[PathLike | np.ndarray | Image.Image | InMemory]
+)
 
 
 def _is_pixels(value: Any) -> bool:
@@ -36,6 +40,11 @@ def _items(pictures: Any) -> Iterable[Any]:
             "Pictures are expected here, not a DataFrame. Pass its column of paths, such as table['path'], "
             "or table.index. For a table of features, use Scorer.predict."
         )
+    if isinstance(pictures, pd.Index) and stored.are_names_only(pictures):
+        raise ValueError(
+            "These are the names of OASIS's pictures, and no such files are here. Its features are built in: "
+            "pass the data set itself, not its paths."
+        )
     if _is_pixels(pictures):
         return pictures if pictures.ndim == 4 else [pictures]
     is_one = isinstance(pictures, str | bytes | Image.Image) or not isinstance(pictures, Iterable)
@@ -44,6 +53,8 @@ def _items(pictures: Any) -> Iterable[Any]:
 
 def gather(pictures: Pictures) -> list[Input]:
     """Folders are searched. A picture in memory is labelled by its position, as "picture 0"."""
+    if isinstance(pictures, Dataset):
+        return list(pictures.paths)
     inputs: list[Input] = []
     for item in _items(pictures):
         if isinstance(item, str | os.PathLike):

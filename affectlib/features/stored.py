@@ -37,6 +37,14 @@ def rows_by_name(source: Source, names: pd.Index) -> np.ndarray | None:
     return np.ascontiguousarray(roots * np.abs(roots), np.float32)
 
 
+def are_names_only(paths: pd.Index) -> bool:
+    """Whether `paths` are those of the built-in set, which name no files."""
+    if paths.empty or Path(str(paths[0])).exists():
+        return False
+    with np.load(FILE) as file:
+        return bool(paths.isin(file["names"]).all())
+
+
 def stored_rows(data: Dataset, source: Source) -> np.ndarray:
     """What `raw_rows` would give for ``data.paths``: float32, (pictures, ``source.row_length``)."""
     rows = rows_by_name(source, data.paths) if data.name == "oasis" else None

@@ -245,6 +245,8 @@ class Scorer:
 
     def score(self, pictures: Pictures, device: str = "auto", precision: str = "auto") -> pd.DataFrame:
         """A row per picture, as described for `affectlib.score`."""
+        if isinstance(pictures, Dataset) and not pictures.has_pictures:
+            return self.predict(extract(pictures, self.recipe)).assign(error="")
         found = gather(pictures)
         if not found:
             raise ValueError("There are no pictures to score.")
@@ -265,7 +267,7 @@ def score(
 ) -> pd.DataFrame:
     """Predict what pictures evoke, with the model that ships in the package or a saved `model` file.
 
-    `pictures` are paths, folders, arrays or PIL images, as for `extract`. If no path exists, that is an error.
+    `pictures` are a `Dataset`, paths, folders, arrays or PIL images. If no path exists, that is an error.
 
     Returns a row per picture, indexed by path: ``valence`` and ``arousal`` from 1 to 7; the eight emotions'
     shares; 90% intervals in ``valence_low`` to ``arousal_high``; the flag ``unfamiliar``; the top

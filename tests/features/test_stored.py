@@ -74,3 +74,18 @@ def test_rows_and_ratings_belong_together(oasis):
 def test_another_network_needs_the_pictures(oasis):
     with pytest.raises(FileNotFoundError, match="need the pictures of oasis"):
         al.extract(oasis, {"small": al.Network("resnet18.a1_in1k")})
+
+
+def test_a_set_is_scored_with_or_without_its_pictures(oasis):
+    scores = al.score(oasis)
+    assert scores.valence.corr(oasis.ratings["valence"]) > 0.9
+    simulated = al.load_dataset("simulated")
+    few = simulated.subset(simulated.paths[:3])
+    pd.testing.assert_frame_equal(al.score(few), al.score(few.paths))
+    pd.testing.assert_series_equal(scores.dtypes, al.score(few).dtypes)
+
+
+@pytest.mark.parametrize("function", [al.extract, al.score])
+def test_the_paths_alone_point_to_the_set(oasis, function):
+    with pytest.raises(ValueError, match="pass the data set itself"):
+        function(oasis.paths[5:9])
