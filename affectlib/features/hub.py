@@ -31,7 +31,8 @@ def fetch(repository: str, filename: str = WEIGHTS, revision: str | None = None)
         option = f" --revision {revision}" if revision else ""
         raise ModelUnavailable(
             f"The file {filename} of the model {repository} is not on this machine and could not be "
-            f"downloaded ({type(error).__name__}). With a network, run: hf download {repository}{option}"
+            f"downloaded ({type(error).__name__}). Check the name, and that it is an image model with "
+            f"safetensors weights. With a network, run: hf download {repository}{option}"
         ) from error
 
 

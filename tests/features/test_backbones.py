@@ -205,7 +205,9 @@ def test_pickled_weights_are_not_read(publish, photos):
     folder = publish(model, processor)
     (folder / hub.WEIGHTS).unlink()
     torch.save(model.state_dict(), folder / "pytorch_model.bin")
-    with pytest.raises(hub.ModelUnavailable, match="model.safetensors of the model test/tiny"):
+    with pytest.raises(
+        hub.ModelUnavailable, match="model.safetensors of the model test/tiny.*Check the name"
+    ):
         al.extract(photos, al.Backbone("test/tiny"))
 
 
