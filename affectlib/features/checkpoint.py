@@ -49,13 +49,13 @@ def _repacked(content: bytes) -> io.BytesIO:
     start = file.tell()
     found = _scan(file)
     pickled = bytearray(content[start : file.tell()])
-    item_bytes = {}
+    sizes = {}  # of the storages, in bytes
     references = [number for number, (opcode, _, _) in enumerate(found) if opcode == "BINPERSID"]
     for number in reversed(references):
-        tag, kind, key, _, _, view = (value for _, value, _ in found[number - 6 : number])
+        tag, kind, key, _, length, view = (value for _, value, _ in found[number - 6 : number])
         if tag != "storage" or view is not None:
             raise ValueError("it holds more than whole tensors and plain values")
-        item_bytes[key] = ITEM_BYTES[kind.split()[1].removesuffix("Storage")]
+        sizes[key] = length * ITEM_BYTES[kind.split()[1].removesuffix("Storage")]
         _, _, position = found[number - 1]
         del pickled[position - start]
 
@@ -64,8 +64,11 @@ def _repacked(content: bytes) -> io.BytesIO:
         archive.writestr("archive/data.pkl", pickled)
         archive.writestr("archive/version", "3")
         for _, key, _ in _scan(file):
-            length = int.from_bytes(file.read(8), "little")
-            archive.writestr(f"archive/data/{key}", file.read(length * item_bytes[key]))
+            file.read(8)  # the length again
+            values = file.read(sizes[key])
+            if len(values) != sizes[key]:  # which torch 2.9 would not notice
+                raise ValueError("it is cut short")
+            archive.writestr(f"archive/data/{key}", values)
     packed.seek(0)
     return packed
 
