@@ -13,7 +13,7 @@ FIGURE = re.compile(r"(?:(?P<stars>\*{1,2})[^*\n]+(?P=stars)|[-+−]?\d[\d.,]*%?
 MARK = re.compile(r"<!--[\w.]+-->")
 SOLUTION = re.compile(
     r"<details>\n<summary>Solution</summary>\n\n```python\n(?P<code>.+?)\n```\n\n"
-    r"(?:```text\n(?P<printed>.*?)\n```\n\n)?(?P<answer>[^`].*\.)\n\n</details>",
+    r"(?:It prints:\n\n```text\n(?P<printed>.*?)\n```\n\n)?(?P<answer>[^`].*\.)\n\n</details>",
     re.DOTALL,
 )
 MEASURED = re.compile(r"\d+\.\d+%?|\d+%")
@@ -54,7 +54,7 @@ def fill_chapter(notebook: NotebookNode, figures: Mapping[str, str], printed: li
     for (cell, parts), text in zip(solutions(notebook), printed, strict=True):
         cell.source = (
             f"<details>\n<summary>Solution</summary>\n\n```python\n{parts['code']}\n```\n\n"
-            f"```text\n{text}\n```\n\n{parts['answer']}\n\n</details>"
+            f"It prints:\n\n```text\n{text}\n```\n\n{parts['answer']}\n\n</details>"
         )
     for cell in notebook.cells:
         if cell.cell_type == "markdown":

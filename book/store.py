@@ -22,7 +22,10 @@ def objections(run: runs.Run, notebook: NotebookNode) -> list[str]:
 def store(script: Path, run: runs.Run) -> None:
     source = chapters.latest(script)
     if not stored.fits(run, source):
-        raise SystemExit(f"{script.name}: there are no stored outputs for its code, so it has to run again.")
+        raise SystemExit(
+            f"{script.name}: no stored outputs fit its code. Store it without --prose, which runs it; or drop "
+            f"all your edits with: git restore notebooks/{script.stem}.py notebooks/{script.stem}.ipynb"
+        )
     notebook = run.without_galleries().under(source)
     if found := objections(run, notebook):
         draft = chapters.ROOT / "_build" / f"{script.stem}.ipynb"

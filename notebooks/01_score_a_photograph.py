@@ -9,17 +9,17 @@
 # %% [markdown]
 # # Score a photograph
 #
-# How will people feel when they see a picture, and why? Two lines give the answer for eight photographs.
+# How will people feel when they see a picture, and why? Two lines give the answer for a photograph of a flower.
 #
 # > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses sample photographs or your own, and needs no research set. The first run downloads an image network of 1.5 GB. No picture ever leaves your machine.
 
 # %%
 import affectlib as al
 
-al.score(al.sample_photos()).set_axis(al.sample_photos().index)[["valence", "arousal"]]
+al.score(al.sample_photos()["flower"]).round(2).set_axis(["flower"]).T
 
 # %% [markdown]
-# *Valence* runs from 1 (very unpleasant) through 4 (neutral) to 7 (very pleasant). *Arousal* runs from 1 (it leaves the viewer cold) to 7 (it stirs the viewer, for good or ill). The [sample photographs](../book/data.md#sample-photographs) come with scikit-image and scikit-learn, and none of them was used in training.
+# *Valence* runs from 1 (very unpleasant) through 4 (neutral) to 7 (very pleasant). *Arousal* runs from 1 (it leaves the viewer cold) to 7 (it stirs the viewer, for good or ill). This chapter explains the other rows. The eight [sample photographs](../book/data.md#sample-photographs) come with scikit-image and scikit-learn, and none of them was used in training.
 #
 # **You will learn** how to score pictures in one call, how to read each column of the result, how far to trust it, and where in this book each part is built.
 #
@@ -28,7 +28,7 @@ al.score(al.sample_photos()).set_axis(al.sample_photos().index)[["valence", "aro
 # To follow the chapter with pictures of your own, set `pictures` to their folder, or to one file. The prose will go on describing the samples.
 
 # %% tags=["parameters"]
-pictures = None  # such as "~/Pictures/holiday"; None takes the sample photographs
+pictures = None  # such as "~/Pictures/holiday"; None takes the samples
 device = "auto"  # or "cpu", "cuda", "mps"
 
 # %%
@@ -188,6 +188,8 @@ odd[["valence", "arousal", "unfamiliar"]]
 # print(f"Correlation: {pleasant.corr(samples.valence):.1f}")
 # ```
 #
+# It prints:
+#
 # ```text
 # Correlation: 0.7
 # ```
@@ -212,6 +214,8 @@ odd[["valence", "arousal", "unfamiliar"]]
 # for row in pair.itertuples():
 #     print(f"{row.valence:.1f}: {row.valence_reasons}")
 # ```
+#
+# It prints:
 #
 # ```text
 # 5.5: flowers (+0.53); warm golden light (+0.21); vivid colors (+0.16)

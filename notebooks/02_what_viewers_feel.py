@@ -176,6 +176,8 @@ print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max(
 # print("apart:", pairs.idxmin(), f"{pairs.min():.2f}")
 # ```
 #
+# It prints:
+#
 # ```text
 # together: ('disgust', 'fear') 0.22
 # apart: ('contentment', 'fear') -0.36
@@ -202,6 +204,8 @@ print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max(
 # r = np.corrcoef(entropy(votes, axis=1), errors)[0, 1]
 # print(f"Correlation of entropy and KL: {r:.2f}")
 # ```
+#
+# It prints:
 #
 # ```text
 # Correlation of entropy and KL: -0.44

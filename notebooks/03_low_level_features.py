@@ -186,6 +186,8 @@ groups.value_counts(sort=False).to_frame("values").T
 #     print(f"{low_level.color.harmony(low_level.Picture(painting))[0]:.2f}")
 # ```
 #
+# It prints:
+#
 # ```text
 # 1.00
 # 0.17
@@ -215,6 +217,8 @@ groups.value_counts(sort=False).to_frame("values").T
 #     before, after = al.extract(both, block).to_numpy()
 #     print(f"{block}: changes by {np.abs(after - before).sum():.1f}")
 # ```
+#
+# It prints:
 #
 # ```text
 # hsv_histogram: changes by 0.0

@@ -63,7 +63,7 @@ for block in ("objects", "places"):
     names = table.idxmax(axis=1).str.removeprefix(f"{block}__")
     lines[block] = names + table.max(axis=1).map(" {:.0%}".format)
 plots.photos(photos, "object: " + lines.objects + "\nplace: " + lines.places)
-plt.suptitle("The networks are right where their lists have the word")
+plt.suptitle("Each photograph's most probable object and place")
 chapter.show(
     "Four photographs, each under its most probable object and place.", photo=True
 )
@@ -190,6 +190,8 @@ chapter.show(
 #     print(ours.removeprefix("objects__"), "|", theirs.removeprefix("objects__"))
 # ```
 #
+# It prints:
+#
 # ```text
 # espresso | espresso
 # palace | bell cote
@@ -216,6 +218,8 @@ chapter.show(
 # mine = al.extract(photos, {"mine": words}, device)
 # mine.set_axis(photos.index).set_axis(words, axis=1).round(1)
 # ```
+#
+# It prints:
 #
 # ```text
 #            a smiling woman  a space suit  a flag  a cup of coffee

@@ -123,7 +123,7 @@ plt.suptitle(f"Each emotion's five most probable places ({data.name})")
 chapter.show("For each emotion, bars for its five most probable places.")
 
 # %% [markdown]
-# Some emotions lean on one place: *sky*<!--peak_place--> alone is 40%<!--peak--> of the profile of *awe*<!--peak_emotion-->. Others have many routes, and no place exceeds 6%<!--flat--> for *contentment*<!--flat_emotion-->.
+# Some emotions lean on one place: *sky*<!--peak_place--> alone is 40%<!--peak--> of the profile of *awe*<!--peak_emotion-->. Others have many routes, and the leading place of *contentment*<!--flat_emotion--> has only 6%<!--flat-->.
 #
 # ## How we judge a claim
 #
@@ -353,6 +353,8 @@ print("Verdict:", inverse_verdict)
 # print(f"Correlation of planted and found profiles: {r:.2f}")
 # ```
 #
+# It prints:
+#
 # ```text
 # Correlation of planted and found profiles: 0.99
 # ```
@@ -378,6 +380,8 @@ print("Verdict:", inverse_verdict)
 #     names = profile.nlargest(3).index.str.removeprefix("affect__")
 #     print(f"{emotion}: {', '.join(names)}")
 # ```
+#
+# It prints:
 #
 # ```text
 # amusement: something funny, a silly face, a monster

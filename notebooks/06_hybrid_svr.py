@@ -218,7 +218,7 @@ over_low_level = judge(concepts, [low], claimed)
 over_low_level
 
 # %% [markdown]
-# By the Bhattacharyya coefficient the claim *holds*<!--concept_verdict--> in every setting. By KL and accuracy the concepts also lead clearly, except under the literal settings, whose rows leave those two verdicts open.
+# By the Bhattacharyya coefficient the claim *holds*<!--concept_verdict--> in every setting. By KL and accuracy the concepts also lead clearly in three settings. Under the literal ones, the zeros make KL too noisy to tell, and the lead in accuracy falls short of the paper's. So those two verdicts are *inconclusive*<!--concept_kl_verdict--> and *inconclusive*<!--concept_accuracy_verdict-->.
 #
 # **The hybrid beats every single subset.**
 
@@ -229,7 +229,7 @@ over_subsets = judge("hybrid", names, claimed)
 over_subsets
 
 # %% [markdown]
-# The hybrid sits among the best subsets, not beyond them. By the Bhattacharyya coefficient, every interval ends below the paper's gain, so the claim *does not hold*<!--hybrid_verdict-->. It *does not hold*<!--hybrid_accuracy_verdict--> by accuracy either. Both verdicts are near an edge, where another processor can tip a row. A small gain remains possible, and with a wide $\varepsilon$, KL shows one. Note too that our places come from a much newer network than our objects, which may leave the emotions less to choose between than the paper's had.
+# The hybrid sits among the best subsets, not beyond them. By the Bhattacharyya coefficient, every interval ends below the paper's gain, so the claim *does not hold*<!--hybrid_verdict-->. It *does not hold*<!--hybrid_accuracy_verdict--> by accuracy either. Both verdicts are near an edge, where another processor can tip a row. By KL it is *inconclusive*<!--hybrid_kl_verdict-->: with a wide $\varepsilon$ there is a small gain. Note too that our places come from a much newer network than our objects, which may leave the emotions less to choose between than the paper's had.
 #
 # **Concepts and low-level features together classify best.** The paper concludes this without a size. Its own Table 3 does not show it: all three blocks get 42.0% there, and the concepts alone 49.8%.
 
@@ -448,7 +448,7 @@ in_art
 #
 # ## Where we depart from the paper
 #
-# The paper chooses subsets by "training MSE". We read that as the cross-validated error within the training set, and exercise 1 shows why. A row whose outputs are all clipped becomes the training mean. Our networks are newer and our low-level features are a reconstruction.
+# The paper chooses subsets by "training MSE". We read that as the cross-validated error within the training set, because error on the fitted rows is no estimate of the error on new ones, as exercise 1 shows. A row whose outputs are all clipped becomes the training mean. Our networks are newer and our low-level features are a reconstruction.
 #
 # ## Takeaways
 #
@@ -478,12 +478,14 @@ in_art
 #     print(f"{name}: claims {model.selection_.mse.mean():.4f}, gets {error:.4f}")
 # ```
 #
+# It prints:
+#
 # ```text
 # fitted rows: claims 0.0014, gets 0.0187
 # held out: claims 0.0176, gets 0.0186
 # ```
 #
-# Error on the fitted rows rewards memorizing, so that search claims a small fraction of the error that it gets, while the held-out claim is about right.
+# Error on the fitted rows rewards memorizing, so that search claims a small fraction of the error that it gets, while the held-out claim is about right; on this small grid, the two models predict equally well.
 #
 # </details>
 
@@ -504,6 +506,8 @@ in_art
 # for name, predicted in {"clipped": clipped, "mixed": mixed}.items():
 #     print(f"{name}: KL {metrics.kl_divergence(truth, predicted).mean():.3f}")
 # ```
+#
+# It prints:
 #
 # ```text
 # clipped: KL 0.702
@@ -553,6 +557,9 @@ if chapter.recording():
     chapter.record(
         data, concept_verdict=chapter.overall(over_low_level.verdict["Bhattacharyya"])
     )
+    by_measure = over_low_level.verdict.groupby(level=0).agg(chapter.overall)
+    chapter.record(data, "", None, concept_kl_verdict=by_measure.KL)
+    chapter.record(data, "", None, concept_accuracy_verdict=by_measure.accuracy)
     chapter.claim(
         data, concepts_lead=(over_low_level.low.drop("literal", level=1) > 0).all()
     )

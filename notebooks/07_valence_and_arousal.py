@@ -138,10 +138,11 @@ def judge(method, rivals, claimed):
             rival = errors[rivals].mean().idxmin()
             saved = 1 - errors[method] / errors[rival]
             tests[name, setting] = metrics.paired_test(saved)
-    verdicts = chapter.verdict(tests, {key: claimed[key[0]] for key in tests})
-    for name in Y.columns:
-        print(f"For {name}: {chapter.overall(verdicts.verdict[name])}")
-    return verdicts
+    return chapter.verdict(tests, {key: claimed[key[0]] for key in tests})
+
+
+def by_rating(verdicts):
+    return verdicts.verdict.groupby(level=0, sort=False).agg(chapter.overall)
 
 
 # %% [markdown]
@@ -150,20 +151,26 @@ def judge(method, rivals, claimed):
 # %%
 claimed = {"valence": 1 - 1.273 / 1.347, "arousal": 1 - 0.6802 / 0.734}
 over_low_level = judge(concepts, [low], claimed)
+print(by_rating(over_low_level).to_string())
 over_low_level
 
 # %% [markdown]
 # The claim *holds*<!--concept_verdict--> for both ratings in every setting, and by far more than in the paper. What a picture shows matters more than how it looks.
 #
-# **Low-level features add to the concepts.** In Table 5, all three blocks are a little better than objects and places.
+# **Low-level features add to the concepts.** In Table 5, all three blocks are a little better than objects and places. Our places come from a much newer network than the paper's, which could leave less to add. So we also test beside the objects alone.
 
 # %%
 claimed = {"valence": 1 - 1.265 / 1.273, "arousal": 1 - 0.6703 / 0.6802}
-together = judge(" + ".join(blocks), [concepts], claimed)
+objects = concepts.split(" + ")[0]
+pair = " + ".join(name for name in blocks if name in (low, objects))
+beside = {"concepts": judge(" + ".join(blocks), [concepts], claimed)}
+beside["objects"] = judge(pair, [objects], claimed)
+together = pd.concat(beside).swaplevel(0, 1)
+print(by_rating(together).to_string())
 together
 
 # %% [markdown]
-# No setting shows a gain. For valence, some intervals reach the paper's very small one, so the verdict is *inconclusive*<!--together_valence_verdict-->. For arousal the claim *does not hold*<!--together_arousal_verdict-->, but that is on the edge: the interval on new themes ends just short of the paper's gain, and another processor can tip it.
+# No row shows a clear gain, but the paper's gains are very small, and some intervals reach them. The verdict is *inconclusive*<!--together_valence_verdict--> for valence and *inconclusive*<!--together_arousal_verdict--> for arousal.
 #
 # **The hybrid outperforms all regressors "trained on individual feature sets".** With a single target there is nothing to mix: the hybrid *is* one of the seven subsets, the one that cross-validation liked best. So on any one split it cannot beat all seven, and it does not in Table 5 either. Its valence error there, 1.2093, equals that of one subset, and its arousal error, 0.6802, is worse than the best subset's 0.6703. The fair reading is that it beats each block taken alone, which the table does show.
 
@@ -173,7 +180,20 @@ over_blocks = judge("hybrid", blocks, claimed)
 over_blocks
 
 # %% [markdown]
-# For valence the claim *does not hold*<!--hybrid_valence_verdict--> here, and for arousal, where the paper's gain is tiny, it is *inconclusive*<!--hybrid_arousal_verdict-->. The reason lies in our features. Places, which a newer network scores, are about as good alone as in any company, so the hybrid can only find them. An interval of no width means that it did so on every split.
+# The hybrid gains nothing, and an interval of no width means that it chose one block on every split. But before we hold that against the paper, we must ask whether the cause is ours. Its two concept blocks came from networks of one generation, and combining them helped. A fair test needs blocks of which none does the whole job alone.
+
+# %%
+errors = means["defaults"].drop(["hybrid", "baseline"]).filter(like="AAD")
+room = 1 - errors.min() / errors.loc[blocks].min()
+print("The most that any subset saves over one block:", room.round(3).to_dict())
+testable = room.max() > 0.02
+hybrid_verdict = (
+    chapter.overall(over_blocks.verdict) if testable else "could not be tested"
+)
+print("Verdict:", hybrid_verdict)
+
+# %% [markdown]
+# Our places, which a newer network scores, are as good alone as in any company, so the hybrid can only find them. With these features the claim *could not be tested*<!--hybrid_verdict-->.
 #
 # ## New themes are harder
 #
@@ -239,7 +259,7 @@ on_paper
 # ## Takeaways
 #
 # - Concepts predict valence and arousal far better than low-level features do.
-# - How much low-level features hurt is mostly a matter of scaling. We found no setting in which they help.
+# - How much low-level features hurt is mostly a matter of scaling. We found no setting in which they clearly help.
 # - For a single rating, the hybrid is model selection and no more.
 # - Split by theme if you care about new pictures, and never read an AAD without the baseline's.
 #
@@ -260,6 +280,8 @@ on_paper
 # print(f"r with valence: {Y.arousal.corr(Y.valence):.2f}")
 # print(f"r with its distance from neutral: {Y.arousal.corr(extremity):.2f}")
 # ```
+#
+# It prints:
 #
 # ```text
 # r with valence: -0.06
@@ -285,6 +307,8 @@ on_paper
 # errors = predicted.valence - Y.valence
 # print(errors.groupby(thirds, observed=True).agg(["mean", "count"]).round(1))
 # ```
+#
+# It prints:
 #
 # ```text
 #              mean  count
@@ -317,7 +341,7 @@ if chapter.recording():
     chapter.record(data, concept_verdict=chapter.overall(over_low_level.verdict))
     for prefix, table in {
         "concept": over_low_level,
-        "together": together,
+        "together": together.xs("concepts", level=1),
         "hybrid": over_blocks,
     }.items():
         for name in Y.columns:
@@ -330,13 +354,11 @@ if chapter.recording():
             None,
             **{f"together_{name}_verdict": chapter.overall(together.verdict[name])},
         )
-        chapter.record(
-            data,
-            **{f"hybrid_{name}_verdict": chapter.overall(over_blocks.verdict[name])},
-        )
+    chapter.record(data, hybrid_verdict=hybrid_verdict)
     chapter.claim(data, no_gain=(together.low < 0).all())
     chapter.claim(
-        data, scaling_harms=together.effect.xs("literal", level=1).max() < -0.15
+        data,
+        scaling_harms=beside["concepts"].effect.xs("literal", level=1).max() < -0.15,
     )
 
     chapter.record(

@@ -242,6 +242,8 @@ chapter.show(
 # print(f"mass = 0.6 x 0.5 / 0.7 = {evidence.combine([first, second])[1]:.3f}")
 # ```
 #
+# It prints:
+#
 # ```text
 # conflict = 0.6 x 0.5 = 0.30
 # mass = 0.6 x 0.5 / 0.7 = 0.429
@@ -265,6 +267,8 @@ chapter.show(
 # silent = evidence.vacuous(len(frame))
 # print(np.allclose(evidence.combine([color, line, silent]), fused))
 # ```
+#
+# It prints:
 #
 # ```text
 # True

@@ -281,7 +281,7 @@ print("Verdict:", chapter.overall(contest.verdict))
 contest
 
 # %% [markdown]
-# Dempster's rule gets 36.9%<!--weak_dempster--> and the best simple rule 39.9%<!--weak_simple-->. We see no sign of the paper's lead, and several intervals end just below it, so near the edge that another processor can tip them. But the setting that is fairest to the paper, in which its rule also has equal class sizes, leaves room for that lead, if only by a point. The verdict is *inconclusive*<!--evidence_verdict-->.
+# The best simple rule gets 39.9%<!--weak_simple-->. Dempster's rule gets 38.8%<!--weak_equal--> where it too has equal class sizes, which is the fair contest, and 36.9%<!--weak_dempster--> with the paper's precisions. We see no sign of the paper's lead, and several intervals end just below it, so near the edge that another processor can tip them. But the fair contest leaves room for that lead, if only by a point. The verdict is *inconclusive*<!--evidence_verdict-->.
 #
 # Splitting by theme lowers every rule, and Dempster's to 31.8%<!--weak_grouped-->. Even color and texture profit from having seen a picture's relatives.
 #
@@ -301,12 +301,14 @@ contest
 # \sum_i \ln p_i(y_i) - 2 \sum_s t_s. \qquad (9.3)
 # $$
 #
-# The first term is the likelihood of the training labels. The second makes a source pay for its trust, so that luck alone does not let it in.
+# The first term is the likelihood of the training labels. The second makes a source pay for its trust, which keeps most of the useless ones out.
 
 
 # %%
 def fuse_all(run):
-    return fuse(run, WEAK + STRONG) | {"discounted": run.model.predict_proba(run.new)}
+    fused = fuse(run, WEAK + STRONG)
+    fused["dempster, equal sizes"] = fuse(run, WEAK + STRONG, equal=True)["dempster"]
+    return fused | {"discounted": run.model.predict_proba(run.new)}
 
 
 strong = {}
@@ -324,14 +326,15 @@ figure.suptitle(
     f"Strong sources, and rules on all fifteen ({data.name}; a dot per split)"
 )
 chapter.show(
-    "Balanced accuracy of five strong sources and of six rules on all fifteen."
+    "Balanced accuracy of five strong sources and of seven rules on all fifteen."
 )
 
 # %% [markdown]
 # Our own rule gets the same test as the paper's: how far is it ahead of each kind of rival?
 
 # %%
-kinds = {"Dempster": ["dempster"], "best simple rule": SIMPLE, "best source": STRONG}
+kinds = {"Dempster": ["dempster"], "Dempster, equal sizes": ["dempster, equal sizes"]}
+kinds |= {"best simple rule": SIMPLE, "best source": STRONG}
 tests = {}
 for setting, table in strong.items():
     for kind, rivals in kinds.items():
@@ -343,7 +346,7 @@ print(ahead.to_string())
 ours
 
 # %% [markdown]
-# On random splits the best single source gets 73.8%<!--strong_single-->. Fusing all fifteen by the paper's rule *lowers* that to 65.6%<!--strong_dempster-->, and even the plain maximum, at 73.2%<!--strong_max-->, does better. Learned discounts bring it back to 74.2%<!--strong_discounted-->, and that lead over Dempster's rule *holds*<!--discount_verdict-->.
+# On random splits the best single source gets 73.8%<!--strong_single-->. Fusing all fifteen by the paper's rule *lowers* that to 65.6%<!--strong_dempster-->, and even the plain maximum, at 73.2%<!--strong_max-->, does better. Learned discounts bring it back to 74.2%<!--strong_discounted-->, and that lead over Dempster's rule *holds*<!--discount_verdict-->. With its precisions at equal class sizes, Dempster's rule gets 69.8%<!--strong_equal-->, and our lead over that *holds*<!--discount_equal_verdict-->.
 #
 # A lead over the best simple rule (74.1%<!--strong_simple-->) is *inconclusive*<!--over_simple_verdict-->, and one over the best source is *inconclusive*<!--over_source_verdict-->. The mean has a discount of its own: a weak source's probabilities are all near a quarter, so they hardly move it. What evidence adds is not accuracy, but an account of whom it believes and how far.
 
@@ -355,7 +358,7 @@ plt.title(f"How far each source is believed ({data.name})")
 chapter.show("The learned trust in each of the fifteen sources.")
 
 # %% [markdown]
-# The embedding and the two phrase blocks carry the decision. Objects and places are far better than any low-level source, yet they get little trust too, because they add little to those three.
+# The embedding and the two phrase blocks carry the decision. Objects and places are far better than any low-level source, yet they get little trust too, because they add little to those three. The price is no guarantee: dynamism, which alone is near chance, keeps about a fifth of full trust.
 #
 # ## What evidence is for
 #
@@ -463,6 +466,8 @@ damage
 #     print(f"{rule}: rate {rate:.0%}; names the largest class {largest:.0%} of the time")
 # ```
 #
+# It prints:
+#
 # ```text
 # mean: rate 25%; names the largest class 100% of the time
 # dempster: rate 35%; names the largest class 61% of the time
@@ -489,6 +494,8 @@ damage
 #     model = al.EvidenceFusion().fit(table, first.known)
 #     print((1 - model.discounts_).round(1).to_dict())
 # ```
+#
+# It prints:
 #
 # ```text
 # {'embedding': 1.0}
@@ -523,6 +530,7 @@ if chapter.recording():
         ".1%",
         0.025,
         weak_dempster=means.dempster,
+        weak_equal=weak["equal precisions"].dempster.mean(),
         weak_simple=means[SIMPLE].max(),
     )
     chapter.record(data, ".1%", 0.025, weak_grouped=weak["new themes"].dempster.mean())
@@ -538,6 +546,7 @@ if chapter.recording():
         ".1%",
         0.025,
         strong_single=means[STRONG].max(),
+        strong_equal=means["dempster, equal sizes"],
         strong_simple=means[SIMPLE].max(),
     )
     chapter.record(
@@ -554,6 +563,9 @@ if chapter.recording():
     )
     chapter.claim(data, max_beats_dempster=means["max"] > means.dempster)
     chapter.record(data, discount_verdict=ahead["Dempster"])
+    chapter.record(
+        data, "", None, discount_equal_verdict=ahead["Dempster, equal sizes"]
+    )
     chapter.record(data, over_simple_verdict=ahead["best simple rule"])
     chapter.record(data, over_source_verdict=ahead["best source"])
     chapter.claim(

@@ -344,7 +344,7 @@ for train, test in assignments[0]:
 shipped = guesses.corrwith(Y).to_frame("r")
 shipped["AAD"] = (guesses - Y).abs().mean()
 shipped["coverage"] = inside.mean()
-shipped
+shipped.assign(**{"r with the exact kernel": by_theme[0].corrwith(Y)})
 
 # %% [markdown]
 # Those figures are for held-out themes, in the first assignment. The shipped emotion model pools the three sets that have emotions. We also check that the valence model carries over to pictures from another source, and how well the reasons imitate it.
@@ -371,7 +371,7 @@ imitation = np.corrcoef(valence, reasons)[0, 1]
 print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 
 # %% [markdown]
-# On valence and arousal the averages cost almost nothing. Pooling costs some KL on Flickr-LDL, and buys many more examples of the unpleasant emotions, which are rare there. The [model card](../book/model_card.md) collects its figures and limits.
+# On the same folds, the averages cost almost nothing for valence and arousal. Pooling costs some KL on Flickr-LDL, and buys many more examples of the unpleasant emotions, which are rare there. The [model card](../book/model_card.md) collects its figures and limits.
 #
 # ## Takeaways
 #
@@ -396,6 +396,8 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 # for block, weight in zip(kernel.blocks_, kernel.weights_):
 #     print(f"{block}: {weight:.2f}")
 # ```
+#
+# It prints:
 #
 # ```text
 # embedding: 0.17
@@ -426,6 +428,8 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 # tried = al.held_out(al.KernelRegressor(), few, Y, assignments[0])
 # tried.corrwith(Y).round(2).to_dict()
 # ```
+#
+# It prints:
 #
 # ```text
 # {'valence': 0.68, 'arousal': 0.47}

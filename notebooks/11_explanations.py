@@ -89,7 +89,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The readable model reaches 0.902<!--concept_valence--> for valence and 0.857<!--concept_arousal--> for arousal. That is 0.004<!--valence_gap--> and 0.001<!--arousal_gap--> behind the kernel. The same model on ImageNet's objects is far behind, so the vocabulary is what makes it work, and the norms add a further step.
+# The readable model reaches 0.902<!--concept_valence--> for valence and 0.857<!--concept_arousal--> for arousal. That is 0.004<!--valence_gap--> and 0.001<!--arousal_gap--> behind the kernel, on this one assignment of themes to folds. The same model on ImageNet's objects is far behind, so the vocabulary is what makes it work, and the norms add a further step.
 #
 # ## Reading a prediction
 #
@@ -114,14 +114,14 @@ for (left, right), (name, path) in zip(axes, photos.items(), strict=True):
     plots.contributions(row, 5, "", right)
     right.set_title(f"baseline {row['(baseline)']:.1f}, predicted {row.sum():.1f}")
 right.set_xlabel("Contribution to valence (scale points)")
-figure.suptitle("A prediction is a short list of things that are there")
+figure.suptitle("The concepts that contribute most to each prediction")
 chapter.show(
     "Three photographs, each beside bars for the five concepts that contribute most to its valence.",
     photo=True,
 )
 
 # %% [markdown]
-# The flower is pleasant because it is a flower, and the rocket because of the launch. The cat is instructive. It gains for being a cat and for "a loving gaze", and loses for "a threatening stare". The network sees a stare and hedges on its meaning. You may disagree, and that is the point: you can see what the model thinks, and disagree. The grey bar is the sum of the many faint concepts. Absent ones are not in it, since they are exactly zero.
+# The flower is pleasant because it is a flower, and the rocket because of the launch, though its list also has things that are not there. The cat is instructive. It gains for being a cat and for "a loving gaze", and loses for "a threatening stare". The network sees a stare and hedges on its meaning. You may disagree, and that is the point: you can see what the model thinks, and disagree. The grey bar is the sum of the many faint concepts. Absent ones are not in it, since they are exactly zero.
 #
 # Look at many such explanations before you trust them. If you have the data set's pictures, the next cell shows a dozen with their leading reasons. The stored book leaves them out.
 
@@ -286,6 +286,8 @@ print(f"Pictures of held-out themes: {guard.predict(embeddings[test]).mean():.1%
 # print("more pleasant:", ", ".join(surprise.index[-3:]))
 # ```
 #
+# It prints:
+#
 # ```text
 # less pleasant: a crashed vehicle, a caged animal, a large predator
 # more pleasant: someone begging, a medical procedure, a lonely scene
@@ -310,6 +312,8 @@ print(f"Pictures of held-out themes: {guard.predict(embeddings[test]).mean():.1%
 #     low, high = model.predict_interval(new, level)
 #     print(f"{level:.0%}: {(high - low)[0, 0]:.1f} points")
 # ```
+#
+# It prints:
 #
 # ```text
 # 50%: 0.7 points

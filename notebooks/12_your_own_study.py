@@ -36,6 +36,7 @@ dataset = "oasis"  # the demonstration, used only when no path is given
 device = "auto"
 
 # %%
+import shlex
 import warnings
 from pathlib import Path
 
@@ -90,19 +91,19 @@ with pd.option_context("display.max_rows", None, "display.max_colwidth", None):
 # %% [markdown]
 # **Read this table first.** It has a row for every column of your files (once, if they share it), and says what the column was read as, or that it was not used and why. If a rating of yours is missing here, or a column that is no rating was taken for one, every result below is about the wrong thing. Correct it with `options`.
 #
-# Next we read the pictures. A model needs at least 30 distinct ones, and the run stops here with a message if there are fewer. Near-identical pictures count once, and always stay in the same fold.
+# Next we read the pictures. A model needs at least 30 distinct ones (and five groups, if you give a group column), and the run stops here with a message if there are fewer. Near-identical pictures count once, and always stay in the same fold.
 
 # %%
 data = study.readable(data, device)
 print(f"{len(data)} readable pictures, in {data.groups.nunique()} groups")
 if len(data) < 100:
     print("With under 100 pictures, expect wide spreads, and take the maps as hunches.")
-data.left_out.groupby("reason").item.agg(
-    count="size", examples=lambda items: ", ".join(map(str, items[:3]))
-)
+print(f"{len(data.left_out)} items were left out.")
+for reason, items in data.left_out.groupby("reason").item:
+    print(f"  {reason}: {len(items)}, such as {', '.join(map(str, items[:3]))}")
 
 # %% [markdown]
-# This table lists every rating that found no picture, every picture that has no rating or is damaged, and every missing value. Nothing is dropped without appearing here, and nothing is ever paired by its position in the file. If a count surprises you, the cause is usually a misspelled name. Both tables are saved with the results.
+# That accounts for every rating that found no picture, every picture that has no rating or is damaged, and every missing value. Nothing is dropped without appearing here, and nothing is ever paired by its position in the file. If a count surprises you, the cause is usually a misspelled name. The table and the full list are saved with the results.
 #
 # Now the features, with any phrases of your own beside the built-in ones.
 
@@ -272,26 +273,29 @@ if picked is not None and data.ratings.shape[1] > 1:
 # The model goes into one file of arrays and JSON. It is not a pickle, so opening a colleague's model cannot run code, and it carries a format version so that later releases can read it. It does hold features computed from your pictures, so share it as you would share those.
 
 # %%
-results = study.new_folder(output)
+name = output if demonstration is None else f"{output}-demonstration"
+results = study.new_folder(name)
 scorer.save(results / "model.npz")
 tables = {"reading": data.reading, "left_out": data.left_out, "scores": new}
 tables |= {"cross_validation": summary.reset_index(), "stimuli": picked}
 for name, table in tables.items():
     if table is not None:
         al.write_table(table, results / f"{name}.csv")
-print(f"Saved in {results.name}:", *sorted(file.name for file in results.iterdir()))
+print(f"Saved in {results}:", *sorted(file.name for file in results.iterdir()))
 
 # %%
 saved = al.score(data.paths[:5], results / "model.npz", device)
 same = saved.equals(scorer.score(data.paths[:5], device))
 print("The saved model gives the same scores:", same)
+model_file = shlex.quote(str(results / "model.npz"))
+print(f"affectlib score more_pictures/ -o more.csv --model {model_file}")
 
 # %% [markdown]
-# Later, `affectlib score more_pictures/ --model study-results/model.npz -o more.csv` applies it without this notebook.
+# The last line is the command that applies this run's model later, without the notebook.
 #
 # ## Try it by hand
 #
-# With a live kernel, the next cell is the widget of [the first chapter](01_score_a_photograph.ipynb), with your model behind it. Until you run the cell, you see a still of it.
+# With a live kernel, the next cell is the widget of [the first chapter](01_score_a_photograph.ipynb), with your model behind it. Until you run the cell, you see a still of it with the shipped model.
 
 # %%
 al.explorer(data.paths[:50] if demonstration is None else al.sample_photos(), scorer)
@@ -327,6 +331,8 @@ al.explorer(data.paths[:50] if demonstration is None else al.sample_photos(), sc
 #     print(f"{len(fewer[0][0])} pictures: {error.mean():.2f} (SD {error.std():.2f})")
 # ```
 #
+# It prints:
+#
 # ```text
 # 40 pictures: 0.44 (SD 0.04)
 # 80 pictures: 0.44 (SD 0.03)
@@ -353,6 +359,8 @@ al.explorer(data.paths[:50] if demonstration is None else al.sample_photos(), sc
 # misses = (guesses - Y).abs().sum(axis=1).nlargest(3)
 # print(*(Path(path).name for path in misses.index), sep="\n")
 # ```
+#
+# It prints:
 #
 # ```text
 # picture 115.jpg

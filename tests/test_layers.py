@@ -131,6 +131,4 @@ def test_only_one_module_knows_how_columns_are_named():
     # evaluation.py addresses a step of a Pipeline, which scikit-learn happens to write in the same way.
     strays = found - {"columns.py", "evaluation.py"}
     assert not [file for file in FILES if "affectlib.columns.SEPARATOR" in imports_of(file)]
-    if strays == {"datasets/catalog.py"}:
-        pytest.xfail("The catalog still writes the separator itself, where it should call columns.column.")
     assert not strays

@@ -118,8 +118,8 @@ def agreement(data: Dataset) -> pd.Series:
 
 def new_folder(name: PathLike) -> Path:
     """Make `name`, or "name-2" and so on if it holds files, so that no earlier result is overwritten."""
-    first = Path(str(name)).expanduser().absolute()
-    later = (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
+    first = Path(str(name)).expanduser()
+    later = (Path(f"{first if first.name else first.absolute()}-{number}") for number in itertools.count(2))
     for folder in itertools.chain([first], later):
         if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
             break

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..columns import column
 from ..files import data_home
 from ..pictures.duplicates import group_pictures
 from ..pictures.finding import find_pictures
@@ -59,7 +60,7 @@ def _emotion6_features(folder: Path) -> Iterator[pd.DataFrame]:
             table = pd.DataFrame(stored["features"].astype(np.float32), stored["filenames"])
         if block == "clip":  # unit length, like our own embedding
             table = table.div(np.linalg.norm(table, axis=1), axis=0)
-        yield table.add_prefix(f"{block}__")
+        yield table.add_prefix(column(block, ""))
 
 
 def _emotion6(folder: Path) -> Dataset:

@@ -59,6 +59,8 @@ def find_pictures(places: PathLike | Iterable[PathLike]) -> list[str]:
     >>> pathlib.Path(al.find_pictures(folder)[0]).name
     'astronaut.png'
     """
+    if hasattr(places, "columns"):
+        raise ValueError("Paths are expected here, not a DataFrame. Pass its column of paths, or its index.")
     if isinstance(places, str | os.PathLike):
         places = [places]
     paths = []

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import validate_data
 
+from ..alignment import same_rows
 from ..features.backbone import SIGLIP, Backbone
 from ..features.concepts import directions_of
 from ..features.vocabulary import AFFECT, BUILT_IN, Vocabulary
@@ -77,6 +78,7 @@ class Familiarity(BaseEstimator):
 
     def fit(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Self:
         """Pictures that share a group are held out together."""
+        X, groups = same_rows(X=X, groups=groups)
         embeddings = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2)
         distances = []
         for train, test in inner_folds(5, embeddings, groups, 0):

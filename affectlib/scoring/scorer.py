@@ -249,7 +249,8 @@ class Scorer:
             return self.predict(extract(pictures, self.recipe)).assign(error="")
         found = gather(pictures)
         if not found:
-            raise ValueError("There are no pictures to score.")
+            place = f" in {os.path.abspath(pictures)}" if isinstance(pictures, str | os.PathLike) else ""
+            raise ValueError(f"There are no pictures to score{place}.")
         if all(isinstance(each, str) and not os.path.lexists(each) for each in found):
             others = f", nor any of the {len(found) - 1} other paths" if found[1:] else ""
             raise FileNotFoundError(f"There is no file or folder {os.path.abspath(str(found[0]))}{others}.")

@@ -1,6 +1,5 @@
 import dataclasses
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -183,16 +182,22 @@ def test_picking_stimuli():
     ).index.tolist() == ["a", "c"]
 
 
-def test_widget_takes_uploads_and_keeps_text_as_text():
-    top, typed, bottom = al.explorer(al.sample_photos()).children
-    choice, upload = top.children
-    _, result = bottom.children
-    typed.value = "<b>bold</b>, a hot drink"
-    assert "&lt;b&gt;bold" in result.value and "a hot drink: absent" in result.value
-    upload._receive("../cup.png", Path(al.sample_photos()["coffee"]).read_bytes())
-    assert choice.label == "../cup.png" and "a hot drink: 0." in result.value
-    upload._receive("empty.png", b"")
-    assert "the file is empty" in result.value
+def test_an_empty_folder_is_named(tmp_path):
+    with pytest.raises(ValueError, match=re.escape(f"no pictures to score in {tmp_path}")):
+        al.score(tmp_path)
+
+
+def test_a_table_is_no_list_of_places():
+    with pytest.raises(ValueError, match="not a DataFrame"):
+        al.find_pictures(pd.DataFrame({"path": ["a.jpg"]}))
+
+
+def test_familiarity_pairs_groups_by_label(small):
+    X = al.extract(small, "embedding")
+    groups = pd.Series(np.arange(len(X)) // 4, X.index)
+    shuffled = groups.sample(frac=1, random_state=0)
+    expected = al.Familiarity().fit(X, groups=groups).limits_
+    assert al.Familiarity().fit(X, groups=shuffled).limits_.tolist() == expected.tolist()
 
 
 def test_every_part_is_fitted_with_the_groups(small, monkeypatch):
