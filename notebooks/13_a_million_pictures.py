@@ -15,7 +15,7 @@
 #
 # **You will learn** which stage takes the time, how eight-bit arithmetic speeds the network up without spoiling it, what changes on a GPU, how to spread the work over a cluster, and which models survive a large data set.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It makes its own pictures and needs no research set. The prose gives the times of the stored run, on two processor cores.
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It makes its own pictures and needs no research set. The prose gives the times of the stored run, on two cores of a processor without AVX-512, which is slower than that of the [speed page](../book/speed.md).
 
 # %% tags=["parameters"]
 sample = 24  # pictures to time
