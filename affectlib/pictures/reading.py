@@ -24,7 +24,6 @@ from .formats import (
 )
 from .repair import REPAIRS
 from .srgb import as_seen
-from .tiff import decode_tiff, tiff_size
 
 # A file may take this many bytes, for metadata and further frames, and this many more for each pixel.
 SPARE_BYTES = 256 * 10**6
@@ -81,6 +80,8 @@ def _check_large_file(file: IO[bytes], kind: str, size: int) -> None:
     file.seek(0)
     try:
         if kind == "TIFF":
+            from .tiff import tiff_size
+
             width, height = tiff_size(file)
         else:
             width, height = DECODERS[kind](io.BytesIO(file.read(HEADER_BYTES))).size
@@ -115,6 +116,8 @@ def _loaded(image: Image.Image, min_side: int | None) -> Image.Image:
 def _decode(content: bytes, min_side: int | None) -> Image.Image:
     kind = _readable_format(content)
     if kind == "TIFF":
+        from .tiff import decode_tiff  # here, since every decoding process would wait for tifffile
+
         return decode_tiff(io.BytesIO(content))
     try:
         image = _loaded(DECODERS[kind](io.BytesIO(content)), min_side)

@@ -161,9 +161,9 @@ def test_a_set_without_pictures_takes_stored_rows(tmp_path, draw, monkeypatch):
     pd.testing.assert_frame_equal(al.extract(without, blocks), expected)
 
 
-def test_a_decoding_process_starts_without_pandas_or_torch():
+def test_a_decoding_process_starts_without_heavy_imports():
     code = "import sys, affectlib.features.loading, affectlib.features.siglip; print(*sys.modules)"
-    assert not {"pandas", "torch"} & set(
+    assert not {"pandas", "tifffile", "torch"} & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )
 
