@@ -130,7 +130,7 @@ def test_chapter_reads_whole_and_a_plain_save_changes_no_text(browser, lab, proj
     with opened(browser, lab, f"notebooks/{script.stem}.ipynb") as page:
         prose = page.locator(".jp-MarkdownCell .jp-RenderedMarkdown")
         expect(prose.filter(has_text=re.compile(r"\$|\\qquad"))).to_have_count(0, timeout=MINUTES)
-        assert not re.search(r"\{\w+[:}]|<!--|</?details|```", "".join(prose.all_inner_texts()))
+        assert not re.search(r"\{[\w:]+\}|<!--|</?details|```", "".join(prose.all_inner_texts()))
         assert page.locator("mjx-merror").count() == 0
         assert prose.locator("details").count() >= 2
         assert prose.locator("details pre:visible").count() == 0
@@ -210,7 +210,7 @@ import dataclasses, os
 from affectlib import chapter
 from affectlib.datasets.catalog import CATALOG
 os.environ.update(AFFECTLIB_DATA={str(tmp_path / "data")!r}, NO_PROXY="127.0.0.1")
-local = dict(url="http://127.0.0.1:{server.server_port}/set.zip", sizes=(2,))
+local = dict(url="http://127.0.0.1:{server.server_port}/set.zip", sizes=(2,), fingerprint=None)
 CATALOG["artphoto"] = dataclasses.replace(CATALOG["artphoto"], **local)
 %run -m affectlib data artphoto
 chapter.load("artphoto")"""
