@@ -1,7 +1,7 @@
 """The container that every loader returns."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from types import EllipsisType
 from typing import Any, Self
@@ -17,6 +17,14 @@ QUADRANTS = ("pleasant, aroused", "unpleasant, aroused", "unpleasant, calm", "pl
 
 Split = tuple[np.ndarray, np.ndarray]
 Ends = tuple[float, float]
+
+
+def ends_by_name(scale: Sequence[float] | Mapping[str, Ends] | None, names: list[str]) -> dict[str, Ends]:
+    """The (low, high) of each of `names` that `scale` covers: one pair for all, or a pair by name."""
+    if scale is None:
+        return {}
+    given = scale if isinstance(scale, Mapping) else dict.fromkeys(names, scale)
+    return {name: (min(given[name]), max(given[name])) for name in names if name in given}
 
 
 def _with_circumplex(ratings: pd.DataFrame | None, circumplex: pd.DataFrame | None) -> pd.DataFrame | None:
@@ -139,10 +147,7 @@ class Dataset:
     @property
     def ends(self) -> dict[str, Ends]:
         """The (low, high) of each scale whose ends are known."""
-        if self.ratings is None or self.scale is None:
-            return {}
-        given = self.scale if isinstance(self.scale, Mapping) else dict.fromkeys(self.ratings, self.scale)
-        return {name: (min(given[name]), max(given[name])) for name in self.ratings if name in given}
+        return ends_by_name(self.scale, [] if self.ratings is None else list(self.ratings))
 
     @property
     def quadrants(self) -> pd.Series:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..columns import named_concepts, select
-from ..datasets.dataset import Dataset, Ends
+from ..datasets.dataset import Dataset, Ends, ends_by_name
 from ..features.backbone import Backbone
 from ..features.blocks import best_blocks
 from ..features.extract import extract
@@ -118,11 +118,7 @@ class Scorer:
     @property
     def ends(self) -> dict[str, Ends]:
         """The (low, high) to which each scale is clipped, where they are known."""
-        if self.scale is None:
-            return {}
-        names = _targets(self.ratings)
-        given = self.scale if isinstance(self.scale, Mapping) else dict.fromkeys(names, self.scale)
-        return {name: (min(given[name]), max(given[name])) for name in names if name in given}
+        return ends_by_name(self.scale, _targets(self.ratings))
 
     @classmethod
     def fit(
