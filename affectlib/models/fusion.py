@@ -22,7 +22,7 @@ SCORE_RULES = ("max", "min", "mean", "majority")
 RULES = ("discounted", "dempster", "cautious", "yager", *SCORE_RULES)
 DECISIONS = ("pignistic", "belief", "plausibility")
 PRIORS = ("equal", "sizes")
-EARNED = 2  # what a source has to add to the log likelihood for full trust, so that chance alone lets none in
+EARNED = 2  # what a source has to add to the log likelihood for full trust, which keeps most useless ones out
 
 
 def combine_scores(scores: np.ndarray, rule: str) -> np.ndarray:

@@ -63,9 +63,8 @@ def softmax_fit(F: np.ndarray, Y: np.ndarray, penalty: float, start: np.ndarray 
     variation = np.maximum(squares - rows * mean**2, 0)
     curvature = np.r_[variation / emotions + penalty, rows / emotions]
     step = curvature[:, None] ** -0.5  # in these units, L-BFGS converges in tens of steps
-    pseudo_votes = (
-        0.01 / emotions
-    )  # a hundredth of a vote keeps an emotion that nobody chose from minus infinity
+    # A hundredth of a vote keeps an emotion that nobody chose from minus infinity.
+    pseudo_votes = 0.01 / emotions
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         """Here the intercept is that of centered features."""
