@@ -22,6 +22,8 @@ def _notice(name: str, cause: str) -> str:
     notice = f"> **This run uses the simulated set in place of `{name}`.** {INVENTED}\n>\n> {cause}"
     if CATALOG[name].url:
         notice += f" To get them, run `%run -m affectlib data {name}` in a cell, then run the chapter again."
+    else:
+        notice += f" Its authors give them out: put {CATALOG[name].files} into a folder `{name}` under `AFFECTLIB_DATA`."
     return notice + " Saving replaces the stored outputs with this run's; `git restore` brings them back."
 
 

@@ -13,6 +13,7 @@ from ..files import data_home
 from ..pictures.duplicates import group_pictures
 from ..pictures.finding import find_pictures
 from ..ratings.options import Options
+from ..ratings.votes import one_hot
 from . import built_in, simulated
 from .dataset import Dataset, Ends
 from .own import from_labels, read_ratings, warn_of_left_out
@@ -80,6 +81,41 @@ def _emotion6(folder: Path) -> Dataset:
     )
 
 
+def _twitter_votes(folder: Path) -> pd.Series:
+    """Positive votes of five, by file name: from ``votes.csv``, or from its authors' three lists."""
+    if any(folder.rglob("votes.csv")):
+        return pd.read_csv(_file(folder, "votes.csv"), index_col="picture")["positive"]
+    votes = {}
+    for agreeing, word in {3: "three", 4: "four", 5: "five"}.items():  # a list holds the later ones too
+        table = pd.read_csv(_file(folder, f"twitter_{word}_agrees.txt"), sep=r"\s+", header=None)
+        for name, is_positive in table.to_numpy():
+            votes[Path(name).name] = agreeing if is_positive else 5 - agreeing
+    return pd.Series(votes)
+
+
+def _twitter(folder: Path) -> Dataset:
+    votes = _twitter_votes(folder)
+    paths = pd.Index([path for path in _pictures(folder) if Path(path).name in votes.index], name="path")
+    if paths.empty:
+        raise DatasetUnavailable("its votes name none of its pictures")
+    shares = votes[[Path(path).name for path in paths]].to_numpy() / 5
+    ratings = pd.DataFrame({"positive": shares}, paths)
+    return Dataset("twitter", paths, group_pictures(paths), ratings=ratings, scale=(0, 1))
+
+
+def _fi(folder: Path) -> Dataset:
+    if pictures := find_pictures(folder):
+        return from_labels("fi", {path: Path(path).parent.name for path in pictures})
+    with np.load(_file(folder, "siglip2_base.npz")) as stored:
+        names = stored["filenames"].tolist()
+        paths = pd.Index([str(folder / name) for name in names], name="path")
+        features = pd.DataFrame(stored["features"].astype(np.float32), paths)
+        groups = pd.Series(stored["groups"], paths, name="group")
+    emotions = one_hot(pd.Series([name.partition("/")[0] for name in names], paths))
+    features = features.add_prefix(column("embedding", ""))
+    return Dataset("fi", paths, groups, emotions, features=features, has_pictures=False)
+
+
 @dataclass(frozen=True)
 class ResearchSet:
     """A research set. `sizes` are the numbers of pictures that a whole copy can have.
@@ -94,6 +130,7 @@ class ResearchSet:
     sizes: tuple[int, ...]
     read: Callable[[Path], Dataset]
     fingerprint: str | None = None
+    files: str = ""  # what to ask its authors for, where there is no address
 
 
 _TERMS = "For research only. Do not redistribute."
@@ -142,7 +179,25 @@ CATALOG = {
         None,
         (),
         lambda folder: _rated(folder, "AllSubjects_1-20.txt", (1, 9), ignore=("dom1mn", "dom2mn")),
+        files="the pictures and AllSubjects_1-20.txt",
     ),
+    "vaps": ResearchSet(
+        "Fekete, Pelowski, Specker, Brieber, Rosenberg and Leder, 2022",
+        _TERMS,
+        None,
+        (139, 999),
+        lambda folder: _rated(folder, "ratings.csv", (1, 7)),
+        files="the paintings, and their mean ratings saved as ratings.csv",
+    ),
+    "twitter": ResearchSet(
+        "You, Luo, Jin and Yang, 2015",
+        f"{_TERMS} The pictures are unscreened.",
+        None,
+        (1269,),
+        _twitter,
+        files="the pictures and the three lists such as twitter_five_agrees.txt",
+    ),
+    "fi": ResearchSet("You, Luo, Jin and Yang, 2016", _TERMS, None, (), _fi, files="a folder per emotion"),
 }
 
 
@@ -154,7 +209,7 @@ def source(name: str) -> ResearchSet:
 
 def by_hand(name: str) -> str:
     """How to get a set without our downloader."""
-    origin = source(name).url or "its authors (the pictures and AllSubjects_1-20.txt)"
+    origin = source(name).url or f"its authors ({source(name).files})"
     return (
         f"Get it from {origin} and unpack it into {data_home() / name}. "
         'To run without it, use dataset="simulated".'
@@ -167,9 +222,10 @@ def canonical(name: str) -> str:
 
 
 def load_dataset(name: str) -> Dataset:
-    """Load ``oasis``, ``flickr_ldl``, ``artphoto``, ``abstract``, ``emotion6``, ``iaps`` or ``simulated``.
+    """Load a research set, or the ``simulated`` one.
 
-    Research sets are read from a folder of that name under ``AFFECTLIB_DATA``. Nothing is downloaded here:
+    The sets are ``oasis``, ``flickr_ldl``, ``artphoto``, ``abstract``, ``emotion6``, ``iaps``, ``vaps``,
+    ``twitter`` and ``fi``. They are read from a folder of that name under ``AFFECTLIB_DATA``. Nothing is downloaded here:
     ``affectlib data`` does that, after showing the terms. OASIS is built in without its pictures: `extract`
     then gives features that were computed beforehand.
 

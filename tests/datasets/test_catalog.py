@@ -98,7 +98,8 @@ def test_folds_keep_groups_whole():
 
 
 @pytest.mark.parametrize(
-    ("name", "pictures", "groups"), [("oasis", 900, 233), ("artphoto", 806, 780), ("abstract", 280, 280)]
+    ("name", "pictures", "groups"),
+    [("oasis", 900, 233), ("artphoto", 806, 780), ("abstract", 280, 280), ("vaps", 139, 139)],
 )
 def test_real_sets_have_their_documented_sizes(name, pictures, groups):
     if not (data_home() / name).is_dir():
@@ -113,3 +114,35 @@ def test_real_emotion6_reproduces_table_2():
     data = al.load_dataset("emotion6")
     assert np.bincount(data.emotions.to_numpy().argmax(1)).tolist() == [31, 245, 329, 638, 308, 104, 325]
     assert data.test.sum() == 594
+
+
+@made_up
+def test_vaps(home, draw):
+    draw(home / "vaps/images", "10124.jpg", "10130.jpg")
+    (home / "vaps/ratings.csv").write_text("picture,valence,liking\n10130.jpg,4.35,4\n10124.jpg,2.6,3.6")
+    data = al.load_dataset("vaps")
+    assert data.ratings.sort_index().to_dict("list") == {"valence": [2.6, 4.35], "liking": [3.6, 4]}
+    assert data.ends["liking"] == (1, 7)
+
+
+@made_up
+def test_twitter_from_its_lists_or_from_votes(home, draw):
+    draw(home / "twitter/images", "a.jpg", "b.jpg", "c.jpg", "d.jpg", "unrated.jpg")
+    (home / "twitter/twitter_three_agrees.txt").write_text("d.jpg 0\na.jpg 1\nb.jpg 0\nc.jpg 1\n")
+    (home / "twitter/twitter_four_agrees.txt").write_text("a.jpg 1\r\nb.jpg 0\r\nd.jpg 0\r\n")
+    (home / "twitter/twitter_five_agrees.txt").write_text("a.jpg 1\nd.jpg 0\n")
+    assert al.load_dataset("twitter").ratings.positive.tolist() == [1, 0.2, 0.6, 0]
+    (home / "twitter/votes.csv").write_text("picture,positive,negative\nb.jpg,4,1\na.jpg,2,3")
+    assert al.load_dataset("twitter").ratings.positive.tolist() == [0.4, 0.8]
+
+
+def test_fi_from_embeddings_or_from_folders(home, draw):
+    (home / "fi").mkdir()
+    names = ["fear/1.jpg", "awe/1.jpg", "fear/2.jpg"]
+    np.savez(home / "fi/siglip2_base.npz", filenames=names, features=np.eye(3), groups=[0, 1, 0])
+    data = al.load_dataset("fi")
+    assert data.emotions.idxmax(axis=1).tolist() == ["fear", "awe", "fear"]
+    assert data.features["embedding__1"].tolist() == data.groups.tolist() == [0, 1, 0]
+    assert not data.has_pictures
+    draw(home / "fi/images", *names)
+    assert al.load_dataset("fi").emotions.idxmax(axis=1).tolist() == ["awe", "fear", "fear"]
