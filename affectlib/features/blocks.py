@@ -6,27 +6,33 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .backbone import Backbone
+from ..pictures.framing import Frame
+from .backbone import SIGLIP, Backbone
 from .concepts import PRIOR, Presence, Prior, Probabilities
 from .network import Network
 from .source import Source
-from .vocabulary import Vocabulary
+from .vocabulary import BUILT_IN, Vocabulary
 
 OBJECTS = Network("resnet50.a1_in1k")
 LAYERS = ("early_layer", "late_layer")
 BEST_BLOCKS = ("embedding", "prior", "affect", *LAYERS)
 
 Definition = str | Network | Backbone | tuple[str, ...]
-View = Callable[[np.ndarray], np.ndarray]
+View = Callable[..., np.ndarray]
 
 
 @dataclass(frozen=True)
 class Block:
-    """`view` turns rows of `source` into the values of `columns`."""
+    """`view` turns rows of `source`, and of any `further` sources, into the values of `columns`."""
 
     source: Source
     columns: Sequence[object]
     view: View
+    further: tuple[Source, ...] = ()
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return (self.source, *self.further)
 
 
 def best_blocks(backbone: Backbone) -> list[str]:
@@ -64,8 +70,24 @@ def _low_level(name: str) -> Block:
     return Block(low_level.LowLevel(), list(columns), lambda rows: rows[:, positions])
 
 
-def source_of(definition: Definition, backbone: Backbone, vocabulary: Vocabulary) -> Source:
-    """The source behind a block. This loads no network, and refuses an unknown name."""
+def covariates_block(
+    backbone: Backbone = SIGLIP, vocabulary: Vocabulary = BUILT_IN, frame: Frame | None = None
+) -> Block:
+    from .covariates import COVARIATES, Covariates, PixelCovariates
+
+    return Block(PixelCovariates(frame), COVARIATES, Covariates(backbone, vocabulary), (backbone,))
+
+
+def sources_of(definition: Definition, backbone: Backbone, vocabulary: Vocabulary) -> tuple[Source, ...]:
+    """The sources behind a block. This loads no network, and refuses an unknown name."""
+    if definition == "covariates":
+        from .covariates import PixelCovariates
+
+        return (PixelCovariates(), backbone)
+    return (_source_of(definition, backbone, vocabulary),)
+
+
+def _source_of(definition: Definition, backbone: Backbone, vocabulary: Vocabulary) -> Source:
     if isinstance(definition, Source):
         return definition
     if definition == "objects":
@@ -79,14 +101,17 @@ def source_of(definition: Definition, backbone: Backbone, vocabulary: Vocabulary
     described = ["low_level", *low_level.DESCRIPTORS]
     if definition in described:
         return low_level.LowLevel()
+    known = ["objects", *from_backbone, *described, "covariates"]
     raise ValueError(
-        f"Unknown block {definition!r}. Choose from: {', '.join(['objects', *from_backbone, *described])}. "
+        f"Unknown block {definition!r}. Choose from: {', '.join(known)}. "
         f"For phrases of your own, pass {{'mine': [{definition!r}, ...]}}."
     )
 
 
 def build(definition: Definition, backbone: Backbone, vocabulary: Vocabulary) -> Block:
-    source = source_of(definition, backbone, vocabulary)
+    if definition == "covariates":
+        return covariates_block(backbone, vocabulary)
+    source = _source_of(definition, backbone, vocabulary)
     if isinstance(source, Network):
         return Block(source, source.labels(), np.asarray)
     if not isinstance(source, Backbone):

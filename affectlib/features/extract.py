@@ -1,6 +1,6 @@
 """From pictures to a feature table."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -89,8 +89,22 @@ def extract(
         raise ValueError(f"precision is 'auto' or 'float32', not {precision!r}.")
     if batch_size is not None and batch_size < 1:
         raise ValueError(f"batch_size cannot be {batch_size}.")
-    pictures = gather(paths)
     named = Recipe.of(blocks, backbone).blocks()
+    return table_of(paths, named, device, precision, batch_size, on_error, client, progress)
+
+
+def table_of(
+    paths: Pictures,
+    named: Mapping[str, Block],
+    device: str = "auto",
+    precision: str = "auto",
+    batch_size: int | None = None,
+    on_error: OnError | None = None,
+    client: Any = None,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """`extract`, for blocks that are already built."""
+    pictures = gather(paths)
     extractor = Extractor(list(named.values()), device, precision, batch_size)
     if isinstance(paths, Dataset) and not paths.has_pictures:
         rows = {source: stored.stored_rows(paths, source) for source in extractor.sources}

@@ -36,7 +36,8 @@ def _worth_processes(pictures: int, cores: int) -> bool:
 
 def view(blocks: Sequence[Block], rows: Mapping[Source, np.ndarray]) -> np.ndarray:
     """The blocks' values side by side, from the rows of their sources."""
-    return np.hstack([block.view(rows[block.source]) for block in blocks], dtype=np.float32)
+    values = [block.view(*(rows[source] for source in block.sources)) for block in blocks]
+    return np.hstack(values, dtype=np.float32)
 
 
 def _compute(batch: list[Loaded], plans: Sequence[Plan]) -> list[Loaded]:
@@ -73,7 +74,7 @@ class Extractor:
 
     @property
     def sources(self) -> list[Source]:
-        return list(dict.fromkeys(block.source for block in self.blocks))
+        return list(dict.fromkeys(source for block in self.blocks for source in block.sources))
 
     @property
     def width(self) -> int:

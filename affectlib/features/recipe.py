@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from ..columns import is_block_name
 from .backbone import SIGLIP, Backbone
-from .blocks import Block, Definition, build, source_of
+from .blocks import Block, Definition, build, sources_of
 from .network import Network
 from .source import Source
 from .vocabulary import BUILT_IN, Vocabulary, distinct_phrases
@@ -69,8 +69,8 @@ class Recipe:
         ]
 
     def sources(self) -> list[Source]:
-        sources = (source_of(given, self.backbone, self.vocabulary) for _, given in self.definitions)
-        return list(dict.fromkeys(sources))
+        by_block = (sources_of(given, self.backbone, self.vocabulary) for _, given in self.definitions)
+        return list(dict.fromkeys(source for sources in by_block for source in sources))
 
     def embeddings(self) -> list[tuple[str, Backbone]]:
         """The blocks that are a backbone's embedding, each with that backbone."""
