@@ -38,4 +38,9 @@ from .scoring.concept_model import ConceptModel as ConceptModel
 from .scoring.familiarity import Familiarity as Familiarity
 from .scoring.landmarks import average_landmarks as average_landmarks
 from .spreadsheet import write_table as write_table
+from .studies.balance import balance_table as balance_table
+from .studies.content import find_content as find_content
+from .studies.equating import match_stimuli as match_stimuli
+from .studies.export import export_stimuli as export_stimuli
+from .studies.export import measure_stimuli as measure_stimuli
 from .studies.stimuli import pick_stimuli as pick_stimuli

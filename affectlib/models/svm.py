@@ -17,7 +17,7 @@ _CLOSED = 1e150  # an offset that takes a row out of the choice
 _ROW = 2**24 - 1  # the bits of a ranked value that hold its row
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function` compiled on first use, and kept on disk if there is a folder that can be written."""
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
@@ -66,7 +66,7 @@ def _intercept(
     return (high + low) / 2
 
 
-@_compiled
+@compiled
 def solve(
     kernel: np.ndarray,
     lower: np.ndarray,

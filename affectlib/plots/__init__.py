@@ -1,6 +1,6 @@
 """Figures. Each function draws what was computed elsewhere, on an `ax` where it needs only one."""
 
-from .photographs import itten_wheel, lines, overlay, photos
+from .photographs import contact_sheet, itten_wheel, lines, overlay, photos
 from .profiles import contributions, heat_map, top_concepts
 from .results import circumplex, compare, distributions
 from .style import ACCENT, COLORS, MUTED, WARM, use_style
@@ -12,6 +12,7 @@ __all__ = [
     "WARM",
     "circumplex",
     "compare",
+    "contact_sheet",
     "contributions",
     "distributions",
     "heat_map",

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb
 from numpy.typing import ArrayLike
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from ..files import PathLike
+from ..pictures.framing import Frame
 from ..pictures.reading import open_picture
 from .style import plain
 
@@ -36,6 +38,34 @@ def photos(paths: Iterable[PathLike], titles: Iterable[object], columns: int = 4
         ax.imshow(ImageOps.fit(open_picture(path, 300), (400, 300), centering=(0.5, 0.2)))
         ax.set_title(title, fontsize=9)
     return axes
+
+
+def contact_sheet(chosen: pd.DataFrame, columns: int = 10) -> np.ndarray:
+    """All of `chosen`, which is indexed by path, uncropped: an axes for each condition's each list. Returns them.
+
+    Examples
+    --------
+    >>> import pandas as pd, affectlib as al
+    >>> chosen = pd.DataFrame({"condition": ["a", "a", "b"], "list": 1}, al.sample_photos()[:3])
+    >>> [ax.get_title("left") for ax in al.plots.contact_sheet(chosen)]
+    ['a, list 1: pictures 1 to 2', 'b, list 1: pictures 3 to 3']
+    """
+    cells = chosen.groupby(["condition", "list"], sort=False).indices
+    cells = dict(sorted(cells.items(), key=lambda cell: cell[1][0]))
+    rows = [math.ceil(len(positions) / columns) for positions in cells.values()]
+    height = 7.5 / columns * sum(rows) + 0.35 * len(rows)
+    _, axes = plt.subplots(len(rows), figsize=(10, height), height_ratios=rows, squeeze=False)
+    frame = Frame((156, 116), "pad")
+    for ax, count, ((condition, number), positions) in zip(axes.flat, rows, cells.items(), strict=True):
+        sheet = Image.new("RGB", (160 * columns, 120 * count), "white")
+        for place, path in enumerate(chosen.index[positions]):
+            row, column = divmod(place, columns)
+            sheet.paste(frame(open_picture(path, 156)), (160 * column, 120 * row))
+        ax.imshow(sheet)
+        title = f"{condition}, list {number}: pictures {positions[0] + 1} to {positions[-1] + 1}"
+        ax.set_title(plain(title), loc="left")
+        ax.set_axis_off()
+    return axes[:, 0]
 
 
 def overlay(image: np.ndarray, heat: ArrayLike, top: float | None = None, ax: Axes | None = None) -> Axes:
