@@ -65,8 +65,9 @@ class Dataset:
         Ratings and pictures that could not be paired: ``item``, ``row`` in the file, ``reason``, and ``file``
         where there are several.
     trials : DataFrame or None
-        Single ratings, where the files have them: ``rater``, ``picture`` (one of `paths`), ``scale``, ``rating``.
-        The rater is missing where the files do not tell raters apart.
+        Single ratings, where the files have them: ``rater``, ``picture`` (one of `paths`), ``scale``, ``rating``,
+        and ``response_time`` where it was recorded, in the files' unit. The rater is missing where the files do not
+        tell raters apart. Rows keep the files' order, except that a rater's repeated ratings come last, as their mean.
     reading : DataFrame or None
         A row per column of the files: ``file``, ``column``, an ``example``, what it was ``read_as``, a ``note``.
     group_labels : Series or None

@@ -15,6 +15,7 @@ _READ_AS = {
     "label": "emotion label",
     "scale": "name of the scale",
     "votes": "votes for the label",
+    "response_time": "{} response time",
     "values": "{}",
     "unknown": "{}",
     "sd": "{} SD",
@@ -68,7 +69,7 @@ def account(
             elif its_role.kind in _READ_AS and not (
                 its_role.kind in ("sd", "n") and its_role.name in objections
             ):
-                uses.append(_READ_AS[its_role.kind].format(its_role.name))
+                uses.append(_READ_AS[its_role.kind].format(its_role.name).strip())
         if folded(header) in map(folded, listed(options.columns.get("group"))):
             uses.append("group")
             doubts = []

@@ -74,7 +74,7 @@ class Role(NamedTuple):
 
     The kinds are ``picture``, ``rater``, ``label``, ``group``, ``id`` and ``bookkeeping``; ``values`` of a
     scale, its ``sd`` and its ``n``; votes for an ``emotion``; a ``rating`` or ``votes`` whose ``scale`` or label
-    another column names; and ``unknown``.
+    another column names; the ``response_time`` of a scale, or of all; and ``unknown``.
     """
 
     kind: str
@@ -107,6 +107,15 @@ def scale_within(header: str) -> str | None:
     """The well-known scale that a longer header mentions: "val_mean_us" mentions valence."""
     scales = {_SHORT.get(word, word) for word in _words(header) if word in _SCALES}
     return scales.pop() if len(scales) == 1 else None
+
+
+def mentions(header: str, scale: str) -> bool:
+    return scale_within(header) == scale or set(_words(header)) > set(scale.split("_"))
+
+
+def is_response_time(header: str) -> bool:
+    is_time = re.search(r"\b(rt|latency|(response|reaction) time)\b", " ".join(_words(header)))
+    return bool(is_time) and not SETS_APART.search(header)
 
 
 def own_name(header: str) -> str:

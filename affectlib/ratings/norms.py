@@ -54,7 +54,7 @@ def scale_norms(parts: list[Paired], its_role: Role, scales: list[str], options:
     summary.columns = [name, f"{name}_sd", f"{name}_n"]
     has_spread = summary[f"{name}_n"].max() > 1
     raters = summary.drop(columns=name) if has_spread else summary[[]]
-    trials = answers[name].rename("rating").reset_index()
+    trials = answers.rename(columns={name: "rating"}).reset_index()
     trials["scale"] = pd.Series(name, trials.index, object)
     return Norms(summary[[name]], raters, _gaps(by_rater, values, name), trials)
 

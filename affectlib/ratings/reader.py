@@ -174,7 +174,8 @@ def _trials(scales: dict[str, Norms], paths: pd.Index) -> pd.DataFrame | None:
     frames = [norms.trials for norms in scales.values() if norms.trials is not None]
     if not frames:
         return None
-    trials = pd.concat(frames, ignore_index=True)[["rater", "picture", "scale", "rating"]]
+    trials = pd.concat(frames, ignore_index=True)
+    trials = trials.filter(["rater", "picture", "scale", "rating", "response_time"])
     return trials[trials["picture"].isin(paths)].reset_index(drop=True)
 
 

@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 
-from .headers import Role, emotion_name, is_emotion, own_name, role, scale_within
+from .headers import Role, emotion_name, is_emotion, is_response_time, mentions, own_name, role, scale_within
 from .options import NothingRated, Options, folded, listed
 from .tables import Table
 from .values import is_blank, matches, numeric_share
 
 FILE = "(file)"  # in `columns`: the rater is known by the file's name
 ROW_RATER = "(rater)"  # the header that a layout gives to raters who are known by their row
-KEYS = ("picture", "rater", "label", "group", "scale", "rating", "votes")
+KEYS = ("picture", "rater", "label", "group", "scale", "rating", "votes", "response_time")
 UNUSED = Role("unused")
 GRADES = re.compile(r"(?i)not at all|\b(very|somewhat|slightly|moderately|extremely|a lot|a little)\b|agree")
 
@@ -163,6 +163,25 @@ def _settle_twins(table: Table, roles: Roles, options: Options) -> None:
         )
 
 
+def _settle_times(table: Table, roles: Roles) -> None:
+    """A time is a scale's if its header names the scale, or the slider or key that gave the rating.
+
+    Failing that, a table's only time is that of all its ratings.
+    """
+    if having(roles, "response_time"):
+        return
+    timed = [header for header in having(roles, "unused") if is_response_time(header)]
+    timed = [header for header in timed if numeric_share(table.cells[header]) >= 0.5]
+    for rated in having(roles, "values", "unknown"):
+        scale = roles[rated].name
+        component = f"{table.origins.get(rated, [rated])[0].partition('.')[0]}."
+        own = [header for header in timed if header.startswith(component) or mentions(header, scale)]
+        if len(own) == 1:
+            roles[own[0]] = Role("response_time", "" if table.scale_column else scale)
+    if len(timed) == 1 and having(roles, "values") and not having(roles, "response_time"):
+        roles[timed[0]] = Role("response_time")
+
+
 def _ask_what_is_rated(table: Table, roles: Roles, options: Options) -> Exception:
     candidates = having(roles, "rating") or having(roles, "unknown", "overruled")
     cause = (
@@ -214,4 +233,5 @@ def assign(table: Table, picture: str, options: Options) -> Roles:
         if roles[header].name not in scales - {""}:
             roles[header] = UNUSED
     _settle_twins(table, roles, options)
+    _settle_times(table, roles)
     return roles

@@ -10,7 +10,7 @@ from .matching import Matcher, one_picture
 from .options import Options, RatingsError, folded, listed
 from .roles import FILE, Roles, having
 from .tables import Table
-from .values import cell_error, is_blank, matches, numbers, refuse
+from .values import cell_error, is_blank, matches, number, numbers, refuse
 
 MEANS = {"mean", "means", "average", "avg", "total"}
 SPREADS = {"sd", "std", "stdev", "se", "sem", "n", "count", "sum", "min", "max", "median", "variance"}
@@ -119,15 +119,31 @@ def _checked_numbers(cells: pd.Series, places: pd.DataFrame, kind: str, options:
     return values
 
 
+def _response_times(part: Paired, scale: str) -> pd.Series | None:
+    """In the file's own unit. A cell that holds no number above 0 is a time that was not recorded."""
+    headers = part.headers(Role("response_time", scale)) or part.headers(Role("response_time"))
+    if not headers:
+        return None
+    cells = part.table.cells[headers[0]].dropna()
+    times = cells.map({text: number(text) for text in cells.unique()}).astype(float)
+    return times[times > 0]
+
+
 def entries(parts: list[Paired], its_role: Role, options: Options) -> pd.DataFrame:
-    """Every cell that has this role: its ``value``, its ``column``, and the columns of its place."""
+    """Every cell that has this role: its ``value``, its ``column``, and the columns of its place.
+
+    Ratings have a ``response_time`` too, where their table has one.
+    """
     frames = []
     for part in parts:
         headers = part.headers(its_role)
         has_column_per_rater = len(headers) > 1 and not part.table.scale_column
+        times = _response_times(part, its_role.name) if headers else None
         for header in headers:
             cells = part.table.cells[header].dropna()
             places = part.table.places.loc[cells.index]
+            if times is not None:
+                places = places.assign(response_time=times.reindex(cells.index))
             values = _checked_numbers(cells, places, its_role.kind, options)
             column = pd.Series(header, places.index, object)
             if has_column_per_rater and not having(part.roles, "rater"):
@@ -171,12 +187,15 @@ def with_raters(
 
 
 def once_per_rater(rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
-    """`values` without gaps, indexed by picture and rater. One rater's repeated answers count as their mean."""
+    """`values` without gaps, indexed by picture and rater. One rater's repeated answers count as their mean.
+
+    A ``response_time`` in `rows` is carried along.
+    """
     given = values.notna().all(axis=1)
     pictures, picture_names = pd.factorize(rows["picture"][given].to_numpy())
     raters, rater_names = pd.factorize(rows["rater"][given].to_numpy())
     index = pd.MultiIndex([picture_names, rater_names], [pictures, raters], names=["picture", "rater"])
-    answers = values[given].set_axis(index)
+    answers = values.join(rows.filter(["response_time"]))[given].set_axis(index)
     is_repeat = index.duplicated(keep=False) & (raters >= 0)
     if not is_repeat.any():
         return answers

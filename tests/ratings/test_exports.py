@@ -125,3 +125,28 @@ def test_a_code_that_is_labeled_as_no_answer_is_not_averaged_in(study, tmp_path)
 def test_numbers_that_cannot_be_read_are_no_condition(study):
     with pytest.raises(RatingsError, match="row 2 .* where a number belongs"):
         study("image,valence,arousal|a,2.1 (0.9),3|b,4.0 (1.1),4")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "times"),
+    [
+        ("rater,image,valence,RT (ms)|1,a,2,500|2,a,4,timeout|3,a,4,0|4,a,4,7", {}, [500, None, None, 7]),
+        ("rater,image,scale,rating,Reaction Time|1,a,valence,2,5|1,a,arousal,4,6", {}, [5, 6]),
+        ("rater,image,aro_rt,val_rt,valence,arousal|1,a,6,5,2,4|2,a,8,7,2,4", {}, [5, 7, 6, 8]),
+        (
+            "rater,image,s.response,s.rt,key.rt|1,a,2,5,9|2,a,3,6,9",
+            {"columns": {"awe": "s.response"}},
+            [5, 6],
+        ),
+        ("rater,image,valence,arousal,valence_rt|1,a,2,4,5|2,a,2,4,6", {}, [5, 6, None, None]),
+        ("rater,image,valence,ms|1,a,2,500|2,a,4,600", {"columns": {"response_time": "ms"}}, [500, 600]),
+    ],
+)
+def test_response_times_go_with_their_scale(study, text, options, times):
+    data = study(text, **options)
+    assert data.trials["response_time"].fillna(-1).tolist() == [time or -1 for time in times]
+    assert data.reading["read_as"].str.endswith("response time").any()
+
+
+def test_of_two_times_that_name_no_scale_neither_is_guessed(study):
+    assert "response_time" not in study("rater,image,valence,rt1,rt2|1,a,2,5,6|2,a,3,5,6").trials

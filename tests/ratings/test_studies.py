@@ -22,7 +22,8 @@ TRIALS = (
 def test_trials_have_a_row_per_rater_picture_and_scale(study):
     data = study(TRIALS)
     trials = data.trials.sort_values(["picture", "rater"])
-    assert trials.columns.tolist() == ["rater", "picture", "scale", "rating"]
+    assert trials.columns.tolist() == ["rater", "picture", "scale", "rating", "response_time"]
+    assert trials["response_time"].tolist() == [550, 700, 800, 900]
     assert trials["picture"].tolist() == data.paths[[0, 0, 1, 2]].tolist()
     assert trials[["rater", "rating"]].to_numpy().tolist() == [["x", 2], ["y", 6], ["x", 4], ["y", 5]]
     assert data.ratings["valence"].tolist() == [4, 4, 5]
@@ -38,7 +39,7 @@ def test_every_column_is_accounted_for(study):
         "picture": "picture",
         "valence": "valence",
         "topic": "group",
-        "rt": "not used",
+        "rt": "response time",
     }
     assert data.group_labels.tolist() == ["dog", "dog", "cat"]
     assert data.groups.tolist() == [0, 0, 1]
