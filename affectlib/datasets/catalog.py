@@ -49,6 +49,15 @@ def _oasis(folder: Path) -> Dataset:
     return replace(data, groups=group_pictures(data.paths, built_in.themes(data.paths)))
 
 
+def _oasis_trials(folder: Path) -> Dataset:
+    oasis = load_dataset("oasis")
+    if not oasis.has_pictures:
+        raise DatasetUnavailable("it needs the pictures of oasis, which `affectlib data oasis` downloads")
+    files = [_file(folder, name) for name in ("valence_arousal.csv", "beauty.csv")]
+    data = read_ratings(files, data_home() / "oasis", list(oasis.paths), Options((1, 7)))
+    return replace(data, groups=oasis.groups[data.paths])
+
+
 def _artphoto(folder: Path) -> Dataset:
     return from_labels("artphoto", {path: Path(path).name.split("_")[0] for path in _pictures(folder)})
 
@@ -142,6 +151,14 @@ CATALOG = {
         (900,),
         _oasis,
     ),
+    "oasis_trials": ResearchSet(
+        "Kurdi, Lozano and Banaji, 2017; Brielmann and Pelli, 2019",
+        _TERMS,
+        None,
+        (900,),
+        _oasis_trials,
+        files="valence_arousal.csv and beauty.csv, made as the book's page on data says",
+    ),
     "flickr_ldl": ResearchSet(
         "Yang, Sun and Sun, 2017",
         f"{_TERMS} This is a third party's copy of part of the set.",
@@ -224,10 +241,10 @@ def canonical(name: str) -> str:
 def load_dataset(name: str) -> Dataset:
     """Load a research set, or the ``simulated`` one.
 
-    The sets are ``oasis``, ``flickr_ldl``, ``artphoto``, ``abstract``, ``emotion6``, ``iaps``, ``vaps``,
-    ``twitter`` and ``fi``. They are read from a folder of that name under ``AFFECTLIB_DATA``. Nothing is downloaded here:
-    ``affectlib data`` does that, after showing the terms. OASIS is built in without its pictures: `extract`
-    then gives features that were computed beforehand.
+    The sets are ``oasis``, ``oasis_trials``, ``flickr_ldl``, ``artphoto``, ``abstract``, ``emotion6``, ``iaps``,
+    ``vaps``, ``twitter`` and ``fi``. They are read from a folder of that name under ``AFFECTLIB_DATA``. Nothing
+    is downloaded here: ``affectlib data`` does that, after showing the terms. OASIS is built in without its
+    pictures: `extract` then gives features that were computed beforehand.
 
     Examples
     --------

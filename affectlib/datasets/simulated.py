@@ -74,6 +74,8 @@ def load() -> Dataset:
     for name, spread in zip(CIRCUMPLEX, ratings.std(0, ddof=1).T, strict=True):
         raters[f"{name}_sd"] = spread
         raters[f"{name}_n"] = float(RATERS)
+    each = pd.MultiIndex.from_product([[f"rater {n}" for n in range(1, RATERS + 1)], paths, CIRCUMPLEX])
+    trials = each.to_frame(index=False, name=["rater", "picture", "scale"]).assign(rating=ratings.ravel())
     groups = np.arange(PICTURES) % (PICTURES // 5)  # five pictures of one main motif
     return Dataset(
         "simulated",
@@ -83,4 +85,5 @@ def load() -> Dataset:
         ratings=pd.DataFrame(ratings.mean(0), paths, list(CIRCUMPLEX)),
         scale=(1, 7),
         raters=raters,
+        trials=trials,
     )
