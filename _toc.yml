@@ -30,6 +30,7 @@ parts:
       - file: book/setup
       - file: book/data
       - file: book/files
+      - file: book/studies
       - file: book/model_card
       - file: book/speed
       - file: book/api

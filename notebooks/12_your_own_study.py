@@ -9,38 +9,43 @@
 # %% [markdown]
 # # Your own study
 #
-# You have a folder of pictures and a spreadsheet of ratings. What do they say?
+# You have a folder of pictures and the ratings that people gave them. Are they good enough to publish as norms, and what do they say?
 #
-# This chapter is a template. Give it your two paths, and it reads and checks the files, measures how well your raters agree, finds the concepts that go with your ratings, tests whether a model can predict them, scores the pictures that nobody rated, and saves the model. One command does it all:
+# This chapter is a template. One command takes it from your raw files to a folder that a paper can be written from:
 #
 # ```bash
 # papermill notebooks/12_your_own_study.ipynb my_study.ipynb -p pictures my_pictures/ -p ratings my_ratings.xlsx
 # ```
 #
-# Open `my_study.ipynb` in JupyterLab to read the result. The prose here tells you how to read each output, and the printed lines say what was found in *your* data.
+# Then read `report.html` in the folder that it names. The tables, figures and printed lines are about *your* data. The prose says how to read them, and its numbers are always those of our demonstration on OASIS. [Norming studies](../book/studies.md) explains every parameter and file.
 #
-# **You will learn** what a ratings file may look like, how to tell whether you have enough pictures, and how to choose stimuli for your next experiment.
+# **You will learn** how to find careless raters, how reliable your means are, how many raters you need, and how to test a model without flattering it.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. Until you give it paths, it demonstrates on OASIS's pictures, for which a simulated set stands in until you run `%run -m affectlib data oasis` in a cell.
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. Until you give it paths, it demonstrates on OASIS's single ratings of valence, arousal and beauty. A simulated set stands in where those are lacking: `%run -m affectlib data oasis oasis_trials` in a cell fetches the pictures, and says where the ratings go.
 
 # %% tags=["parameters", "needs-pictures"]
 pictures = None  # the folder of pictures
 ratings = None  # a file, or a folder or list of them; None for a folder per emotion
-unrated = None  # further pictures to score; by default, those without a rating
-output = "study-results"  # a folder for the results; an earlier run's is never reused
 scale = None  # the ends of your rating scales, such as "1, 9"
-concepts = ""  # phrases of your own, with commas between
-region = None  # where to pick stimuli, such as "valence 5 7, arousal 1 3.5"
 options = {}  # more for al.load_ratings, such as {"sheet": "Study 2"}
-dataset = "oasis"  # the demonstration, used only when no path is given
+categories = None  # a column of the ratings, or a file with a column "category"
+drop_raters = None  # "flagged", or names with commas between
+target = 0.9  # the reliability that you want the means to have
+concepts = ""  # phrases of your own, with commas between
+unrated = None  # further pictures to score; by default, those without a rating
+region = None  # where to pick stimuli, such as "valence 5 7, arousal 1 3.5"
+output = "study-results"  # a folder for the results; an earlier run's is never reused
+dataset = "oasis_trials"  # the demonstration, used only when no path is given
 device = "auto"
 
 # %%
 import shlex
+import textwrap
 import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from IPython.display import display
 
@@ -48,269 +53,443 @@ import affectlib as al
 from affectlib import chapter, metrics, plots
 
 chapter.start()
+pd.set_option("display.html.use_mathjax", False)  # a "$" in your names is no formula
 study = chapter.study
+norming = chapter.norming
+results = chapter.Results()
+
+# %% [markdown]
+# ## The files
+#
+# A ratings file needs a header, a column that names the picture, and the ratings, on any scales or as votes for emotions. It may have a row per picture or per trial, or be an export of PsychoPy, Qualtrics or Gorilla: see [Your files](../book/files.md). Steps that need single ratings are passed over if you have only means.
+#
+# Where a file could mean two things, the reader stops, and its message ends in the argument that settles the matter, such as `missing=[99]`. Put that into the parameters as `options = dict(missing=[99])`, or give papermill `-y "options: {missing: [99]}"`.
 
 # %%
 folder = study.existing(pictures)
 files = study.existing(ratings)
 further = study.existing(unrated)
-demonstration = None
-if folder is None and files is None:
-    demonstration = chapter.load(dataset, pictures=True)
-    folder, files = study.demonstration(demonstration)
+is_demonstration = folder is None and files is None
+
+# %%
+if is_demonstration:
+    everyone = chapter.load(dataset, pictures=True)
+else:
+    arguments = {"scale": study.parse_scale(scale), **options}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Left out|Columns of")  # shown below
+        everyone = al.load_ratings(files or folder, folder, **arguments)
+
+# %%
+if everyone.reading is not None:
+    columns = everyone.reading.drop_duplicates(["column", "read_as", "note"])
+    with pd.option_context("display.max_rows", None, "display.max_colwidth", None):
+        display(columns.set_index("column").fillna(""))
 
 # %% [markdown]
-# ## The files
+# **Read this table first.** It says what each column was read as. If a rating of yours is missing, or something else was taken for one, every result below is about the wrong thing. Correct it with `options`.
 #
-# A ratings file needs a header, a column that names the picture, and the ratings. It may have one row per picture or one per rater, as in this small example:
-#
-# | participant | picture | valence | emotion |
-# |---|---|---|---|
-# | 1 | lake.jpg | 6 | awe |
-# | 2 | lake.jpg | 7 | contentment |
-# | 3 | lake.jpg | 5 | awe |
-#
-# Here the lake gets a mean valence of 6 with a standard deviation of 1, and a distribution of two thirds awe and one third contentment. Any other scale, such as dominance or beauty, is read as valence is. So are the exports of PsychoPy, Qualtrics and Gorilla. Semicolons, decimal commas, a title above the header, blank rows and names without their extension are all fine. [Your files](../book/files.md) has the details.
-#
-# Where a file could mean two things, the reader stops, and its message ends in the argument that settles the matter, such as `missing=[99]`. Put that into the parameters as `options = dict(missing=[99])`, or give papermill `-y "options: {missing: [99]}"`.
-#
-# With no paths given, we demonstrate on 150 rated pictures of a research set, in a file as untidy as real ones are.
+# Next we open the pictures, of which at least 30 must be distinct, and account for everything that could not be paired. A surprising count usually means a misspelled name.
 
 # %%
-arguments = {"scale": study.parse_scale(scale), **options}
-with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", "Left out|Columns of")  # the tables say it all
-    data = al.load_ratings(files or folder, folder, **arguments)
-print(data)
-
-# %%
-columns = data.reading.drop_duplicates(["column", "read_as", "note"])
-with pd.option_context("display.max_rows", None, "display.max_colwidth", None):
-    display(columns.set_index("column").fillna(""))
-
-# %% [markdown]
-# **Read this table first.** It has a row for every column of your files (once, if they share it), and says what the column was read as, or that it was not used and why. If a rating of yours is missing here, or a column that is no rating was taken for one, every result below is about the wrong thing. Correct it with `options`.
-#
-# Next we read the pictures. A model needs at least 30 distinct ones (and five groups, if you give a group column), and the run stops here with a message if there are fewer. Near-identical pictures count once, and always stay in the same fold.
-
-# %%
-data = study.readable(data, device)
-print(f"{len(data)} readable pictures, in {data.groups.nunique()} groups")
-if len(data) < 100:
+everyone = study.readable(everyone, device)
+print(f"{len(everyone)} readable pictures, in {everyone.groups.nunique()} groups")
+if len(everyone) < 100:
     print("With under 100 pictures, expect wide spreads, and take the maps as hunches.")
-print(f"{len(data.left_out)} items were left out.")
-for reason, items in data.left_out.groupby("reason").item:
+print(f"{len(everyone.left_out)} items were left out.")
+for reason, items in everyone.left_out.groupby("reason").item:
     print(f"  {reason}: {len(items)}, such as {', '.join(map(str, items[:3]))}")
 
 # %% [markdown]
-# That accounts for every rating that found no picture, every picture that has no rating or is damaged, and every missing value. Nothing is dropped without appearing here, and nothing is ever paired by its position in the file. If a count surprises you, the cause is usually a misspelled name. The table and the full list are saved with the results.
+# ## Who was careless?
 #
-# Now the features, with any phrases of your own beside the built-in ones.
+# A mean of many raters hides a few bad ones, so we look at each. A rater is flagged for *low agreement* with the others' means, for a *reversed scale*, for *straight-lining* (one answer nearly throughout, or for a long stretch), or for being *too fast*, where times were recorded. The limits are relative to your own median rater, since people agree far more about some things than others.
+
+# %%
+raters = None
+if everyone.trials is not None and everyone.trials.rater.notna().any():
+    raters = al.screen_raters(everyone)
+    reasons = raters.reason.replace("", "not flagged")
+    display(pd.crosstab(reasons, raters.scale))
+else:
+    print("The files have no single ratings by named raters, so nobody is screened.")
+
+# %% tags=["hide-input"]
+# Draw every rater.
+if raters is not None:
+    axes = norming.panels(
+        raters.scale.unique(),
+        "A dot per rater (orange if flagged)",
+        "Share of the rater's commonest answer",
+        "Agreement (r)",
+    )
+    for name, rows in raters.groupby("scale"):
+        colors = np.where(rows.flagged, plots.WARM, plots.MUTED)
+        agreement = rows.agreement.fillna(0)  # of a rater who never varies
+        axes[name].scatter(rows.same_answer, agreement, 12, colors, alpha=0.6, lw=0)
+        axes[name].set(xlim=(0, 1.04), ylim=(-1, 1))
+    results.show("raters", "Each rater's agreement against their commonest answer.")
+
+# %% [markdown]
+# Careful raters gather at the top left. In OASIS, 1%<!--valence_flagged--> of the valence raters are flagged, but 17%<!--arousal_flagged--> of the arousal raters. Some of those may only understand the word differently. A flag is a reason to look, so **nobody is dropped unless you set `drop_raters`**. The next table shows what dropping does or, until you set it, what dropping the flagged would do.
+
+# %%
+chosen = raters if drop_raters == "flagged" else study.parse_phrases(drop_raters)
+data = al.drop_raters(everyone, [] if chosen is None else chosen)
+effect = None
+if raters is not None:
+    kept = data.trials.set_index(["rater", "scale"]).index.unique()
+    raters["dropped"] = ~raters.set_index(["rater", "scale"]).index.isin(kept)
+    print(f"Flagged: {raters.flagged.sum()}. Dropped: {raters.dropped.sum()}.")
+    effect = norming.effect_of_dropping(everyone, chosen if len(chosen) else raters)
+    display(effect)
+if data is not everyone and data.emotions is not None:
+    print("Raters are dropped from the rating scales only. Their votes still count.")
+
+# %% [markdown]
+# The shifts are in scale points. With a hundred raters per picture, OASIS's means move by 0.17<!--mean_shift--> or less on average, and with ten raters one bad one matters much more. Dropping people who disagree raises the agreement of the rest, so fix your rule before you see the data, and report both figures.
+#
+# ## How reliable are the means?
+#
+# Ann and Bob rate three pictures:
+#
+# | | Ann | Bob | Mean |
+# |---|---|---|---|
+# | wasp | 1 | 3 | 2 |
+# | door | 4 | 4 | 4 |
+# | lake | 4 | 8 | 6 |
+#
+# Ratings differ because pictures do, because Bob is more generous, and for no reason that we can name. Call those variances $\sigma_p^2$, $\sigma_r^2$ and $\sigma_e^2$. The *intraclass correlation* (Shrout and Fleiss, 1979) is the pictures' share of the variance in a mean of $k$ ratings:
+#
+# $$
+# \mathrm{ICC}(k) = \frac{\sigma_p^2}{\sigma_p^2 + (\sigma_r^2 + \sigma_e^2) / k}. \qquad (12.1)
+# $$
+#
+# Take away the picture's mean and the rater's offset (−1 for Ann, +1 for Bob), and four cells are left with ±1. That is 4 over two degrees of freedom, so $\sigma_e^2 = 2$. The pictures' means have a variance of 4, of which $\sigma_e^2 / 2$ is noise, so $\sigma_p^2 = 3$. Likewise $\sigma_r^2 = 2 - 2/3$. By Equation 12.1, one rating has a reliability of 0.47, and the mean of two 0.64.
+
+
+# %%
+def icc(table, k):
+    """Equation 12.1 for a complete table, (pictures, raters)."""
+    n, m = table.shape
+    rest = table - table.mean(1, keepdims=True) - table.mean(0) + table.mean()
+    error = (rest**2).sum() / ((n - 1) * (m - 1))
+    of_pictures = table.mean(1).var(ddof=1) - error / m
+    of_raters = table.mean(0).var(ddof=1) - error / n
+    return of_pictures / (of_pictures + (of_raters + error) / k)
+
+
+# %%
+three = pd.DataFrame({"Ann": [1, 4, 4], "Bob": [3, 4, 8]}, ["wasp", "door", "lake"])
+trials = three.reset_index(names="picture").melt("picture", None, "rater", "rating")
+library = al.reliability(trials.assign(scale="valence")).loc["valence"]
+print(f"By hand: {icc(three.to_numpy(), 1):.3f} and {icc(three.to_numpy(), 2):.3f}")
+print(f"Library: {library.icc_single:.3f} and {library.icc_mean:.3f}")
+
+# %% [markdown]
+# Real tables have holes: each of OASIS's raters saw a quarter of its pictures. `al.reliability` finds the same three variances by least squares, whoever rated what. It adds the *split-half* reliability, from the correlation between the means of two random halves of the raters.
+
+# %%
+reliability = None
+if data.ratings is not None:
+    reliability = al.reliability(data, target)
+    display(reliability.T)
+votes = norming.vote_agreement(data)
+if votes is not None:
+    print("The chance that two raters choose the same emotion:")
+    display(votes)
+
+# %% tags=["hide-input"]
+# Draw Equation 12.1 for each scale whose reliability is known.
+if reliability is not None and (reliability.icc_single > 0).any():
+    known = reliability[reliability.icc_single > 0]
+    axes = norming.panels(
+        known.index,
+        "What more raters would give (band: 95% interval; dashes: the target)",
+        "Raters per picture",
+        "Reliability of the means",
+    )
+    k = np.arange(1, 61)
+    for name, ax in axes.items():
+        single = known.filter(like="icc_single").loc[[name]].clip(0).to_numpy().T
+        middle, low, high = k * single / (1 + (k - 1) * single)
+        ax.fill_between(k, low, high, alpha=0.25, lw=0)
+        ax.plot(k, middle)
+        ax.axhline(target, color=plots.MUTED, ls="--", lw=1)
+        ax.set_ylim(0, 1)
+    results.show("reliability", "Reliability against the number of raters, by scale.")
+
+# %% [markdown]
+# `icc_mean` is the figure to report for norms, and `icc_single` the one to compare between studies. For a reliability of 0.9, OASIS needs 8<!--valence_needed--> raters per picture for valence, 17<!--beauty_needed--> for beauty and 39<!--arousal_needed--> for arousal. Plan with `raters_needed_high`, which allows for the uncertainty. Our intervals are wider than the textbook's, which take all raters to be equally noisy and [miss too often on real ones](../book/studies.md#intervals).
+#
+# The norms themselves are each picture's mean, SD, N and 95% interval.
+
+# %%
+category = norming.categories(data, categories, files, options)
+norms = norming.norms(data, category)
+norms.head(3).rename(index=lambda path: Path(path).name).T
+
+# %% tags=["hide-input"]
+# Draw each picture's mean and SD, where that is known.
+scales = [] if data.ratings is None else list(data.ratings)
+if spread := [name for name in scales if f"{name}_sd" in norms]:
+    title = "The norms (a dot per picture)"
+    axes = norming.panels(spread, title, "Mean rating", "SD between raters")
+    for name, ax in axes.items():
+        ax.scatter(norms[name], norms[f"{name}_sd"], 6, alpha=0.5, lw=0)
+    results.show("norms", "Each picture's SD against its mean rating, by scale.")
+
+# %% [markdown]
+# A middling mean with a large SD is a picture that divides people, which is not the same as a neutral one.
+#
+# ## Which concepts go with your ratings?
+#
+# For scales, the map shows the concepts that correlate most with each. For emotions, it shows the profiles of the [admixture model](05_admixture.ipynb).
 
 # %%
 phrases = study.parse_phrases(concepts)
 blocks = [*al.BEST_BLOCKS, {"concepts": phrases}] if phrases else al.BEST_BLOCKS
 X = al.extract(data.paths, blocks, device)
 named = al.named_concepts(X)
+low_level = al.extract(data.paths, "low_level")
 print(f"X: {X.shape[0]} pictures x {X.shape[1]} features, {named.shape[1]} with names")
 
-# %% [markdown]
-# ## Do your raters agree?
-#
-# No model can predict noise. If the file has one row per rater, or gives each mean's standard deviation $\sigma_i$ and number of raters $N_i$, we can estimate the *reliability* of the means $y_i$:
-#
-# $$
-# \text{reliability} = 1 - \frac{\operatorname{mean}(\sigma_i^2 / N_i)}{\operatorname{var}(y_i)}. \qquad (12.1)
-# $$
-#
-# If pictures' means vary with a variance of 1, and each comes from 10 raters with a standard deviation of 1.5, then Equation 12.1 is 1 − 0.225 = 0.775. Its square root, 0.88, is the highest correlation that any model can reach. For votes, we give the chance that two raters of one picture choose the same emotion, beside that chance for two different pictures.
-
-# %%
-agreement = study.agreement(data)
-if agreement.empty:
-    print("The file does not say how raters differed, so agreement cannot be measured.")
-for measure, value in agreement.items():
-    print(f"{measure}: {value:.3f}")
-
-# %% [markdown]
-# A reliability above 0.9 is comfortable. Under about 0.7, more raters per picture will help you more than more pictures or a better model would.
-#
-# ## Which concepts go with your ratings?
-#
-# For rating scales, the heat map shows the concepts whose presence correlates most strongly with each, in either direction. For emotions, it shows the profiles of the [admixture model](05_admixture.ipynb).
-
-# %%
+# %% tags=["hide-input"]
+# Draw a map for the scales, and one for the emotions.
 if data.ratings is not None:
     common = named.loc[:, (named > 0).sum() >= 5]
     correlations = data.ratings.apply(common.corrwith).fillna(0)
-    plots.heat_map(correlations.T, 12, "Correlation with the rating")
+    plots.heat_map(correlations.T, 8, "Correlation with the rating")
     plt.title("The concepts that go most with each scale")
-    chapter.show("A heat map of the concepts that correlate most with each scale.")
-
-# %%
-if data.emotions is None:
-    print("This study has no votes for emotions, so it has no second map.")
-else:
+    results.show("concepts", "A heat map of the concepts that go with the ratings.")
+if data.emotions is not None:
     plots.heat_map(al.Admixture().fit(named, data.emotions).profiles_, 5)
     plt.title("The concepts that go most with each emotion")
-    chapter.show("A heat map of the five most probable concepts of each emotion.")
+    results.show("profiles", "A heat map of the concepts that go with the ratings.")
 
 # %% [markdown]
-# These are the strongest of some 300 associations, so a few will be there by chance, and more so in a small study. They also describe your *choice* of pictures as much as your viewers. If all your unpleasant pictures happen to be dark, darkness will appear here whether or not it is what people minded. That makes the map a good check for confounds in a stimulus set.
+# These are the strongest of some 300 associations, so a few are there by chance. They also describe your *choice* of pictures: if all the unpleasant ones are dark, darkness will appear, whatever people minded. That makes the map a good check for confounds.
 #
 # ## Can your ratings be predicted?
 #
-# Each model is tested on pictures that it did not see, in five folds, beside the baseline that always answers the mean.
+# We test three models on pictures that they did not see, in five folds that keep related pictures together. The *kernel model* has our best features. The other two put the concept paper's question to your data: one adds up named concepts, and one has only the paper's 628 low-level features.
 
 # %%
-tasks = []
-if data.ratings is not None:
-    tasks.append((data.ratings, al.KernelRegressor()))
-if data.emotions is not None:
-    tasks.append((data.emotions, al.KernelSoftmax()))
-
-# %%
+tasks = [(data.ratings, al.KernelRegressor()), (data.emotions, al.KernelSoftmax())]
+tasks = [(Y, kernel) for Y, kernel in tasks if Y is not None]
+rated = pd.concat([Y for Y, _ in tasks], axis=1)
 folds = data.folds()
-parts = []
+
+# %%
+parts = {"kernel model": [], "concepts": [], "low-level": []}
 for Y, kernel in tasks:
-    predicted = {"kernel model": al.held_out(kernel, X, Y, folds, data.groups)}
-    readable = al.ConceptModel()
-    predicted["concept model"] = al.held_out(readable, named, Y, folds, data.groups)
-    predicted["baseline"] = None
-    by_model = {name: al.fold_scores(Y, p, folds) for name, p in predicted.items()}
-    parts.append(pd.concat(by_model, axis=1).swaplevel(axis=1))
+    additive = al.ConceptModel(prior=False)
+    parts["kernel model"].append(al.held_out(kernel, X, Y, folds, data.groups))
+    parts["concepts"].append(al.held_out(additive, named, Y, folds, data.groups))
+    parts["low-level"].append(al.held_out(kernel, low_level, Y, folds, data.groups))
+predicted = {name: pd.concat(tables, axis=1) for name, tables in parts.items()}
+
+# %% [markdown]
+# Stimulus sets are built from categories, such as spiders and kittens, and a model that only tells those apart gets a high $r$ while adding nothing to what you knew. So we add a rival that answers the mean of the other pictures in the category, and we correlate again after taking each category's mean away.
 
 # %%
-scores = pd.concat(parts, axis=1)
-summary = scores.agg(["mean", "std"]).T.rename_axis(["metric", "model"])
-summary["mean"].unstack(sort=False)
+if category is None:
+    print("Found no categories. If your pictures have any, set `categories`.")
+else:
+    print(f"{category.nunique()} categories, from {category.name}")
+    predicted["category means"] = norming.category_means(rated, category)
 
 # %%
+validation = pd.DataFrame({name: rated.corrwith(p) for name, p in predicted.items()})
+if category is not None:
+    guessed = predicted["kernel model"]
+    rated_within = rated - rated.groupby(category).transform("mean")
+    guessed_within = guessed - guessed.groupby(category).transform("mean")
+    validation["kernel model within categories"] = rated_within.corrwith(guessed_within)
+validation = validation.rename_axis(index="target", columns="held-out r")
+validation.T
+
+# %% tags=["hide-input"]
+# Draw the predictions, in a color per category if there are few.
+title = "Held-out predictions of the kernel model (a dot per picture)"
+axes = norming.panels(rated, title, "Predicted", "Rated")
+has_few = category is not None and category.nunique() <= 8
+hues = category if has_few else pd.Series("", rated.index)
+for name, ax in axes.items():
+    ax.axline((rated[name].mean(),) * 2, slope=1, color=plots.MUTED, lw=0.8)
+    guesses = predicted["kernel model"][name]
+    dots = [
+        ax.scatter(guesses[rows.index], rows, 7, alpha=0.7, lw=0)
+        for _, rows in rated[name].groupby(hues)
+    ]
+if has_few:
+    labels = [label.replace("$", r"\$") for label in sorted(hues.unique())]
+    plt.figlegend(dots, labels, loc="outside right center", markerscale=2)
+results.show("predictions", "Ratings against their held-out predictions.")
+
+# %% [markdown]
+# OASIS's four categories (animals, objects, people and scenes) alone give an $r$ of 0.00<!--valence_category--> for valence and 0.53<!--arousal_category--> for arousal. The model's 0.86<!--arousal_r--> for arousal falls to 0.80<!--arousal_within--> within them. If your category means do as well as the model, the figure within categories is the one to report.
+#
+# To tell a real difference from luck, we compare errors fold by fold, beside the baseline that always answers the overall mean.
+
+# %%
+by_model = {}
+for name, guessed in (predicted | {"baseline": None}).items():
+    by_task = [al.fold_scores(Y, guessed, folds) for Y, _ in tasks]
+    by_model[name] = pd.concat(by_task, axis=1)
+scores = pd.concat(by_model, axis=1).swaplevel(axis=1)
 errors = [name for name in scores.columns.unique(0) if name.endswith(("AAD", "KL"))]
-for error in errors:
-    gain = metrics.paired_test(
-        scores[error].baseline, scores[error]["kernel model"], 0.2
-    )
-    verdict = "clearly beats" if gain.low > 0 else "does not clearly beat"
-    print(f"{error}: the kernel model {verdict} the baseline", end=" ")
-    print(f"(gain {gain['mean']:.2f}; 95% interval {gain.low:.2f} to {gain.high:.2f})")
 
 # %% tags=["hide-input"]
 # Draw each error in every fold.
-height = 0.4 + 1.4 * len(errors)
-figure, axes = plt.subplots(len(errors), figsize=(7, height), squeeze=False)
-for ax, error in zip(axes.flat, errors, strict=True):
-    unit = "nats" if error == "KL" else "scale points"
-    plots.compare(scores[error], f"{error} ({unit})", "baseline", ax)
-figure.suptitle("Errors on held-out pictures (dots are folds, bars means)")
-chapter.show(
-    "Held-out errors of the kernel model, the concept model and the baseline, with a dot per fold."
-)
+title = "Errors on held-out pictures (dots are folds, bars means)"
+unit = "AAD in scale points" + ("; KL in nats" if "KL" in errors else "")
+axes = norming.panels(errors, title, unit, "")
+for number, (error, ax) in enumerate(axes.items()):
+    plots.compare(scores[error], "", "baseline", ax)
+    ax.tick_params(labelleft=number % 3 == 0)
+results.show("errors", "Held-out errors of each model and baseline, a dot per fold.")
+
+# %%
+claims = [("kernel model", "baseline"), ("concepts", "low-level")]
+if category is not None:
+    claims.insert(1, ("kernel model", "category means"))
+gains = {}
+for better, worse in claims:
+    for error in errors:
+        gain = metrics.paired_test(scores[error][worse], scores[error][better], 0.2)
+        gains[f"{better} better than {worse}", error] = gain
+comparisons = chapter.verdict(gains).rename_axis(["claim", "error"])
+comparisons
 
 # %% [markdown]
-# Lower is better. The printed lines say where the model wins by more than the folds' noise. If it wins nowhere, stop here: the scores below would mean little, and you need more pictures, more raters or more varied pictures. If the concept model is close to the kernel model, the concepts capture most of what can be predicted, and its reasons deserve your attention.
+# Each effect is a fall in error, with its 95% interval. On OASIS, the claim that concepts explain more than low-level features *holds*<!--concepts_verdict-->: for beauty, concepts reach an $r$ of 0.87<!--beauty_concepts--> and low-level features 0.31<!--beauty_low_level-->. We depart from the paper in taking phrases for concepts, and in giving the low-level features the more flexible learner, so that they do not lose for lack of one.
 #
-# ## Score new pictures, with reasons
+# If the kernel model does not beat the baseline, disregard its scores below.
 #
-# Now we fit on all rated pictures. A `Scorer` bundles the models, the intervals, the reasons and the flag for unfamiliar pictures. It scores the `unrated` folder, or else your pictures that had no rating.
+# ## How many raters does the model save?
+#
+# A prediction can be a *prior* for the next picture that you norm. If it errs with a variance of $\tau^2$, and a rater with $\sigma^2$, the best estimate from $k$ raters' mean $\bar y$ and the prediction $\hat y$ is
+#
+# $$
+# \frac{k \, \bar y + k_0 \, \hat y}{k + k_0}, \quad k_0 = \frac{\sigma^2}{\tau^2}. \qquad (12.2)
+# $$
+#
+# The prediction counts as $k_0$ more raters. We measure that: draw a few of the real raters, apply Equation 12.2, and test against the raters who were not drawn.
+
+# %%
+savings = al.raters_saved(data, predicted["kernel model"])
+if savings.empty:
+    savings = None
+    print("This needs at least five single ratings of each of 20 pictures.")
+savings
+
+# %% [markdown]
+# With five raters of OASIS, the model saves 4<!--valence_saved--> more for valence, 14<!--arousal_saved--> for arousal and 12<!--beauty_saved--> for beauty. Part of that needs no model: `saved_by_mean` is what shrinking toward the overall mean saves. The saving holds for further pictures like yours, once a study of this size has trained the model. The norms that we save are plain means, with no model in them.
+#
+# ## Score new pictures
+#
+# Now we fit on all rated pictures, and score the `unrated` folder, or else your pictures that had no rating. Each reason is a concept with its contribution. A model from a small study has seen little of the world, so take the flag `unfamiliar` seriously.
 
 # %%
 scorer = al.Scorer.fit(data, phrases, device)
 others = further or study.without_rating(data, folder, files)
-new = None
-if others:
-    new = scorer.score(others, device)
-    print(f"Scored {(new.error == '').sum()} of {len(new)} pictures;", end=" ")
-    print(f"{new.unfamiliar.sum()} are flagged as unlike the rated ones.")
-else:
-    print("Every picture has a rating, so there is none to score. Set `unrated`.")
+if is_demonstration and not further:
+    others = list(al.sample_photos()[:4])
+new = scorer.score(others, device) if others else None
 
 # %%
-if new is not None:
-    scales = [] if data.ratings is None else list(data.ratings)
-    reasons = new.filter(regex="_reasons$").columns[0]
-    shown = new[[*scales, "unfamiliar", reasons, "error"]].head(8)
+if new is None:
+    print("Every picture has a rating, so there is none to score. Set `unrated`.")
+else:
+    print(f"Scored {(new.error == '').sum()} of {len(new)} pictures.")
+    why = new.filter(regex="_reasons$").columns[0]
+    shown = new[[*scales, "unfamiliar", why, "error"]].head(8)
     display(shown.rename(index=lambda path: Path(path).name))
 
 # %% [markdown]
-# The scores are on your own scale. Each reason is a concept that is clearly present, with its contribution in scale points, or in log odds for an emotion. A model from a small study has seen little of the world, so take the flag seriously.
-#
-# ## Pick stimuli
-#
-# Experiments often need pictures from one region of the rating scales. `al.pick_stimuli` takes those inside the region, nearest its center first, and skips flagged ones. Unless you set `region`, we ask for the more pleasant and calmer half of your ratings or, if you rated other things, the upper half of the first scale. We let rated pictures compete by their ratings and new ones by their predictions.
+# We also shortlist ten pictures from one `region` of the scales: by default the pleasant and calm half, or the upper half of your first scale. Have any that were only predicted rated before an experiment depends on them.
 
 # %%
 picked = None
 if data.ratings is not None:
     candidates = data.ratings.assign(source="rated")
     if new is not None:
-        familiar = new[~new.unfamiliar.fillna(True)]
-        guessed = familiar[data.ratings.columns].assign(source="predicted")
-        candidates = pd.concat([candidates, guessed.drop(data.paths, errors="ignore")])
-
-# %%
-if data.ratings is not None:
-    target = study.parse_region(region, data.ratings)
-    picked = al.pick_stimuli(candidates, 10, **target)
-    print(f"Picked {len(picked)} of {len(candidates)} pictures")
-    for name, (low, high) in target.items():
-        print(f"  with {name} from {low:.1f} to {high:.1f}")
-
-# %% tags=["hide-input"]
-# Draw the picks among the candidates, if there are two scales or more.
-if picked is not None and data.ratings.shape[1] > 1:
-    plane = list(dict.fromkeys([*target, *data.ratings]))[:2]
-    ax = plots.circumplex(candidates[plane], data.ends, color=plots.MUTED)
-    plots.circumplex(picked[plane], data.ends, ax, s=22, alpha=1, color=plots.ACCENT)
-    ax.set_title("The candidates (grey) and the picks (blue)")
-    chapter.show("All candidate pictures on two scales, with the picked ones marked.")
+        familiar = new.loc[~new.unfamiliar.fillna(True), scales]
+        familiar = familiar.drop(data.paths, errors="ignore").assign(source="predicted")
+        candidates = pd.concat([candidates, familiar])
+    picked = al.pick_stimuli(candidates, 10, **study.parse_region(region, data.ratings))
+    print(f"Picked {len(picked)} of {len(candidates)} pictures.")
 
 # %% [markdown]
-# Predictions lean toward the middle, and each is uncertain by its interval. Use them to shortlist, and have the shortlist rated before an experiment depends on it.
-#
 # ## Keep the results
 #
-# The model goes into one file of arrays and JSON. It is not a pickle, so opening a colleague's model cannot run code, and it carries a format version so that later releases can read it. It does hold features computed from your pictures, so share it as you would share those.
+# The methods paragraph is a draft with your numbers in it. Add what only you know: who the raters were, and what they were asked.
+
+# %% tags=["hide-input"]
+# Gather the tables, under the names of their files.
+held_out = pd.concat({"rated": rated, **predicted}, axis=1).swaplevel(axis=1)
+held_out = held_out[list(rated)].copy()
+for number, (_, test) in enumerate(folds, 1):
+    held_out.loc[data.paths[test], ("fold", "")] = number
+summary = scores.agg(["mean", "std"]).T.rename_axis(["metric", "model"])
+tables = {
+    "norms": norms,
+    "norms_all_raters": None if data is everyone else norming.norms(everyone, category),
+    "raters": raters,
+    "effect_of_dropping": effect,
+    "reliability": reliability,
+    "vote_agreement": votes,
+    "raters_saved": savings,
+    "held_out": held_out,
+    "validation": validation,
+    "cross_validation": summary.reset_index(),
+    "comparisons": comparisons,
+    "scores": new,
+    "stimuli": picked,
+    "reading": data.reading,
+    "left_out": data.left_out,
+}
 
 # %%
-name = output if demonstration is None else f"{output}-demonstration"
-results = study.new_folder(name)
-scorer.save(results / "model.npz")
-tables = {"reading": data.reading, "left_out": data.left_out, "scores": new}
-tables |= {"cross_validation": summary.reset_index(), "stimuli": picked}
-for name, table in tables.items():
-    if table is not None:
-        al.write_table(table, results / f"{name}.csv")
-print(f"Saved in {results}:", *sorted(file.name for file in results.iterdir()))
-
-# %%
-saved = al.score(data.paths[:5], results / "model.npz", device)
-same = saved.equals(scorer.score(data.paths[:5], device))
-print("The saved model gives the same scores:", same)
-model_file = shlex.quote(str(results / "model.npz"))
-print(f"affectlib score more_pictures/ -o more.csv --model {model_file}")
+methods = chapter.methods(data, tables)
+print(*(textwrap.fill(part, 88) for part in methods.split("\n\n")), sep="\n\n")
 
 # %% [markdown]
-# The last line is the command that applies this run's model later, without the notebook.
-#
-# ## Try it by hand
-#
-# With a live kernel, the next cell is the widget of [the first chapter](01_score_a_photograph.ipynb), with your model behind it. Until you run the cell, you see a still of it with the shipped model.
+# Everything goes into a new folder: the tables, the figures as PNG and PDF, the paragraph, the model, and this notebook as `report.html`. The model holds features of your pictures, so share it as you would share those.
+
+# %% tags=["local-only"]
+name = f"{output}-demonstration" if is_demonstration else output
+results.save(name, tables, scorer, methods)
 
 # %%
-al.explorer(data.paths[:50] if demonstration is None else al.sample_photos(), scorer)
+model_file = results.folder / "model.npz"
+saved = al.score(data.paths[:5], model_file, device)
+same = saved.equals(scorer.score(data.paths[:5], device))
+print("The saved model gives the same scores:", same)
+print(f"affectlib score more/ -o more.csv --model {shlex.quote(str(model_file))}")
+
+# %% tags=["local-only"]
+results.add_report()
+
+# %% [markdown]
+# The printed command applies this run's model later. With a live kernel, the next cell is the widget of [the first chapter](01_score_a_photograph.ipynb) with your model behind it.
+
+# %%
+al.explorer(al.sample_photos() if is_demonstration else data.paths[:50], scorer)
 
 # %% [markdown]
 # ## Takeaways
 #
-# - Check how each column was read, what was left out, and how well the raters agree, before you look at any model.
-# - Believe a model only where it beats the baseline on held-out pictures.
+# - Check how each column was read and who was careless before you look at any model.
+# - How many raters you need depends on the scale: arousal takes several times as many as valence.
+# - Believe a model only where it beats your categories' means on held-out pictures.
 # - Predicted scores are for shortlisting. Ratings are for publishing.
 #
 # ## Exercises
 
 # %% [markdown]
-# **1.** Would more pictures help? Train on a third, two thirds and all of each fold's training pictures, and watch the first error.
+# **1.** Would reliability alone have told you of careless raters? Let every tenth rater of the first scale use it backwards, and compare.
 
 # %%
 # Your answer
@@ -320,31 +499,31 @@ al.explorer(data.paths[:50] if demonstration is None else al.sample_photos(), sc
 # <summary>Solution</summary>
 #
 # ```python
-# import numpy as np
-#
-# rng = np.random.default_rng(0)
-# Y, _ = tasks[0]
-# for thirds in (1, 2, 3):
-#     fewer = [(rng.permutation(a)[: thirds * len(a) // 3], b) for a, b in folds]
-#     guesses = al.held_out(al.ConceptModel(), named, Y, fewer)
-#     error = al.fold_scores(Y, guesses, fewer).iloc[:, 0]
-#     print(f"{len(fewer[0][0])} pictures: {error.mean():.2f} (SD {error.std():.2f})")
+# first = data.trials[data.trials.scale == scales[0]]
+# is_planted = first.rater.isin(first.rater.unique()[::10])
+# backwards = first.rating.min() + first.rating.max() - first.rating
+# spoiled = first.assign(rating=first.rating.mask(is_planted, backwards))
+# for table in (first, spoiled):
+#     icc_mean = al.reliability(table, jackknife=False).icc_mean.iloc[0]
+#     found = al.screen_raters(table).reason.str.contains("reversed").sum()
+#     print(f"ICC of the means {icc_mean:.2f}; {found} flagged as reversed")
+# print(first.rater[is_planted].nunique(), "were planted")
 # ```
 #
 # It prints:
 #
 # ```text
-# 40 pictures: 0.44 (SD 0.04)
-# 80 pictures: 0.44 (SD 0.03)
-# 120 pictures: 0.43 (SD 0.04)
+# ICC of the means 0.99; 0 flagged as reversed
+# ICC of the means 0.98; 42 flagged as reversed
+# 42 were planted
 # ```
 #
-# More pictures would help if the error is still falling by more than its spread at the last step, which in the demonstration it is not.
+# It would not, since the means stay highly reliable, whereas the screening finds nearly all who were planted.
 #
 # </details>
 
 # %% [markdown]
-# **2.** Large held-out errors often reveal a typing mistake or a mislabeled file. Which pictures would you check first?
+# **2.** Large held-out errors can reveal a typing mistake or a mislabeled file. Which pictures would you check first?
 
 # %%
 # Your answer
@@ -354,18 +533,16 @@ al.explorer(data.paths[:50] if demonstration is None else al.sample_photos(), sc
 # <summary>Solution</summary>
 #
 # ```python
-# Y, kernel = tasks[0]
-# guesses = al.held_out(kernel, X, Y, folds, data.groups)
-# misses = (guesses - Y).abs().sum(axis=1).nlargest(3)
+# misses = (predicted["kernel model"] - rated).abs().sum(axis=1).nlargest(3)
 # print(*(Path(path).name for path in misses.index), sep="\n")
 # ```
 #
 # It prints:
 #
 # ```text
-# picture 115.jpg
-# picture 106.jpg
-# picture 20.jpg
+# KKK rally 2.jpg
+# Dirt 1.jpg
+# Pigeon 6.jpg
 # ```
 #
 # Check these three first, as their ratings are furthest from what the other pictures lead the model to expect.
@@ -375,7 +552,21 @@ al.explorer(data.paths[:50] if demonstration is None else al.sample_photos(), sc
 # %% tags=["remove-cell"]
 # Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
 if chapter.recording():
-    first = scores[errors[0]].mean()
-    chapter.record(demonstration, ".2f", 0.03, first_error=first["kernel model"])
-    chapter.record(demonstration, ".2f", 0.01, first_baseline=first.baseline)
-    chapter.claim(demonstration, saved_model_agrees=same)
+    short = {"kernel model": "r", "concepts": "concepts", "low-level": "low_level"}
+    short |= {"category means": "category", "kernel model within categories": "within"}
+    r = validation.reindex(columns=list(short)).rename(columns=short)
+    flagged = raters.groupby("scale").flagged.mean()
+    needed = reliability.raters_needed
+    for name in ("valence", "arousal", "beauty"):
+        own = name if name in scales else scales[0]  # the simulated set has no beauty
+        chapter.record(data, ".2f", 0.03, **r.loc[own].add_prefix(f"{name}_"))
+        chapter.record(data, ".0%", 0.002, **{f"{name}_flagged": flagged[own]})
+        chapter.record(data, ".0f", 0, **{f"{name}_needed": needed[own]})
+        chapter.record(data, ".0f", 1, **{f"{name}_saved": savings.saved[own, 5]})
+    chapter.record(data, ".2f", 0.005, mean_shift=effect.mean_shift.max())
+    verdicts = comparisons.verdict.xs("concepts better than low-level")
+    chapter.record(data, concepts_verdict=chapter.overall(verdicts))
+    by_hand = icc(three.to_numpy(), 2)
+    chapter.claim(data, icc_agrees=np.isclose(by_hand, library.icc_mean))
+    chapter.claim(data, arousal_needs_more=needed.arousal > 3 * needed.valence)
+    chapter.claim(data, saved_model_agrees=same)

@@ -1,9 +1,6 @@
-"""The chores of the chapters that take a reader's own files: parameters, checks, and a folder of results."""
+"""The chores of the chapters that take a reader's own files: parameters and checks."""
 
-import itertools
-import os
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +8,6 @@ import pandas as pd
 
 from ..datasets.dataset import Dataset, Ends
 from ..features.extract import extract
-from ..files import PathLike, cache_home, replacing
-from ..metrics import reliability
 from ..pictures.reading import PictureError
 from ..scoring.scorer import check_enough
 
@@ -68,8 +63,12 @@ def parse_region(region: str | None, ratings: pd.DataFrame) -> dict[str, Ends]:
 
 def parse_phrases(concepts: Any) -> list[str]:
     """The phrases in a list, or in a text with commas between them."""
-    parts = concepts if isinstance(concepts, list | tuple) else str(concepts or "").split(",")
-    return [part.strip() for part in parts if part.strip()]
+    parts = (
+        concepts
+        if isinstance(concepts, list | tuple)
+        else str("" if concepts is None else concepts).split(",")
+    )
+    return [text for part in parts if (text := str(part).strip())]
 
 
 def readable(data: Dataset, device: str = "auto") -> Dataset:
@@ -97,51 +96,3 @@ def without_rating(data: Dataset, pictures: Path | None, ratings: Path | list[Pa
     place = pictures or (ratings[0] if isinstance(ratings, list) else ratings) or Path()
     folder = place if place.is_dir() else place.parent
     return [folder / name for name in data.left_out.query("reason == 'no rating'")["item"]]
-
-
-def agreement(data: Dataset) -> pd.Series:
-    """Whatever measures of agreement between raters the file allows; empty if none."""
-    raters = pd.DataFrame() if data.raters is None else data.raters
-    found: dict[str, float] = {}
-    for name, means in () if data.ratings is None else data.ratings.items():
-        if f"{name}_sd" in raters and f"{name}_n" in raters:
-            share = reliability(means, raters[f"{name}_sd"], raters[f"{name}_n"])
-            found[f"{name}: reliability of the means"] = share
-            found[f"{name}: noise ceiling (r)"] = max(share, 0) ** 0.5
-    if data.emotions is not None and "votes" in raters and (raters["votes"] > 1).any():
-        votes = raters["votes"].where(raters["votes"] > 1)
-        with_replacement = (data.emotions**2).sum(axis=1)
-        found["two raters of one picture agree"] = ((votes * with_replacement - 1) / (votes - 1)).mean()
-        found["raters of different pictures agree"] = (data.emotions.mean() ** 2).sum()
-    return pd.Series(found, dtype=float)
-
-
-def new_folder(name: PathLike) -> Path:
-    """Make `name`, or "name-2" and so on if it holds files, so that no earlier result is overwritten."""
-    first = Path(str(name)).expanduser()
-    later = (Path(f"{first if first.name else first.absolute()}-{number}") for number in itertools.count(2))
-    for folder in itertools.chain([first], later):
-        if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-            break
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
-def demonstration(data: Dataset) -> tuple[Path, Path]:
-    """A folder with 170 of `data`'s pictures, and an untidy ratings file for 150 of them."""
-    table = data.emotions if data.ratings is None else data.ratings
-    table = pd.concat([table, data.raters], axis=1).drop(columns="votes", errors="ignore")
-    table = table.sample(170, random_state=0).round(2)
-    folder = cache_home() / "demonstration" / data.name
-    folder.mkdir(parents=True, exist_ok=True)
-    names = [f"picture {number}" for number in range(1, len(table) + 1)]
-    for name, path in zip(names, table.index, strict=True):
-        with replacing(folder / f"{name}{os.path.splitext(path)[1]}") as scratch:
-            shutil.copyfile(path, scratch)
-    rated = table.set_axis(names).head(150).assign(Notes="")
-    rated.loc["pictrue 151"] = [*table.iloc[150], "added later"]
-    text = rated.to_csv(sep=";", decimal=",", float_format="%g", index_label="Picture")
-    file = folder / "ratings.csv"
-    with replacing(file) as scratch:
-        scratch.write_text("Our study\n\n" + text, "utf-8")
-    return folder, file

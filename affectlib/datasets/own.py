@@ -56,14 +56,14 @@ def from_labels(name: str, labels: Mapping[str, str]) -> Dataset:
     return Dataset(name, paths, group_pictures(paths), emotions)
 
 
-def _top_folders(folder: Path, pictures: list[str]) -> dict[str, str]:
+def top_folders(folder: Path, pictures: list[str]) -> dict[str, str]:
     """The subfolder of `folder` that holds each picture; "" for none."""
     parts = {path: Path(path).relative_to(folder).parts for path in pictures}
     return {path: its_parts[0] if len(its_parts) > 1 else "" for path, its_parts in parts.items()}
 
 
 def _class_folders(folder: Path, pictures: list[str], options: Options) -> Dataset:
-    homes = _top_folders(folder, pictures)
+    homes = top_folders(folder, pictures)
     names = sorted(set(homes.values()) - {""})
     known = [name for name in names if is_emotion(name)]
     if options.emotions is None and len(names) > 1 and known != names:
@@ -106,8 +106,12 @@ def _tables_in(folder: Path) -> list[Path]:
     return []
 
 
+def ratings_files(places: Iterable[Path]) -> list[Path]:
+    return [file for place in places for file in (_tables_in(place) if place.is_dir() else [place])]
+
+
 def _has_emotion_folders(folder: Path, pictures: list[str], options: Options) -> bool:
-    names = set(map(emotion_name, _top_folders(folder, pictures).values()))
+    names = set(map(emotion_name, top_folders(folder, pictures).values()))
     given = set(map(emotion_name, options.emotions or ()))
     return sum(is_emotion(name) or name in given for name in names) > 1
 
@@ -149,8 +153,8 @@ def load_ratings(
         that 9 stood for the low end, and the ratings are turned around.
     columns : dict, optional
         Headers by what they hold, as in ``{"picture": "Bild", "dominance": "DOM", "group": "category"}``. The
-        keys are ``picture``, ``rater``, ``label``, ``votes``, ``group``, ``scale``, ``rating``, or a scale's
-        name, also with ``_sd`` or ``_n``.
+        keys are ``picture``, ``rater``, ``label``, ``votes``, ``group``, ``scale``, ``rating``,
+        ``response_time``, or a scale's name, also with ``_sd`` or ``_n``.
     emotions : list of str, optional
         The columns that hold votes or shares, or the folders that are emotions.
     sheet : str or list of str, optional
@@ -201,7 +205,7 @@ def load_ratings(
         folder = Path(pictures).expanduser()
     if not folder.is_dir():
         raise FileNotFoundError(f"There is no folder of pictures {folder.absolute()}.")
-    files = [file for place in places for file in (_tables_in(place) if place.is_dir() else [place])]
+    files = ratings_files(places)
     if not files:
         folder = first
     found = find_pictures(folder)

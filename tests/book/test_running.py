@@ -1,5 +1,7 @@
 """Every chapter through papermill, on a machine with no research set."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -100,13 +102,43 @@ def test_own_study_of_votes_with_unrated_and_damaged_pictures(tmp_path, rated, d
     assert pd.read_csv(tmp_path / "study-results-2/scores.csv").path.tolist() == ["pictures/=new.png"]
 
 
-def test_own_study_of_other_scales_holds_nothing_of_ours(tmp_path, rated):
-    table = pd.DataFrame({"beauty": rated.valence, "dominance": rated.arousal})
-    table.to_csv(tmp_path / "r.csv", index_label="picture")
-    as_a_reader(12, tmp_path, pictures="pictures", ratings="r.csv")
+def test_one_command_from_trials_to_a_results_folder(tmp_path, rated):
+    simulated = al.load_dataset("simulated")
+    names = dict(zip(simulated.paths, rated.index, strict=False))
+    trials = simulated.trials.assign(picture=lambda table: table.picture.map(names)).dropna()
+    trials = trials.pivot(index=["rater", "picture"], columns="scale", values="rating").reset_index()
+    trials.columns = ["rater", "picture", "<i>$a^$", "beauty"]
+    trials["category"] = ["=<u>1$x^$" if len(name) % 2 else "_other" for name in trials.picture]
+    is_careless = trials.rater == "rater 7"
+    trials.loc[is_careless, "beauty"] = 8 - trials.beauty
+    trials.loc[is_careless, "rater"] = "=<b>7"
+    trials.to_csv(tmp_path / "r.csv", index=False)
+
+    (tmp_path / "elsewhere").mkdir()
+    command = [sys.executable, "-m", "papermill", script(12).with_suffix(".ipynb"), "elsewhere/mine.ipynb"]
+    command += ["-y", "{pictures: pictures, ratings: r.csv, drop_raters: flagged}"]
+    command += ["-y", "options: {columns: {<i>$a^$: <i>$a^$}}"]
+    subprocess.run(command, cwd=tmp_path, check=True)
     results = tmp_path / "study-results"
+
+    raters = pd.read_csv(results / "raters.csv").query("dropped")
+    assert raters[["rater", "scale", "reason"]].to_numpy().tolist() == [
+        ["'=<b>7", "beauty", "reversed scale"]
+    ]
+    norms = pd.read_csv(results / "norms.csv")
+    expected = trials[~is_careless].groupby("picture").beauty.mean()
+    assert norms.beauty.tolist() == pytest.approx(expected[[Path(path).stem for path in norms.path]].tolist())
+    assert pd.read_csv(results / "norms_all_raters.csv").beauty_n.eq(40).all()
+    icc = pd.read_csv(results / "reliability.csv", index_col="scale").icc_mean["beauty"]
+    methods = (results / "methods.txt").read_text()
+    assert f"{icc:.3f} [" in methods and "39 raters" in methods and "For <i>$a^$," in methods
+    page = (results / "report.html").read_text()
+    assert "&lt;i&gt;$a^$" in page and "<i>$a" not in page and "=<u>" not in page and "=<b>" not in page
+    assert str(results) in page and "same scores: True" in page
+    assert page.count('src="data:image/png') == len(list(results.glob("figures/*.pdf"))) == 6
+
     assert not (results / "scores.csv").exists()
     picked = pd.read_csv(results / "stimuli.csv")
     assert len(picked) and picked.path.str.startswith("pictures/=").all()
-    assert picked.columns.tolist() == ["path", "beauty", "dominance", "source"]
-    assert al.Scorer.load(results / "model.npz").ratings.targets_ == ["beauty", "dominance"]
+    assert picked.columns.tolist() == ["path", "<i>$a^$", "beauty", "source"]
+    assert al.Scorer.load(results / "model.npz").ratings.targets_ == ["<i>$a^$", "beauty"]

@@ -1,8 +1,10 @@
 import pandas as pd
 import pytest
+from scipy import stats
 
 import affectlib as al
-from affectlib.chapter import study
+from affectlib.chapter import norming, study
+from affectlib.chapter.results import new_folder
 
 
 @pytest.mark.parametrize(
@@ -26,15 +28,73 @@ def test_no_part_of_a_region_is_passed_over(region):
         study.parse_region(region, pd.DataFrame({"valence": [1]}))
 
 
-def test_agreement_by_hand():
+@pytest.fixture
+def two():
     paths = pd.Index(["a", "b"])
-    data = al.Dataset(
+    return al.Dataset(
         "two pictures",
         paths,
         pd.Series([0, 1], paths),
         emotions=pd.DataFrame({"awe": [1, 1 / 3], "fear": [0, 2 / 3]}, paths),
         ratings=pd.DataFrame({"valence": [3, 5]}, paths),
-        raters=pd.DataFrame({"votes": 3, "valence_sd": 1, "valence_n": 4}, paths),
+        raters=pd.DataFrame({"votes": 3, "valence_sd": 1, "valence_n": 3}, paths),
     )
-    # The means' variance is 2, of which 1/4 is noise. Of three pairs of raters, all agree on "a" and one on "b".
-    assert study.agreement(data).tolist() == pytest.approx([7 / 8, (7 / 8) ** 0.5, 2 / 3, 5 / 9])
+
+
+def test_agreement_of_votes_by_hand(two):
+    # Of three pairs of raters, all agree on "a" and one on "b".
+    assert norming.vote_agreement(two).iloc[0].tolist() == pytest.approx([2 / 3, 5 / 9])
+
+
+def test_the_norms_intervals_are_scipys(two):
+    norms = norming.norms(two).loc["b"]
+    assert norms[["valence_low", "valence_high"]].tolist() == pytest.approx(
+        stats.ttest_1samp([4, 5, 6], 0).confidence_interval()
+    )
+    assert norms[["awe_low", "awe_high"]].tolist() == pytest.approx(
+        stats.binomtest(1, 3).proportion_ci(method="wilson")
+    )
+
+
+def test_a_categorys_mean_leaves_the_picture_itself_out():
+    rated = pd.DataFrame({"valence": [1, 2, 6, 7], "arousal": [0, 0, 3, 1]})
+    means = norming.category_means(rated, pd.Series(list("aaab")))
+    assert means.to_dict("list") == {"valence": [4, 3.5, 1.5, 3], "arousal": [1.5, 1.5, 0, 1]}
+
+
+@pytest.mark.parametrize(
+    ("header", "given", "options", "expected"),
+    [
+        ("Picture category", None, {}, "xyxy"),
+        ("kind", "Kind", {}, "xyxy"),
+        ("kind", None, {"columns": {"group": "kind"}}, "xyxy"),
+        ("kind", None, {}, "ppqq"),
+        ("kind", "list.csv", {}, ["u", "u", "(none)", "(none)"]),
+    ],
+)
+def test_where_categories_come_from(tmp_path, draw, cache, monkeypatch, header, given, options, expected):
+    monkeypatch.chdir(tmp_path)
+    draw(tmp_path / "pictures", "p/a.jpg", "p/b.jpg", "q/c.jpg", "q/d.jpg")
+    file = tmp_path / "r.csv"
+    file.write_text(f"rater,picture,valence,{header}\n1,a,1,x\n1,b,2,y\n1,c,3,X\n1,d,4,y\n2,a,2,x")
+    (tmp_path / "list.csv").write_text("Category;file\nu;b.jpg\nu;a.jpg\n;c.jpg")
+    data = al.load_ratings(file, "pictures", **options)
+    assert norming.categories(data, given, file, options).tolist() == list(expected)
+
+
+def test_a_column_that_does_not_sort_pictures_is_refused_only_if_asked_for(tmp_path, draw, cache):
+    draw(tmp_path, "a.jpg", "b.jpg")
+    file = tmp_path / "r.csv"
+    file.write_text("rater,picture,valence,category\n1,a,1,old\n1,b,2,old\n2,a,2,young")
+    data = al.load_ratings(file)
+    assert norming.categories(data, None, file, {}) is None
+    with pytest.raises(ValueError, match="'a.jpg' several categories"):
+        norming.categories(data, "category", file, {})
+    with pytest.raises(ValueError, match="no column 'theme'"):
+        norming.categories(data, "theme", file, {})
+
+
+def test_no_folder_is_used_twice(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out-2").write_text("a file")
+    assert [new_folder(tmp_path / "out").name for _ in range(3)] == ["out", "out-3", "out-4"]
