@@ -111,6 +111,8 @@ if everyone.trials is not None and everyone.trials.rater.notna().any():
     raters = al.screen_raters(everyone)
     reasons = raters.reason.replace("", "not flagged")
     display(pd.crosstab(reasons, raters.scale))
+    worst = raters[raters.flagged].sort_values("agreement").head(8)
+    display(worst.set_index("rater").drop(columns="flagged"))
 else:
     print("The files have no single ratings by named raters, so nobody is screened.")
 
@@ -131,7 +133,7 @@ if raters is not None:
     results.show("raters", "Each rater's agreement against their commonest answer.")
 
 # %% [markdown]
-# Careful raters gather at the top left. In OASIS, 1%<!--valence_flagged--> of the valence raters are flagged, but 17%<!--arousal_flagged--> of the arousal raters. Some of those may only understand the word differently. A flag is a reason to look, so **nobody is dropped unless you set `drop_raters`**. The next table shows what dropping does or, until you set it, what dropping the flagged would do.
+# The second table lists the flagged raters who agree least, and `raters.csv` will have everyone. In the figure, careful raters gather at the top left. In OASIS, 1%<!--valence_flagged--> of the valence raters are flagged, but 17%<!--arousal_flagged--> of the arousal raters. Some of those may only understand the word differently. A flag is a reason to look, so **nobody is dropped unless you set `drop_raters`**. The next table shows what dropping does or, until you set it, what dropping the flagged would do.
 
 # %%
 chosen = raters if drop_raters == "flagged" else study.parse_phrases(drop_raters)
@@ -140,7 +142,7 @@ effect = None
 if raters is not None:
     kept = data.trials.set_index(["rater", "scale"]).index.unique()
     raters["dropped"] = ~raters.set_index(["rater", "scale"]).index.isin(kept)
-    print(f"Flagged: {raters.flagged.sum()}. Dropped: {raters.dropped.sum()}.")
+    display(raters.groupby("scale", sort=False)[["flagged", "dropped"]].sum())
     effect = norming.effect_of_dropping(everyone, chosen if len(chosen) else raters)
     display(effect)
 if data is not everyone and data.emotions is not None:
@@ -240,7 +242,7 @@ if spread := [name for name in scales if f"{name}_sd" in norms]:
     results.show("norms", "Each picture's SD against its mean rating, by scale.")
 
 # %% [markdown]
-# A middling mean with a large SD is a picture that divides people, which is not the same as a neutral one.
+# A middling mean with a large SD is a picture that divides people, which is not the same as a neutral one: OASIS's valence has both kinds near 4. An SD of 0 among many raters is a reason to check the file.
 #
 # ## Which concepts go with your ratings?
 #
@@ -328,7 +330,7 @@ if has_few:
 results.show("predictions", "Ratings against their held-out predictions.")
 
 # %% [markdown]
-# OASIS's four categories (animals, objects, people and scenes) alone give an $r$ of 0.00<!--valence_category--> for valence and 0.53<!--arousal_category--> for arousal. The model's 0.86<!--arousal_r--> for arousal falls to 0.80<!--arousal_within--> within them. If your category means do as well as the model, the figure within categories is the one to report.
+# OASIS's four categories (animals, objects, people and scenes) alone give an $r$ of 0.00<!--valence_category--> for valence and 0.53<!--arousal_category--> for arousal. The model's 0.86<!--arousal_r--> for arousal falls to 0.80<!--arousal_within--> within them. (Categories that say nothing can get an $r$ below 0, since each picture is left out of its own mean.) If your category means do as well as the model, the figure within categories is the one to report.
 #
 # To tell a real difference from luck, we compare errors fold by fold, beside the baseline that always answers the overall mean.
 
@@ -429,9 +431,9 @@ if data.ratings is not None:
 # %% tags=["hide-input"]
 # Gather the tables, under the names of their files.
 held_out = pd.concat({"rated": rated, **predicted}, axis=1).swaplevel(axis=1)
+fold = {row: number for number, (_, test) in enumerate(folds, 1) for row in test}
 held_out = held_out[list(rated)].copy()
-for number, (_, test) in enumerate(folds, 1):
-    held_out.loc[data.paths[test], ("fold", "")] = number
+held_out["fold", ""] = [fold[row] for row in range(len(data))]
 summary = scores.agg(["mean", "std"]).T.rename_axis(["metric", "model"])
 tables = {
     "norms": norms,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..datasets.dataset import Dataset
 from ..features.backbone import SIGLIP
+from ..studies.screening import FEWEST
 
 PACKAGES = ("numpy", "scipy", "pandas", "scikit-learn", "torch")
 ICC = (
@@ -28,14 +29,14 @@ def _span(counts: pd.Series) -> str:
 def _screening(raters: pd.DataFrame, effect: pd.DataFrame) -> Iterator[str]:
     speed = ", speed" if raters["response_time"].notna().any() else ""
     counts = raters.groupby("scale", sort=False)[["flagged", "dropped"]].sum()
-    sizes = raters["scale"].value_counts()
+    sizes = (raters["ratings"] >= FEWEST).groupby(raters["scale"]).sum()
     flagged = ", ".join(f"{n} of {sizes[scale]} for {scale}" for scale, n in counts["flagged"].items())
     yield (
-        f"Raters with at least 10 ratings on a scale were screened for reversed use of it, straight-lining{speed} "
-        f"and low agreement with the others, which flagged {flagged}."
+        f"Raters with at least {FEWEST} ratings on a scale were screened for reversed use of it, "
+        f"straight-lining{speed} and low agreement with the others, which flagged {flagged}."
     )
     dropped = ", ".join(f"{n} for {scale}" for scale, n in counts["dropped"].items())
-    yield f"We excluded {dropped}." if raters["dropped"].any() else "No rater was excluded."
+    yield f"Of the raters, we excluded {dropped}." if raters["dropped"].any() else "No rater was excluded."
     if len(effect) and raters[["flagged", "dropped"]].any(axis=None):
         whom = "excluded" if raters["dropped"].any() else "flagged"
         changes = ", ".join(
@@ -95,8 +96,8 @@ def methods(data: Dataset, tables: Mapping[str, pd.DataFrame | None]) -> str:
         sentences += _reliability(data, tables["reliability"])
     if data.emotions is not None:
         counts = None if data.raters is None else data.raters.get("votes")
-        votes = "" if counts is None else f", with {_span(counts)} votes per picture"
-        sentences.append(f"Emotions ({', '.join(data.emotions)}) are shares of all raters' votes{votes}.")
+        votes = "" if counts is None else f" of all raters' votes, {_span(counts)} per picture"
+        sentences.append(f"Emotions ({', '.join(data.emotions)}) were analyzed as shares{votes}.")
     sentences += _prediction(tables["validation"])
     packages = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
     sentences.append(

@@ -86,7 +86,7 @@ class Results:
             for (stem, figure), kind in itertools.product(self.figures.items(), ("png", "pdf")):
                 figure.savefig(self.folder / "figures" / f"{stem}.{kind}", dpi=300, bbox_inches="tight")
         self._mark = uuid.uuid4().hex
-        display({"text/plain": f"Saved in {self.folder.absolute()}"}, metadata={"run": self._mark}, raw=True)
+        display({"text/plain": f"Saved in {self.folder.resolve()}"}, metadata={"run": self._mark}, raw=True)
 
     def add_report(self) -> None:
         """Add the notebook as ``report.html``, as it was last saved. papermill saves it after every cell."""
@@ -100,4 +100,4 @@ class Results:
         elif not report.exists():
             report.write_text(_as_page(notebook), "utf-8", "backslashreplace")
         if not recording():  # this stream reaches papermill's terminal, and the notebook some time later
-            print(f"\nThe results are in {self.folder.absolute()}", file=sys.__stdout__, flush=True)
+            print(f"\nThe results are in {self.folder.resolve()}", file=sys.__stdout__, flush=True)

@@ -49,7 +49,9 @@ def parse_region(region: str | None, ratings: pd.DataFrame) -> dict[str, Ends]:
         halves = {name: half for name, half in halves.items() if name in ratings} or {
             ratings.columns[0]: [0.5, 1]
         }
-        return {name: tuple(ratings[name].quantile(half)) for name, half in halves.items()}
+        limits = {name: ratings[name].quantile(half) for name, half in halves.items()}
+        # Half the pictures may share one rating, and a range needs a width.
+        return {name: (low, max(high, low + 1e-6)) for name, (low, high) in limits.items()}
     scales = {name.casefold(): name for name in ratings}
     longest_first = sorted(scales, key=len, reverse=True)
     before, *parts = re.split(f"({'|'.join(map(re.escape, longest_first))})", region.casefold())

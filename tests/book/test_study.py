@@ -1,10 +1,13 @@
+from unittest import mock
+
+import nbformat
 import pandas as pd
 import pytest
 from scipy import stats
 
 import affectlib as al
 from affectlib.chapter import norming, study
-from affectlib.chapter.results import new_folder
+from affectlib.chapter.results import Results, new_folder
 
 
 @pytest.mark.parametrize(
@@ -20,6 +23,11 @@ def test_region():
     assert study.parse_region("Valence 5 7, beauty 3.5-1", ratings) == {"valence": (5, 7), "beauty": (1, 3.5)}
     assert study.parse_region(None, ratings) == {"valence": (3, 5), "arousal": (2, 4)}
     assert study.parse_region(None, ratings[["beauty"]]) == {"beauty": (2, 7)}
+
+
+def test_the_default_region_of_a_scale_at_its_floor_holds_pictures():
+    ratings = pd.DataFrame({"arousal": [1, 1, 1, 5]})
+    assert len(al.pick_stimuli(ratings, **study.parse_region(None, ratings))) == 3
 
 
 @pytest.mark.parametrize("region", ["valence 5", "dominance 1 3", "valence 5 7, dominance 1 3"])
@@ -98,3 +106,22 @@ def test_no_folder_is_used_twice(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out-2").write_text("a file")
     assert [new_folder(tmp_path / "out").name for _ in range(3)] == ["out", "out-3", "out-4"]
+
+
+def test_the_report_is_of_this_run_and_waits_until_that_is_saved(tmp_path, monkeypatch, capsys):
+    def save_notebook(name, text, metadata):
+        output = nbformat.v4.new_output("display_data", {"text/plain": text}, metadata=metadata)
+        nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[output])]), name)
+
+    monkeypatch.chdir(tmp_path)
+    save_notebook("a.ipynb", "an earlier run", {"run": "0" * 32})
+    results = Results()
+    with mock.patch("affectlib.chapter.results.display") as display:
+        results.save("out", {}, mock.Mock(), "")
+    results.add_report()
+    assert "save this notebook" in capsys.readouterr().out
+    assert not (tmp_path / "out/report.html").exists()
+
+    save_notebook("b.ipynb", "the present run", display.call_args.kwargs["metadata"])
+    results.add_report()
+    assert "the present run" in (tmp_path / "out/report.html").read_text("utf-8")
