@@ -1,6 +1,6 @@
 """What is to be alike among conditions and lists, and how alike it is."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,20 @@ from ..columns import name_of
 Match = str | Mapping[str, Sequence[str]] | Sequence[str | Mapping[str, Sequence[str]]]
 
 
+def labels_by_name(table: pd.DataFrame) -> dict[Any, Any]:
+    """A column goes by its label and, if no other would, by its name without its block's."""
+    names = table.columns.map(name_of)
+    is_unique = ~names.duplicated(keep=False)
+    short = dict(zip(names[is_unique], table.columns[is_unique], strict=True))
+    return short | {label: label for label in table}
+
+
 def find_column(table: pd.DataFrame, name: Any) -> Any:
-    """`name`, or the one column that has it after its block's name."""
-    found = [label for label in table if label == name] or [
-        label for label in table if name_of(label) == name
-    ]
-    if len(found) != 1:
+    labels = labels_by_name(table)
+    if not isinstance(name, Hashable) or name not in labels or table[labels[name]].ndim > 1:
         known = ", ".join(map(str, table.columns[:40]))
-        raise ValueError(f"The table needs one column {name!r}, and has {len(found)}. It has: {known}.")
-    return found[0]
+        raise ValueError(f"The table needs one column {name!r}. It has: {known}.")
+    return labels[name]
 
 
 def read_match(table: pd.DataFrame, match: Match, conditions: Sequence[Any]) -> dict[Any, list[Any]]:

@@ -12,9 +12,10 @@ from .balance import difference, pooled_sd, sd_ratio
 AIM = 0.01  # standardized difference between conditions
 LIST_AIM = 0.0125  # the same between lists, for each list that there is
 SPREAD_AIM = 0.05  # by how much one SD may exceed another
+COUNT_AIM = 0.25  # pictures of a category: none
 
 # In the cost, against a sum that is one SD off: a sum of squares that is, and one picture too many of a category.
-SPREAD_WEIGHT = 0.015
+SPREAD_WEIGHT = 0.012
 CATEGORY_WEIGHT = 4
 
 
@@ -34,7 +35,7 @@ class Comparison:
     is_category: bool
     conditions: dict[Any, int]
 
-    def terms(self, seats: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def terms(self, seats: np.ndarray, firmness: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each term's values in the pool, and its cost matrix over the cells. `seats` is (conditions, lists, size)."""
         conditions, lists, _ = seats.shape
         numbers = list(self.conditions.values())
@@ -43,11 +44,12 @@ class Comparison:
         between = lists * (condition_mean - np.outer(inside, inside) / inside.sum())
         within = np.diag(inside) - condition_mean
         if self.is_category:
-            yield self.values, CATEGORY_WEIGHT * (between + within)
+            # Equal conditions come first, even where their lists must then differ by an odd picture.
+            yield self.values, firmness * CATEGORY_WEIGHT * (4 * between + within)
             return
         seated = self.values[seats[numbers]]
         unit = pooled_sd([own.ravel() for own in seated])
-        if unit <= 1e-9 * np.nanstd(self.values):
+        if unit <= 1e-12 * np.abs(seated).max():  # constant within each condition
             unit = np.nanstd(self.values) or 1
         standard = np.nan_to_num(self.values - seated.mean()) / unit
         for_means = between + within * (AIM / LIST_AIM) ** 2
@@ -75,7 +77,7 @@ class Comparison:
             counts = [int(part.sum()) for part in parts]
             fault = f"{subject}: the closest choice found has {counts} such pictures"
             is_fault = np.ptp(counts) > max(1, tolerance * len(parts[0]) / 4)
-            return Gap(2 * np.ptp(counts), fault if is_fault else "")
+            return Gap(np.ptp(counts) / COUNT_AIM, fault if is_fault else "")
         apart = difference(parts)
         means = ", ".join(f"{part.mean():.3g}" for part in parts)
         fault = f"{subject}: in the closest choice found, the means ({means}) are {apart:.2f} SD apart"

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .balance import Match, is_category, read_match, variables
+from .balance import Match, is_category, labels_by_name, read_match, variables
 from .comparison import Comparison
 from .seating import first_seating, group_numbers, meets
 from .swapping import sweep
 
 MOST_CATEGORIES = 100
-ROUNDS = (10, 25, 50, 100, 200, 400, 400, 800, 800)  # the steps of each trade, round by round
+ROUNDS = (10, 25, 50, 100, 200, 400, 800, 1600, 3200, 3200)  # the steps of each trade, round by round
+FAIR_TRY = 400  # steps after which a fault of HOPELESS times the aim ends the search
+HOPELESS = 25
 SWEEPS = 8  # in a round
 
 Conditions = Mapping[Any, str | pd.Series]
@@ -24,7 +26,8 @@ def _named_in(rule: str | pd.Series, table: pd.DataFrame) -> list[Any]:
     """The columns of numbers that a condition's rule speaks of."""
     tokens = re.findall(r"`([^`]+)`|'[^']*'|\"[^\"]*\"|(\w+)", rule) if isinstance(rule, str) else []
     names = dict.fromkeys(quoted or word for quoted, word in tokens)
-    return [name for name in names if name in table and not is_category(table[name])]
+    labels = labels_by_name(table)
+    return [labels[name] for name in names if name in labels and not is_category(table[labels[name]])]
 
 
 def _check_counts(count: int, lists: int, tolerance: float) -> None:
@@ -96,7 +99,9 @@ def _search(
     by_cell = eligible.repeat(lists, axis=0)
     results = []
     for steps in ROUNDS:
-        terms = [term for comparison in comparisons for term in comparison.terms(seats) if term[1].any()]
+        # Once categories are held equal, their mix cannot change. So at first they are held loosely.
+        firmness = min(1, steps / FAIR_TRY) ** 2
+        terms = [term for each in comparisons for term in each.terms(seats, firmness) if term[1].any()]
         if not terms:
             return seats
         values = np.column_stack([values for values, _ in terms])
@@ -107,8 +112,11 @@ def _search(
 
         gaps = [gap for comparison in comparisons for gap in comparison.gaps(seats, tolerance)]
         faults = sorted((gap for gap in gaps if gap.fault), reverse=True)
-        results.append((faults, max(gaps).size, seats))
-        if not faults and max(gaps).size <= 1:
+        sizes = sorted((gap.size for gap in gaps), reverse=True)
+        results.append((faults, sizes, seats))
+        is_done = not faults and sizes[0] <= 1
+        is_hopeless = faults and faults[0].size > HOPELESS and steps >= FAIR_TRY
+        if is_done or is_hopeless:
             break
     faults, _, seats = min(results, key=lambda result: (bool(result[0]), result[1]))
     if faults:
@@ -140,8 +148,9 @@ def match_stimuli(
     conditions : dict
         From each name to an expression for `pandas.DataFrame.eval`, or to a Series of truth values.
     match : list
-        Columns, and dicts from a column to the only conditions that it is matched between. Numbers are matched in
-        mean and spread; text, truth values and categoricals in how often each occurs.
+        Columns, with or without their block's name, and dicts from a column to the only conditions that it
+        is matched between. Numbers are matched in mean and spread; text, truth values and categoricals in how often
+        each occurs.
     lists : int
         Into how many equal lists each condition is split. They are alike in `match`, and in the numbers that the
         condition's expression names.
@@ -163,6 +172,8 @@ def match_stimuli(
     (60, True)
     """
     _check_counts(count, lists, tolerance)
+    if not isinstance(table, pd.DataFrame):
+        raise ValueError("table is a DataFrame with a row per picture, such as data.ratings.")
     if not isinstance(conditions, Mapping) or not conditions:
         raise ValueError(
             'conditions is a dict such as {"negative": "valence < 3", "positive": "valence > 5"}.'

@@ -72,6 +72,26 @@ def _for_psychopy(cell: object) -> object:
     return f"'{cell}" if str(cell).startswith("[") else cell
 
 
+def _trials(chosen: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Few columns, and none called "list", since PsychoPy makes a global variable of each."""
+    trials = pd.DataFrame({"picture": names})
+    trials["condition"] = chosen[find_column(chosen, "condition")].tolist()
+    trials["list_number"] = chosen[find_column(chosen, "list")].astype(int).tolist()
+    if "values_from" in chosen:
+        trials["values_from"] = chosen["values_from"].tolist()
+    return trials
+
+
+def _write_trials(trials: pd.DataFrame, folder: Path) -> None:
+    safe = trials.map(_for_psychopy)
+    write_table(safe, folder / "conditions.csv")
+    for number, of_list in safe.groupby("list_number"):
+        write_table(of_list.reset_index(drop=True), folder / f"list_{number}.csv")
+    records = json.dumps(trials.to_dict("records"), indent=1, default=str)
+    inert = records.replace("<", r"\u003c")  # even if it is pasted into a page
+    (folder / "conditions.js").write_text(f"const stimuli = {inert};\n", "ascii")
+
+
 def export_stimuli(chosen: pd.DataFrame, folder: PathLike, size: tuple[int, int], fit: str = "pad") -> Path:
     """Write copies of the `chosen` pictures at one `size`, and conditions files for PsychoPy and jsPsych.
 
@@ -92,31 +112,19 @@ def export_stimuli(chosen: pd.DataFrame, folder: PathLike, size: tuple[int, int]
     target = Path(folder).expanduser().absolute()
     if os.path.lexists(target) and (not target.is_dir() or any(target.iterdir())):
         raise FileExistsError(f"{target} is not a new or empty folder, and nothing is ever overwritten.")
-    if chosen.empty or not all(
-        isinstance(path, str | os.PathLike) and not os.path.isdir(path) for path in chosen.index
-    ):
+    are_paths = all(isinstance(path, str | os.PathLike) and not os.path.isdir(path) for path in chosen.index)
+    if chosen.empty or not are_paths:
         raise ValueError("The table must be indexed by the pictures' paths. Use set_index on their column.")
-    trials = chosen[[find_column(chosen, "condition"), find_column(chosen, "list")]]
-    trials = trials.set_axis(
-        ["condition", "list_number"], axis=1
-    )  # as a variable, "list" would break PsychoPy's script
-    trials = trials.assign(**chosen.filter(["values_from"])).reset_index(drop=True)
-    shown = _as_shown(chosen, frame)  # reads every picture, so a damaged one stops us here
     names = [f"pictures/{number:03}.png" for number in range(1, len(chosen) + 1)]
-    trials.insert(0, "picture", names)
+    trials = _trials(chosen, names)
+    shown = _as_shown(chosen, frame)  # reads every picture, so a damaged one stops us here
+    shown.insert(0, "picture", names, allow_duplicates=True)
 
     (target / "pictures").mkdir(parents=True)
     for path, name in zip(chosen.index, names, strict=True):
         copy = frame(open_picture(path, PixelCovariates(frame).min_side))
         copy.info = {}  # no profile, place or date of the original
-        copy.save(target / name, compress_level=3)
-    shown.insert(0, "picture", names, allow_duplicates=True)
+        copy.save(target / name, compress_level=1)
     write_table(shown.rename_axis("path"), target / "stimuli.csv")
-    write_table(trials.map(_for_psychopy), target / "conditions.csv")
-    for number, of_list in trials.groupby("list_number").groups.items():
-        write_table(
-            trials.loc[of_list].map(_for_psychopy).reset_index(drop=True), target / f"list_{int(number)}.csv"
-        )
-    records = json.dumps(trials.to_dict("records"), indent=1, default=str).replace("<", r"\u003c")
-    (target / "conditions.js").write_text(f"const stimuli = {records};\n", "ascii")
+    _write_trials(trials, target)
     return target

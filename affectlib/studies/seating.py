@@ -8,15 +8,22 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from .balance import find_column
+from .balance import find_column, labels_by_name
+
+
+def _by_row(table: pd.DataFrame, values: Any) -> Any:
+    """An array or list with a value for each row, as a Series. Anything else as it is."""
+    has_one_each = isinstance(values, np.ndarray | list) and np.shape(values) == (len(table),)
+    return pd.Series(values, table.index) if has_one_each else values
 
 
 def meets(table: pd.DataFrame, name: Any, rule: str | pd.Series) -> np.ndarray:
     """Which rows meet the `rule` of the condition `name`. A missing value meets none."""
-    answer = rule
+    answer = _by_row(table, rule)
     if isinstance(rule, str):
+        short = {key: table[label] for key, label in labels_by_name(table).items() if key != label}
         try:
-            answer = table.eval(rule, engine="python", local_dict={}, global_dict={})
+            answer = table.eval(rule, engine="python", resolvers=[short], local_dict={}, global_dict={})
         except Exception as error:  # whatever the expression raises
             known = ", ".join(map(str, table.columns[:40]))
             raise ValueError(
@@ -34,7 +41,9 @@ def group_numbers(table: pd.DataFrame, groups: str | pd.Series | None) -> np.nda
     alone = np.arange(len(table))
     if groups is None:
         return alone
-    labels = groups if isinstance(groups, pd.Series) else table[find_column(table, groups)]
+    labels = _by_row(table, groups)
+    if not isinstance(labels, pd.Series):
+        labels = table[find_column(table, groups)]
     if not table.index.isin(labels.index).all():
         raise ValueError(
             "groups lacks some of the table's rows. Give a Series with the same index, or a column."

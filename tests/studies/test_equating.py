@@ -29,7 +29,7 @@ def pool():
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr(equating, "ROUNDS", (10, 25))
+    monkeypatch.setattr(equating, "ROUNDS", (10, 25, 400))
 
 
 def cohen(a, b):
@@ -57,6 +57,13 @@ def test_three_conditions_of_forty_in_two_lists(pool):
         assert own.eval(THREE[name]).all()
         assert max(largest(own, "list", column) for column in ("light", "busy", "arousal", "valence")) < 0.05
         assert pd.crosstab(own.list, own.source).diff().abs().max(axis=None) <= 1
+
+
+def test_equal_conditions_come_before_equal_lists():
+    table = pd.DataFrame({"valence": [-1] * 4 + [1] * 8, "kind": list("abbb") + list("aaaabbbb")})
+    for seed in range(5):
+        chosen = al.match_stimuli(table, TWO, 4, "kind", 2, random_state=seed)
+        assert (chosen.kind == "a").sum() == 2
 
 
 def test_the_seed_decides_and_the_table_is_left_alone(pool, quick):
@@ -89,6 +96,20 @@ def test_a_constant_and_a_blocks_column_can_be_matched(pool, quick):
     table = pool.rename(columns={"light": "covariates__light"}).assign(same=0.1)
     chosen = al.match_stimuli(table, TWO, 20, ["light", "same"], 2)
     assert largest(chosen, "condition", "covariates__light") < 0.02
+
+
+def test_rules_take_short_names_and_arrays(pool, quick):
+    table = pool.rename(columns={"valence": "prior__valence"})
+    rules = {"low": "valence < 0", "high": pool.valence.to_numpy() > 0}
+    chosen = al.match_stimuli(table, rules, 20, lists=2, groups=pool.theme.to_numpy())
+    assert ((chosen.prior__valence > 0) == (chosen.condition == "high")).all() and chosen.theme.is_unique
+    assert largest(chosen[:20], "list", "prior__valence") < 0.05
+
+
+@pytest.mark.parametrize("far", [1e3, 1e12])
+def test_outliers_do_not_blind_the_search(pool, far):
+    pool["busy"] = pool.busy.where(pool.theme % 20 > 0, far * pool.theme)
+    assert largest(al.match_stimuli(pool, TWO, 20, ["busy", "light"], 2), "condition", "busy") < 0.02
 
 
 def test_ratings_among_scores_are_marked(pool):
