@@ -1,0 +1,139 @@
+"""`match_stimuli` on a pool of 10,000, beside the exchange method in NumPy and an integer program in HiGHS.
+
+Each picks 3 × 40 pictures in two lists, alike in six variables that all go with valence. Each is timed until it is
+within the same bounds, or for `PATIENCE` seconds. The integer program is spared the spreads.
+"""
+
+import itertools
+import time
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, milp
+
+import affectlib as al
+
+from .timing import timed
+
+CONDITIONS = {"negative": "valence < -0.5", "neutral": "-0.3 < valence < 0.3", "positive": "valence > 0.5"}
+MATCH = list("abcdef")
+BOUNDS = pd.Series({"d_conditions": 0.01, "d_lists": 0.025, "sd_ratio": 1.05})
+SIZE = 20
+PATIENCE = 10
+SEEDS = 5
+
+
+def make_pool(seed: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    valence = rng.normal(size=(10_000, 1))
+    values = 0.5 * valence + rng.normal(size=(10_000, len(MATCH)))
+    values[:, :2] = np.exp(values[:, :2] / 2)  # skewed, as contrast and complexity are
+    return pd.DataFrame(values, columns=MATCH).assign(valence=valence)
+
+
+def as_chosen(pool: pd.DataFrame, seats: np.ndarray) -> pd.DataFrame:
+    """`seats` is (3 conditions × 2 lists, SIZE)."""
+    conditions = np.repeat(list(CONDITIONS), 2 * SIZE)
+    return pool.iloc[seats.ravel()].assign(condition=conditions, list=np.tile(np.repeat([1, 2], SIZE), 3))
+
+
+def worst(chosen: pd.DataFrame) -> pd.Series:
+    return al.balance_table(chosen, MATCH)[BOUNDS.index].max()
+
+
+def excess(chosen: pd.DataFrame) -> float:
+    """1 or less within the bounds."""
+    return ((worst(chosen) - [0, 0, 1]) / (BOUNDS - [0, 0, 1])).max()
+
+
+def candidates(pool: pd.DataFrame) -> list[np.ndarray]:
+    return [np.flatnonzero(pool.eval(rule)) for rule in CONDITIONS.values() for _ in range(2)]
+
+
+def exchange(pool: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """Give each seat its best replacement, until none helps. The cost is ours, on means and squares."""
+    rng = np.random.default_rng(seed)
+    z = ((pool[MATCH] - pool[MATCH].mean()) / pool[MATCH].std()).to_numpy()
+    terms = np.hstack([z, 0.012**0.5 * z**2])
+    same_condition = np.kron(np.eye(3), np.full((2, 2), 0.5))
+    cost = 2 * (same_condition - 1 / 6) + 0.64 * (np.eye(6) - same_condition)
+    rows = candidates(pool)
+    offers = [terms[own] for own in rows]
+    lengths = [(offer**2).sum(axis=1) for offer in offers]
+    seats = np.concatenate([rng.choice(own, (2, SIZE), replace=False) for own in rows[::2]])
+    sums = terms[seats].sum(axis=1)
+    is_taken = np.isin(np.arange(len(pool)), seats)
+    while True:
+        before = seats.copy()
+        for seat, cell in itertools.product(range(SIZE), range(6)):
+            old = seats[cell, seat]
+            is_taken[old] = False
+            wanted = terms[old] - cost[cell] @ sums / cost[cell, cell]
+            distances = np.where(is_taken[rows[cell]], np.inf, lengths[cell] - 2 * (offers[cell] @ wanted))
+            new = rows[cell][distances.argmin()]
+            is_taken[new] = True
+            seats[cell, seat] = new
+            sums[cell] += terms[new] - terms[old]
+        if (seats == before).all():
+            return as_chosen(pool, seats)
+
+
+def exchange_with_restarts(pool: pd.DataFrame, seed: int) -> pd.DataFrame:
+    end = time.perf_counter() + PATIENCE
+    best = exchange(pool, seed)
+    least = excess(best)
+    while least > 1 and time.perf_counter() < end:
+        seed += SEEDS
+        chosen = exchange(pool, seed)
+        if (its_excess := excess(chosen)) < least:
+            best = chosen
+            least = its_excess
+    return best
+
+
+def integer_program(pool: pd.DataFrame, seed: int) -> pd.DataFrame | None:
+    """A 0 or 1 for each cell and picture. The last unknown is the largest difference, as a multiple of its bound."""
+    rows = candidates(pool)
+    pictures = np.concatenate(rows)
+    in_cell = np.eye(6).repeat([len(own) for own in rows], axis=1)
+    once = sparse.coo_array((np.ones(len(pictures)), (pictures, np.arange(len(pictures)))))
+    in_units = (pool[MATCH] / pool[MATCH].std()).to_numpy()[pictures].T / SIZE
+    condition_means = np.kron(np.eye(3), [0.5, 0.5])
+    between = [(a - b) / BOUNDS.d_conditions for a, b in itertools.combinations(condition_means, 2)]
+    contrasts = np.vstack([between, np.kron(np.eye(3), [1, -1]) / BOUNDS.d_lists]) @ in_cell
+    differences = np.vstack([sign * contrasts * variable for variable in in_units for sign in (1, -1)])
+    constraints = [
+        LinearConstraint(np.pad(in_cell, ((0, 0), (0, 1))), SIZE, SIZE),
+        LinearConstraint(sparse.hstack([once, np.zeros((once.shape[0], 1))]), 0, 1),
+        LinearConstraint(np.pad(differences, ((0, 0), (0, 1)), constant_values=-1), ub=0),
+    ]
+    is_last = np.arange(len(pictures) + 1) == len(pictures)
+    bounds = Bounds(1.0 * is_last, np.where(is_last, np.inf, 1))
+    options = {"time_limit": PATIENCE}
+    result = milp(
+        1.0 * is_last, integrality=~is_last, bounds=bounds, constraints=constraints, options=options
+    )
+    return None if result.x is None else as_chosen(pool, pictures[result.x[:-1] > 0.5].reshape(6, SIZE))
+
+
+def ours(pool: pd.DataFrame, seed: int) -> pd.DataFrame:
+    return al.match_stimuli(pool, CONDITIONS, 2 * SIZE, MATCH, 2, random_state=seed)
+
+
+def main() -> None:
+    ours(make_pool(SEEDS), 0)  # Numba compiles once
+    runs: list[dict[str, object]] = []
+    for seed in range(SEEDS):
+        pool = make_pool(seed)
+        for method in (ours, exchange, exchange_with_restarts, integer_program):
+            seconds, chosen = timed(method, pool, seed)
+            balance = {} if chosen is None else {**worst(chosen), "within": float(excess(chosen) <= 1)}
+            runs.append({"method": method.__name__, "seconds": seconds, **balance})
+    by_method = pd.DataFrame(runs).groupby("method", sort=False)
+    summary = by_method[["seconds", *BOUNDS.index]].agg(["median", "min", "max"])
+    print(summary.assign(within=by_method["within"].sum()).round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()
