@@ -24,12 +24,14 @@ parts:
       - file: notebooks/11_explanations.ipynb
       - file: notebooks/12_your_own_study.ipynb
       - file: notebooks/13_a_million_pictures.ipynb
+      - file: notebooks/16_matched_stimuli.ipynb
   - caption: Reference
     chapters:
       - file: book/results
       - file: book/setup
       - file: book/data
       - file: book/files
+      - file: book/stimuli
       - file: book/studies
       - file: book/model_card
       - file: book/speed

@@ -1,6 +1,6 @@
 """What the book's chapters share: their data, their figures' alt text, and the numbers that their prose quotes."""
 
-from . import norming, study
+from . import experiment, norming, study
 from .data import features, load, presentable
 from .display import show, start
 from .methods import methods
@@ -11,6 +11,7 @@ from .verdicts import overall, verdict
 __all__ = [
     "Results",
     "claim",
+    "experiment",
     "features",
     "load",
     "methods",
