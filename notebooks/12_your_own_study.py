@@ -475,7 +475,7 @@ print(f"affectlib score more/ -o more.csv --model {shlex.quote(str(model_file))}
 results.add_report()
 
 # %% [markdown]
-# The printed command applies this run's model later. With a live kernel, the next cell is the widget of [the first chapter](01_score_a_photograph.ipynb) with your model behind it.
+# The printed command applies this run's model later. With a live kernel, the next cell is the widget of [the first chapter](01_score_a_photograph.ipynb) with your model behind it. Until you run it, you see a still with the shipped model.
 
 # %%
 al.explorer(al.sample_photos() if is_demonstration else data.paths[:50], scorer)
