@@ -410,7 +410,7 @@ else:
     display(shown.rename(index=lambda path: Path(path).name))
 
 # %% [markdown]
-# We also shortlist ten pictures from one `region` of the scales: by default the pleasant and calm half, or the upper half of your first scale. Have any that were only predicted rated before an experiment depends on them.
+# We also shortlist ten pictures from one `region` of the scales: by default the pleasant and calm half, or the upper half of your first scale. Have any that were only predicted rated before an experiment depends on them. For several conditions that are matched on everything else, go on to [Matched stimuli](16_matched_stimuli.ipynb).
 
 # %%
 picked = None
