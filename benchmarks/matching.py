@@ -132,7 +132,8 @@ def main() -> None:
             runs.append({"method": method.__name__, "seconds": seconds, **balance})
     by_method = pd.DataFrame(runs).groupby("method", sort=False)
     summary = by_method[["seconds", *BOUNDS.index]].agg(["median", "min", "max"])
-    print(summary.assign(within=by_method["within"].sum()).round(3).to_string())
+    summary["within", "runs"] = by_method["within"].sum()
+    print(summary.round(3).to_string())
 
 
 if __name__ == "__main__":

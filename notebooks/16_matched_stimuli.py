@@ -17,7 +17,7 @@
 # papermill notebooks/16_matched_stimuli.ipynb my_stimuli.ipynb -p pictures my_pictures/ -p ratings my_ratings.csv -p scale "1, 9"
 # ```
 #
-# Without `ratings`, it uses predictions. [Matched stimuli](../book/stimuli.md) lists the other parameters. The numbers in the prose are those of the demonstration, and the outputs are those of your run.
+# Without `ratings`, it uses predictions. [The reference page](../book/stimuli.md) lists the other parameters. The numbers in the prose are those of the demonstration, and the outputs are those of your run.
 #
 # **You will learn** how large the confounds in a chance selection are, how a swap search removes them, and what matching cannot do.
 #
@@ -149,7 +149,7 @@ if categories or demonstration is not None:
         print(pool.category.value_counts().to_dict())
 
 # %% [markdown]
-# Next come the covariates: luminance, RMS contrast, saturation, the energy at low, middle and high spatial frequencies, complexity, and how much the picture is of people and of faces. [Matched stimuli](../book/stimuli.md) defines each, and tests the last three against people's judgments.
+# Next come the covariates: luminance, RMS contrast, saturation, the energy at low, middle and high spatial frequencies, complexity, and how much the picture is of people and of faces. [The reference page](../book/stimuli.md) defines each, and tests the last three against people's judgments.
 #
 # We measure each picture *at the size at which it will be shown*. Bars or a crop change a picture's luminance and contrast, so resizing after matching would undo it.
 
@@ -320,8 +320,8 @@ chapter.show("All chosen pictures, by condition and list.", photo=True)
 # ## What matching cannot do
 #
 # - **It selects unusual pictures.** Negative pictures that are as calm as neutral ones are not typical negative pictures. The more you match, the narrower the claim that your result supports.
-# - **It matches measurements, with their errors.** If arousal differs between conditions in the pool, then pictures that were picked for agreeing on it owe part of that to noise, and new raters will find some of the difference again. That holds far more for predictions than for means of 100 raters, as the second exercise shows.
-# - **It does not make pictures a fixed effect.** Analyze them as a random one, as you would without matching.
+# - **It matches measurements, with their errors.** If arousal differs between conditions in the pool, then pictures that were picked for agreeing on it owe part of that to noise, and new raters will find some of the difference again. The noisier the measure, the more so, and predictions are noisier than means of 100 raters. The second exercise puts a number on it.
+# - **It leaves every picture its quirks.** Treat pictures as a random effect in your analysis, as you would without matching.
 #
 # ## Takeaways
 #
