@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ..alignment import align, is_labeled, same_rows
 from ..columns import block_positions
@@ -62,6 +62,10 @@ def new_data(model: BaseEstimator, X: ArrayLike, **checks: Any) -> np.ndarray:
     labels = getattr(model, "feature_names_in_", getattr(model, "column_labels_", None))
     if labels is not None and isinstance(X, pd.DataFrame):
         X = align(X, pd.Index(labels), "X", "the training table", axis=1)
+        # The labels are checked, and scikit-learn would look at each of thousands of columns in turn.
+        return check_array(
+            X.to_numpy(na_value=np.nan), dtype=FLOATS, input_name="X", estimator=model, **checks
+        )
     return validate_data(model, X, reset=False, dtype=FLOATS, **checks)
 
 
