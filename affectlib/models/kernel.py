@@ -1,5 +1,6 @@
 """A kernel that learns how much each block of features matters."""
 
+import copy
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,6 +15,7 @@ TUNING_ROWS = 1500
 SLAB = 2048  # rows whose kernel is in memory together
 # Rows this near, of a mean distance of 1, are one picture. Its copies would pass for ratings without noise.
 COPY = 0.05
+LEAD = 0.9  # the share of all weight that one block has in a rival kernel
 
 
 def _from_logs(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -106,6 +108,22 @@ class LearnedKernel(BaseEstimator):
             landmarks = X[np.sort(order[:landmarks])]
         self.landmarks_ = np.asarray(landmarks, np.float32)
         return self
+
+    def rivals(self) -> list["LearnedKernel"]:
+        """Copies in which one of the two blocks with the most weight times columns has nearly all the weight.
+
+        The weights were tuned on a sample, which favors narrow blocks. Wide ones gain more from more rows.
+        """
+        if len(self.blocks_) < 2:
+            return []
+        widths = np.array([len(columns) for columns in self.blocks_.values()])
+        rivals = []
+        for leader in np.argsort(-self.weights_ * widths)[:2]:
+            rival = copy.copy(self)
+            rival.weights_ = (1 - LEAD) * self.weights_
+            rival.weights_[leader] += LEAD * self.weights_.sum()
+            rivals.append(rival)
+        return rivals
 
     def times(self, X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         """kernel(X, landmarks) @ matrix, a slab of rows at a time."""

@@ -14,9 +14,11 @@ from ..metrics import is_distribution, kl_divergence
 from .folds import Split, inner_folds
 from .inputs import Regressor, block_columns, in_target_order, new_data, training_data
 from .intervals import IntervalMixin
-from .kernel import LearnedKernel
-from .linear import ridge, softmax_search
+from .kernel import SCALING_ROWS, LearnedKernel
+from .linear import ridge, softmax_fit, softmax_loss, softmax_search
 from .resources import SMALL, blas_threads, thread_limit
+
+MIDDLING = 0.1  # the penalty under which rival kernels are compared
 
 
 class KernelSoftmax(Regressor, BaseEstimator):
@@ -40,7 +42,8 @@ class KernelSoftmax(Regressor, BaseEstimator):
     Attributes
     ----------
     kernel_ : LearnedKernel
-        Its ``weights_`` and ``gammas_`` follow the blocks in the order of X's columns.
+        Its ``weights_`` and ``gammas_`` follow the blocks in the order of X's columns. Beyond 5,000 rows,
+        held-out rows decide between the learned weights and ones that favor a wide block.
     penalty_ : float
 
     Examples
@@ -72,6 +75,14 @@ class KernelSoftmax(Regressor, BaseEstimator):
         expected = max(self.kernel_.noise_, 0.1) / emotions
         return [expected * 2.0**power for power in range(-8, 4)]
 
+    def _loss(self, kernel: LearnedKernel, rows: np.ndarray, Y: np.ndarray, fold: Split) -> float:
+        """The held-out loss with `kernel`, at a middling penalty."""
+        train = fold[0][:SCALING_ROWS]
+        test = fold[1][:SCALING_ROWS]
+        features, basis = kernel.features(rows[train])
+        weights = softmax_fit(features.astype(np.float32, copy=False), Y[train], MIDDLING)
+        return softmax_loss(kernel.times(rows[test], basis.astype(np.float32)), Y[test], weights)
+
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn the kernel, then the softmax. `groups` keeps related pictures in one fold."""
         X, y, groups = same_rows(X=X, y=y, groups=groups)
@@ -90,6 +101,9 @@ class KernelSoftmax(Regressor, BaseEstimator):
         with thread_limit(1):  # it is tuned on a small sample
             self.kernel_.fit(rows, Y, block_columns(self))
         with thread_limit(self.n_jobs), blas_threads(len(rows)):
+            if len(rows) > SMALL and (rivals := self.kernel_.rivals()):
+                candidates = [self.kernel_, *rivals]
+                self.kernel_ = min(candidates, key=lambda kernel: self._loss(kernel, rows, Y, folds[0]))
             features, basis = self.kernel_.features(rows)
             features = features.astype(np.float32, copy=False)
             weights, self.penalty_ = softmax_search(features, Y, self._penalties(Y.shape[1]), folds)

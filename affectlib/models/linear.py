@@ -88,6 +88,11 @@ def softmax_fit(F: np.ndarray, Y: np.ndarray, penalty: float, start: np.ndarray 
     return W
 
 
+def softmax_loss(F: np.ndarray, Y: np.ndarray, W: np.ndarray) -> float:
+    """The summed cross-entropy of the weights that `softmax_fit` gave."""
+    return -float(np.vdot(Y, log_softmax(F @ W[:-1].astype(F.dtype) + W[-1], axis=1)))
+
+
 def softmax_search(
     F: np.ndarray, Y: np.ndarray, penalties: Sequence[float], folds: Sequence[Split]
 ) -> tuple[np.ndarray, float]:
@@ -104,8 +109,7 @@ def softmax_search(
         for number, (train, test) in enumerate(folds):
             W = softmax_fit(F[train], Y[train], penalty, fits[number])
             fits[number] = W
-            logs = log_softmax(F[test] @ W[:-1].astype(F.dtype) + W[-1], axis=1)
-            loss -= float(np.vdot(Y[test], logs))
+            loss += softmax_loss(F[test], Y[test], W)
         if loss >= least:
             break
         least = loss

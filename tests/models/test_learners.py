@@ -276,3 +276,19 @@ def test_landmarks_are_drawn_from_all_rows():
     x = np.linspace(0, 12, 300)[:, None]
     y = np.sin(x[:, 0])
     assert al.KernelRegressor(landmarks=30).fit(x, y).kernels_[0].landmarks_.max() > 9
+
+
+def test_on_many_rows_a_wide_block_can_take_the_kernel_over(monkeypatch):
+    """On the tuning sample only the narrow block shows its worth."""
+    monkeypatch.setattr("affectlib.models.learners.SMALL", 500)
+    monkeypatch.setattr("affectlib.models.kernel.TUNING_ROWS", 40)
+    rng = np.random.default_rng(0)
+    wide = rng.normal(size=(2000, 30))
+    signal = wide.sum(1) / 30**0.5
+    narrow = np.column_stack([signal + 0.7 * rng.normal(size=2000), rng.normal(size=(2000, 2))])
+    X = pd.DataFrame(wide).add_prefix("wide__").join(pd.DataFrame(narrow).add_prefix("narrow__"))
+    Y = np.column_stack([signal > 0, signal <= 0]).astype(float)
+    model = al.KernelSoftmax(landmarks=60).fit(X[:1500], Y[:1500])
+    monkeypatch.setattr("affectlib.models.kernel.LearnedKernel.rivals", lambda self: [])
+    unchallenged = al.KernelSoftmax(landmarks=60).fit(X[:1500], Y[:1500])
+    assert model.score(X[1500:], Y[1500:]) > unchallenged.score(X[1500:], Y[1500:]) + 0.02
