@@ -43,8 +43,10 @@ from .studies.content import find_content as find_content
 from .studies.equating import match_stimuli as match_stimuli
 from .studies.export import export_stimuli as export_stimuli
 from .studies.export import measure_stimuli as measure_stimuli
+from .studies.groups import compare_groups as compare_groups
 from .studies.prior import raters_saved as raters_saved
 from .studies.reliability import reliability as reliability
+from .studies.sampling import pictures_to_rate as pictures_to_rate
 from .studies.screening import drop_raters as drop_raters
 from .studies.screening import screen_raters as screen_raters
 from .studies.stimuli import pick_stimuli as pick_stimuli

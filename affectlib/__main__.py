@@ -95,7 +95,7 @@ def _parser() -> Parser:
     score.add_argument(
         "-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)"
     )
-    score.add_argument("--model", metavar="FILE", help="a model saved from your own study")
+    score.add_argument("--model", help="large (slower and better), or the file of a model that you saved")
     score.add_argument("--device", default="auto", help="auto (default), cpu, cuda or mps")
     score.add_argument(
         "--precision", default="auto", choices=["auto", "float32"], help="float32 is slower and exact"

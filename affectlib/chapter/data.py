@@ -23,7 +23,7 @@ def _notice(name: str, cause: str) -> str:
     if CATALOG[name].url:
         notice += f" To get them, run `%run -m affectlib data {name}` in a cell, then run the chapter again."
     else:
-        notice += f" Its authors give them out: put {CATALOG[name].files} into a folder `{name}` under `AFFECTLIB_DATA`."
+        notice += f" Ask its authors for {CATALOG[name].files}, and put them in `AFFECTLIB_DATA/{name}`."
     return notice + " Saving replaces the stored outputs with this run's; `git restore` brings them back."
 
 

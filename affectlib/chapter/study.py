@@ -9,7 +9,7 @@ import pandas as pd
 from ..datasets.dataset import Dataset, Ends
 from ..features.extract import extract
 from ..pictures.reading import PictureError
-from ..scoring.scorer import check_enough
+from ..scoring.checks import check_enough
 
 NUMBER = r"(?<![\d.])-?\d+(?:\.\d+)?"
 

@@ -6,13 +6,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from PIL import Image
+
+from ..pictures.borders import without_borders
 from . import hub
 from .encoders import TimmEncoder, TransformersEncoder
 from .siglip import SiglipEncoder, fits_tower
-from .source import MIN_SIDE, Plan, Source, network_plan
+from .source import MIN_SIDE, Plan, Prepare, Source, network_plan
 
 # Raise it when a change to an encoder, tower.py or int8.py changes any value. Saved models are then refused.
 VERSION = 1
+TRIMMED = 1  # the same, for pictures/borders.py
 
 DEFAULT = "google/siglip2-base-patch16-224"
 # What the default's own files say, so that it is described without a download.
@@ -34,6 +39,10 @@ def _repository(name: str) -> str:
     return repository
 
 
+def _trimmed(prepare: Prepare, image: Image.Image) -> np.ndarray:
+    return prepare(without_borders(image))
+
+
 @dataclass(frozen=True, init=False)
 class Backbone(Source):
     """An image model whose embedding, scaled to length 1, makes a block.
@@ -52,6 +61,8 @@ class Backbone(Source):
     layers : (int, int), optional
         For SigLIP models, the layers behind ``early_layer`` and ``late_layer``, counted from 1. By default a
         quarter and three quarters of the way up.
+    trim : bool
+        Cut plain borders off each picture first, so that a frame or padding does not change its embedding.
 
     Examples
     --------
@@ -66,8 +77,12 @@ class Backbone(Source):
     name: str
     revision: str
     layers: tuple[int, ...]
+    trim: bool
 
-    def __init__(self, name: str, revision: str | None = None, layers: Sequence[int] | None = None) -> None:
+    def __init__(
+        self, name: str, revision: str | None = None, layers: Sequence[int] | None = None, trim: bool = True
+    ) -> None:
+        object.__setattr__(self, "trim", bool(trim))
         object.__setattr__(self, "name", _repository(name))
         object.__setattr__(self, "revision", hub.commit(self.name, revision))
         if layers is None:
@@ -106,7 +121,8 @@ class Backbone(Source):
 
     @property
     def signature(self) -> str:
-        return f"backbone {VERSION}: {self.name} at {self.revision}, layers {list(self.layers)}"
+        trimmed = f", trimmed {TRIMMED}" if self.trim else ""
+        return f"backbone {VERSION}: {self.name} at {self.revision}, layers {list(self.layers)}{trimmed}"
 
     @property
     def width(self) -> int:
@@ -140,7 +156,11 @@ class Backbone(Source):
         encoder = self._encoder
         quantizable = isinstance(encoder, SiglipEncoder)
         min_side = MIN_SIDE if encoder.side <= 256 else round(1.5 * encoder.side)
-        return network_plan(encoder, self.identity, encoder.prepare, device, precision, quantizable, min_side)
+        prepare = functools.partial(_trimmed, encoder.prepare) if self.trim else encoder.prepare
+        return network_plan(encoder, self.identity, prepare, device, precision, quantizable, min_side)
 
 
 SIGLIP = Backbone(DEFAULT)
+LARGE = Backbone(
+    "google/siglip2-large-patch16-256", layers=(6, 18)
+)  # with its layers, it needs no download yet

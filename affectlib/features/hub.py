@@ -6,6 +6,7 @@ from pathlib import Path
 
 # The revisions that the project's figures were measured with. A model that is not listed takes the hub's latest.
 PINNED = {
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     "google/siglip2-large-patch16-256": "787800c8990e6f058423089178e718139608408c",
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",

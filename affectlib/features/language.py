@@ -10,7 +10,7 @@ from PIL import Image
 
 from ..columns import column
 from ..pictures.reading import open_picture
-from .backbone import SIGLIP
+from .backbone import SIGLIP, Backbone
 from .concepts import Presence
 from .extract import extract
 from .gathering import InMemory, Pictures, gather
@@ -108,7 +108,7 @@ def concept_maps(picture: Pictures, phrases: Sequence[str], device: str = "auto"
     """
     phrases = distinct_phrases(phrases)
     image = _open_one(picture).resize((GRID * CELL, GRID * CELL), Image.Resampling.BILINEAR)
-    plan = SIGLIP.plan(device, "auto")
+    plan = Backbone(SIGLIP.name, trim=False).plan(device, "auto")  # a window's plain part is no border
     presence = Presence(phrases, SIGLIP, BUILT_IN)
     totals = np.zeros((len(phrases), GRID, GRID))
     counts = np.zeros((GRID, GRID))

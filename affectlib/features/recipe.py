@@ -85,5 +85,8 @@ class Recipe:
             raise ValueError(f"There is already a block called {name!r}.")
         return replace(self, definitions=(*self.definitions, (name, definition)))
 
+    def only(self, name: str) -> Self:
+        return replace(self, definitions=((name, dict(self.definitions)[name]),))
+
     def blocks(self) -> dict[str, Block]:
         return {name: build(given, self.backbone, self.vocabulary) for name, given in self.definitions}

@@ -60,14 +60,21 @@ def main() -> None:
     from ..datasets import built_in
     from ..datasets.catalog import load_dataset
     from ..pictures.samples import sample_photos
-    from .backbone import SIGLIP
+    from .backbone import LARGE, SIGLIP, Backbone
     from .blocks import OBJECTS
     from .extract import raw_rows
     from .low_level import LowLevel
 
     oasis = load_dataset("oasis")
     paths = [*oasis.paths, *sample_photos()]  # by the samples, the file can be checked on any machine
-    sources = [SIGLIP, OBJECTS, LowLevel()]
+    sources = [
+        SIGLIP,
+        OBJECTS,
+        LowLevel(),
+        LARGE,
+        Backbone("facebook/dinov2-small"),
+        Backbone("resnet50.a1_in1k"),
+    ]
     arrays: dict = {"names": [Path(path).name for path in paths]}
     arrays["signatures"] = [source.signature for source in sources]
     for number, source in enumerate(sources):

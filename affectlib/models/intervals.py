@@ -1,9 +1,15 @@
 """Conformal intervals from a regressor's held-out errors."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+
+class Estimate(NamedTuple):
+    predicted: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
 
 
 def conformal_radius(residuals: np.ndarray, level: float) -> np.ndarray:
@@ -28,10 +34,16 @@ class IntervalMixin:
 
         The radius comes from cross-validated errors. Pass `groups` to `fit` for it to hold on new groups.
         """
-        return self.around(self.predict(X), level)
+        _, low, high = self.estimate(X, level)
+        return low, high
+
+    def estimate(self, X: ArrayLike, level: float = 0.9) -> Estimate:
+        """The predictions, and the lower and upper ends of their intervals."""
+        predicted = self.predict(X)
+        return Estimate(predicted, *self.around(predicted, level))
 
     def around(self, predicted: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """`predict_interval`, for predictions that are already made."""
+        """The intervals for the raters of the training pictures, around predictions that are already made."""
         if not hasattr(self, "residuals_"):
             raise ValueError("Intervals are for mean ratings such as valence, not for distributions.")
         radius = conformal_radius(self.residuals_, level)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..columns import named_concepts
 from ..features.vocabulary import norms
 from ..models.concept import ConceptRegressor
 
@@ -62,3 +63,12 @@ class ConceptModel(ConceptRegressor):
         if not self.prior:
             return None
         return norms() if self.distribution_ else norms()[["valence", "arousal"]]
+
+
+def imitate(model: Any, X: pd.DataFrame, groups: pd.Series | None = None) -> ConceptModel | None:
+    """A `ConceptModel` that is fitted to the predictions of `model` for `X`; None if `X` has no named concepts."""
+    concepts = named_concepts(X)
+    if concepts.empty:
+        return None
+    predicted = pd.DataFrame(model.predict(X), X.index, model.targets_)
+    return ConceptModel().fit(concepts, predicted, groups)

@@ -2,9 +2,8 @@
 
 import functools
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,58 +19,25 @@ from ..features.gathering import Input, Pictures, gather
 from ..features.recipe import Recipe, Request
 from ..features.vocabulary import distinct_phrases
 from ..files import PathLike
+from ..models.adaptation import AdaptedRegressor
 from ..models.learners import KernelRegressor, KernelSoftmax
-from ..pictures.duplicates import group_pictures
 from ..pictures.reading import PictureError
-from . import storage
-from .concept_model import ConceptModel
+from . import storage, thumbnails
+from .adapting import validity_of, with_landmarks
+from .checks import check_adaptable, check_enough, check_names, check_recipe
+from .concept_model import ConceptModel, imitate
 from .familiarity import Familiarity
+from .thumbnails import ThumbnailCheck
 
-SHIPPED = Path(__file__).parent / "shipped.npz"
-FEWEST = 30
-FEWEST_GROUPS = 5
+SHIPPED = {"base": Path(__file__).with_name("shipped.npz"), "large": Path(__file__).with_name("large.npz")}
 AT_A_TIME = 20_000  # pictures whose features are in memory together
 
 Blocks = Recipe | Request | Iterable[Request]
+Ratings = KernelRegressor | AdaptedRegressor
 Scale = Sequence[float] | Mapping[str, Ends] | None
 
 
-def check_enough(data: Dataset) -> None:
-    """Refuse a study from which nothing can be learned."""
-    groups = data.groups.nunique()
-    # Unless the user has grouped them, a group is a picture and its duplicates.
-    distinct = groups if data.group_labels is None else group_pictures(data.paths).nunique()
-    if distinct < FEWEST:
-        raise ValueError(
-            f"Too few pictures: {data.name} has {distinct} distinct rated ones, and a model needs "
-            f"{FEWEST}. affectlib.score needs no ratings."
-        )
-    if groups < FEWEST_GROUPS:
-        raise ValueError(
-            f"Too few groups: the column given as 'group' puts the {len(data)} pictures of {data.name} into {groups}, "
-            f"and a model needs {FEWEST_GROUPS}, one for each fold. A group is for pictures that are much alike, "
-            "such as those of one face. For broad categories, leave 'group' out of columns=."
-        )
-
-
-def _check_names(scales: Iterable[Any], emotions: Iterable[Any]) -> None:
-    """Refuse names under which one column of the scores would hide another."""
-    columns = ["path", "unfamiliar", "error", *map(str, emotions)]
-    for scale in scales:
-        columns += [str(scale), f"{scale}_low", f"{scale}_high", f"{scale}_reasons"]
-    for name, count in Counter(columns).items():
-        if count > 1:
-            raise ValueError(
-                f"The scores would have two columns called {name!r}. Rename that scale or emotion."
-            )
-
-
-def _check_recipe(recipe: Recipe) -> None:
-    if not recipe.embeddings():
-        raise ValueError("A Scorer needs the block 'embedding' or a Backbone, to tell unfamiliar pictures.")
-
-
-def _targets(model: KernelRegressor | KernelSoftmax | None) -> list[Any]:
+def _targets(model: Ratings | KernelSoftmax | None) -> list[Any]:
     return [] if model is None else model.targets_
 
 
@@ -79,7 +45,7 @@ def _targets(model: KernelRegressor | KernelSoftmax | None) -> list[Any]:
 class Scorer:
     """Fitted models for ratings and emotions, with an explainer and a check for unfamiliar pictures.
 
-    Make one with `fit` or `load`. The kernel models predict. The reasons come from a `ConceptModel` that was
+    Make one with `fit`, `load` or `adapt`. The kernel models predict. The reasons come from a `ConceptModel` that was
     fitted to their predictions, so they approximate those and do not add up to them.
 
     Attributes
@@ -93,6 +59,9 @@ class Scorer:
     explainer : ConceptModel or None
         Reads the blocks ``affect`` and ``concepts``. Without either it is None, and there are no reasons.
     familiarity : Familiarity
+        With `thumbnail_check`, it gives the column ``unfamiliar``.
+    emotion_familiarity : Familiarity or None
+        Where other pictures taught the emotions than the scales, it gives ``emotions_unfamiliar``.
 
     Examples
     --------
@@ -105,10 +74,12 @@ class Scorer:
 
     blocks: Blocks
     scale: Scale
-    ratings: KernelRegressor | None
+    ratings: Ratings | None
     emotions: KernelSoftmax | None
     explainer: ConceptModel | None
     familiarity: Familiarity
+    thumbnail_check: ThumbnailCheck | None = None
+    emotion_familiarity: Familiarity | None = None
 
     @property
     def recipe(self) -> Recipe:
@@ -135,7 +106,7 @@ class Scorer:
         `backbone` and `blocks` are as for `extract`. The default is those of `BEST_BLOCKS` that the backbone has.
         """
         check_enough(data)
-        _check_names(
+        check_names(
             () if data.ratings is None else data.ratings, () if data.emotions is None else data.emotions
         )
         if blocks is None:
@@ -143,7 +114,7 @@ class Scorer:
         recipe = Recipe.of(blocks, backbone)
         if len(concepts):
             recipe = recipe.adding("concepts", tuple(distinct_phrases(concepts)))
-        _check_recipe(recipe)
+        check_recipe(recipe)
 
         X = extract(data, recipe, device)
         ratings = None if data.ratings is None else KernelRegressor().fit(X, data.ratings, data.groups)
@@ -155,7 +126,7 @@ class Scorer:
         cls,
         blocks: Blocks,
         scale: Scale,
-        ratings: KernelRegressor | None,
+        ratings: Ratings | None,
         emotions: KernelSoftmax | None,
         X: pd.DataFrame,
         groups: pd.Series,
@@ -165,29 +136,61 @@ class Scorer:
         if explained is None:
             raise ValueError("There are no ratings to learn from.")
         recipe = Recipe.of(blocks)
-        _check_recipe(recipe)
-        _check_names(_targets(ratings), _targets(emotions))
+        check_recipe(recipe)
+        check_names(_targets(ratings), _targets(emotions))
 
-        explainer = None
-        concepts = named_concepts(X)
-        if not concepts.empty:
-            predicted = pd.DataFrame(explained.predict(X), X.index, explained.targets_)
-            explainer = ConceptModel().fit(concepts, predicted, groups)
+        explainer = imitate(explained, X, groups)
         block, backbone = recipe.embeddings()[0]
         familiarity = Familiarity(backbone=backbone, vocabulary=recipe.vocabulary)
         familiarity.fit(select(X, block), groups=groups)
-        return cls(recipe.requests(), scale, ratings, emotions, explainer, familiarity)
+        check = ThumbnailCheck("early_layer" if "early_layer" in dict(recipe.definitions) else block)
+        check.fit(X, extract(thumbnails.examples(), recipe.only(check.block), progress=False))
+        return cls(recipe.requests(), scale, ratings, emotions, explainer, familiarity, check)
 
     around = from_models  # its name in release 0.1.0
+
+    def adapt(self, data: Dataset, device: str = "auto") -> "Scorer":
+        """A scorer for the scales and raters of `data`, from 10 to 2,000 rated pictures.
+
+        Each scale is learned from all of this scorer's scores and from the pictures, so it may have any name and
+        any ends. The intervals are those of held-out errors on `data`, and `validity` says how good the result is.
+
+        Examples
+        --------
+        >>> import affectlib as al
+        >>> data = al.load_dataset("simulated")
+        >>> adapted = al.Scorer.load().adapt(data.subset(data.paths[:20]))
+        >>> adapted.score(data.paths[1]).columns[:3].tolist(), adapted.validity["pictures"].tolist()
+        (['valence', 'arousal', 'valence_low'], [20, 20])
+        """
+        check_adaptable(data)
+        X = extract(data, self.recipe, device)
+        sources = [model for model in (self.ratings, self.emotions) if model is not None]
+        ratings = AdaptedRegressor(sources).fit(X, pd.DataFrame(data.ratings), data.groups)
+        adapted = self.from_models(self.recipe, data.scale, ratings, None, X, data.groups)
+        return replace(adapted, explainer=imitate(ratings, with_landmarks(X, sources)))
+
+    @property
+    def validity(self) -> pd.DataFrame:
+        """For a scorer from `adapt`: how well each scale is predicted on the rated pictures, with the columns below.
+
+        ``r_before`` is its correlation with the ``score`` of the same name, or else with valence, in the model
+        that was adapted; ``r_low`` and ``r_high`` bound it with 95% confidence. ``r_after`` and ``error_after`` are
+        for adapted predictions of held-out pictures, and ``error_of_mean`` for answering the other pictures' mean.
+        """
+        if not isinstance(self.ratings, AdaptedRegressor):
+            raise AttributeError("Only a scorer from adapt has a validity. For others, see al.held_out.")
+        return validity_of(self.ratings)
 
     def save(self, path: PathLike) -> None:
         """Write the versioned model file, which holds arrays and JSON and no pickle."""
         storage.write(self, path)
 
     @classmethod
-    def load(cls, path: PathLike = SHIPPED) -> "Scorer":
-        """Read a model file; by default, the one that ships in the package."""
-        return cls(**storage.read(path))
+    def load(cls, path: PathLike = "base") -> "Scorer":
+        """Read a model file, or one that ships in the package: ``"base"`` or ``"large"``."""
+        is_shipped = isinstance(path, str) and path in SHIPPED and not os.path.isfile(path)
+        return cls(**storage.read(SHIPPED[str(path)] if is_shipped else path))
 
     def _rate(self, X: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         """The columns of the means, and of their intervals."""
@@ -195,8 +198,7 @@ class Scorer:
         intervals: dict[str, np.ndarray] = {}
         if self.ratings is None:
             return means, intervals
-        middle = self.ratings.predict(X).reshape(len(X), -1)
-        low, high = self.ratings.around(middle)
+        middle, low, high = (part.reshape(len(X), -1) for part in self.ratings.estimate(X))
         for number, name in enumerate(self.ratings.targets_):
             ends = self.ends.get(name, (-np.inf, np.inf))
             means[name] = middle[:, number].clip(*ends)
@@ -220,13 +222,21 @@ class Scorer:
         leading = np.argmax([shares[name] for name in texts], axis=0)
         return {"emotion_reasons": np.array(list(texts.values()))[leading, np.arange(len(X))]}
 
+    def _flags(self, X: pd.DataFrame) -> dict[str, Any]:
+        block, _ = self.recipe.embeddings()[0]
+        is_thumbnail = False if self.thumbnail_check is None else self.thumbnail_check.predict(X)
+        checks = {"unfamiliar": self.familiarity, "emotions_unfamiliar": self.emotion_familiarity}
+        return {
+            name: pd.array(check.predict(select(X, block)) | is_thumbnail, "boolean")
+            for name, check in checks.items()
+            if check is not None
+        }
+
     def predict(self, X: pd.DataFrame) -> pd.DataFrame:
         """The scores for features of `blocks`, without the ``error`` column."""
         means, intervals = self._rate(X)
         shares = self._shares(X)
-        block, _ = self.recipe.embeddings()[0]
-        unfamiliar = pd.array(self.familiarity.predict(select(X, block)), "boolean")
-        columns = {**means, **shares, **intervals, "unfamiliar": unfamiliar, **self._reasons(X, shares)}
+        columns = {**means, **shares, **intervals, **self._flags(X), **self._reasons(X, shares)}
         return pd.DataFrame(columns, X.index)
 
     def _score_some(self, pictures: Sequence[Input], device: str, precision: str) -> pd.DataFrame:
@@ -256,18 +266,21 @@ class Scorer:
         )
 
 
-_shipped = functools.cache(Scorer.load)
+@functools.cache
+def _default() -> Scorer:
+    return Scorer.load(SHIPPED["base"])
 
 
 def score(
     pictures: Pictures, model: PathLike | None = None, device: str = "auto", precision: str = "auto"
 ) -> pd.DataFrame:
-    """Predict what pictures evoke, with the model that ships in the package or a saved `model` file.
+    """Predict what pictures evoke, with the default model, the slower and better ``"large"`` one, or a saved file.
 
     `pictures` are a `Dataset`, paths, folders, arrays or PIL images. If no path exists, that is an error.
 
     Returns a row per picture, indexed by path: ``valence`` and ``arousal`` from 1 to 7; the eight emotions'
-    shares; 90% intervals in ``valence_low`` to ``arousal_high``; the flag ``unfamiliar``; the top
+    shares; 90% intervals for a new study's mean ratings in ``valence_low`` to ``arousal_high``; the flags
+    ``unfamiliar`` and ``emotions_unfamiliar``, for pictures unlike those that taught each part; the top
     ``valence_reasons`` and ``arousal_reasons``; and ``error``, which is empty unless the file could not be read.
     A model of your own has the same columns for its own scales and emotions.
 
@@ -278,5 +291,5 @@ def score(
     >>> bool(scores.valence.iloc[0] > scores.valence.iloc[1]), scores.valence_reasons.iloc[0][:7]
     (True, 'flowers')
     """
-    scorer = _shipped() if model is None else Scorer.load(model)
+    scorer = _default() if model is None else Scorer.load(model)
     return scorer.score(pictures, device, precision)

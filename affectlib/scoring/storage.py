@@ -11,12 +11,15 @@ from ..features.blocks import Definition
 from ..features.network import Network
 from ..features.recipe import Recipe
 from ..files import PathLike
+from ..models.adaptation import AdaptedRegressor
 from ..models.kernel import LearnedKernel
 from ..models.learners import KernelRegressor, KernelSoftmax
+from ..models.transfer import Opinions, TransferRegressor
 from .archive import TooLarge, read_archive, write_archive
 from .concept_model import ConceptModel
 from .familiarity import Familiarity
 from .migration import Incompatible, from_format_1
+from .thumbnails import ThumbnailCheck
 
 FORMAT = "affectlib model"
 VERSION = 2
@@ -24,10 +27,22 @@ VERSION = 2
 INPUTS = ["feature_names_in_", "n_features_in_"]
 SUPERVISED = [*INPUTS, "targets_", "flat_", "cv", "random_state", "coef_", "intercept_"]
 SCALING = ["blocks_", "rooted_", "scale_", "spread_"]
+REGRESSOR = [*SUPERVISED, "landmarks", "kernels_", "residuals_"]
 PENALTIES = ["penalties", "penalty_"]
 FIELDS: dict[type, list[str]] = {
     LearnedKernel: [*SCALING, "landmarks", "landmarks_", "random_state", "weights_", "gammas_", "noise_"],
-    KernelRegressor: [*SUPERVISED, "landmarks", "kernels_", "residuals_"],
+    KernelRegressor: REGRESSOR,
+    TransferRegressor: [
+        *REGRESSOR,
+        *["block", "opinions", "study_spread", "distances_", "mean_", "axes_"],
+        *["center_", "guess_centers_", "slopes_", "explained_"],
+    ],
+    AdaptedRegressor: [
+        *INPUTS,
+        *["targets_", "flat_", "cv", "sources", "kernel_", "spreads_", "slopes_", "coef_", "intercept_"],
+        *["held_out_", "residuals_"],
+    ],
+    Opinions: ["words", "directions", "norms", "sharpness", "readout"],
     KernelSoftmax: [*SUPERVISED, *PENALTIES, "landmarks", "kernel_"],
     ConceptModel: [
         *SUPERVISED,
@@ -38,15 +53,21 @@ FIELDS: dict[type, list[str]] = {
         "square_coef_",
         "residuals_",
     ],
-    Familiarity: [*INPUTS, "rate", "mean_", "axes_", "limits_"],
+    Familiarity: [*INPUTS, "rate", "mean_", "axes_", "limits_", "media_limits_"],
+    ThumbnailCheck: ["block", "rate", "direction_", "limit_"],
 }
-OPTIONAL = ("feature_names_in_", "residuals_")  # absent after a fit on an array, and on distributions
+# Absent after a fit on an array, after one on distributions, and from format 1.
+OPTIONAL = ("feature_names_in_", "residuals_", "media_limits_")
+NESTED = {"kernel_": LearnedKernel, "opinions": Opinions}
+NESTED_LISTS = {"kernels_": LearnedKernel, "sources": KernelRegressor}
 CLASSES = {kind.__name__: kind for kind in FIELDS}
 MODELS = {
     "ratings": KernelRegressor,
     "emotions": KernelSoftmax,
     "explainer": ConceptModel,
     "familiarity": Familiarity,
+    "thumbnail_check": ThumbnailCheck,
+    "emotion_familiarity": Familiarity,
 }
 CONSTANTS = ("prompt", "present", "power", "prior_scale", "version")
 
@@ -59,10 +80,10 @@ def _describe_model(model: Any) -> dict[str, Any] | None:
         raise ValueError(f"A model file cannot hold a {kind.__name__}.")
     names = [name for name in FIELDS[kind] if hasattr(model, name) or name not in OPTIONAL]
     fields = {name: getattr(model, name) for name in names}
-    if kind is KernelRegressor:
-        fields["kernels_"] = [_describe_model(kernel) for kernel in model.kernels_]
-    if kind is KernelSoftmax:
-        fields["kernel_"] = _describe_model(model.kernel_)
+    for name in NESTED_LISTS.keys() & fields.keys():
+        fields[name] = [_describe_model(each) for each in fields[name]]
+    for name in NESTED.keys() & fields.keys():
+        fields[name] = _describe_model(fields[name])
     return {"class": kind.__name__, **fields}
 
 
@@ -75,21 +96,26 @@ def _restore_model(fields: dict[str, Any] | None, usual: type) -> Any:
     for name in FIELDS[kind]:
         if name in fields or name not in OPTIONAL:
             setattr(model, name, fields[name])
-    if kind is KernelRegressor:
-        model.kernels_ = [_restore_model(kernel, LearnedKernel) for kernel in fields["kernels_"]]
-    if kind is KernelSoftmax:
-        model.kernel_ = _restore_model(fields["kernel_"], LearnedKernel)
+    for name in NESTED_LISTS.keys() & FIELDS[kind]:
+        setattr(model, name, [_restore_model(each, NESTED_LISTS[name]) for each in fields[name]])
+    for name in NESTED.keys() & FIELDS[kind]:
+        setattr(model, name, _restore_model(fields[name], NESTED[name]))
     return model
 
 
 def _describe_backbone(backbone: Backbone) -> dict[str, Any]:
-    return {"name": backbone.name, "revision": backbone.revision, "layers": backbone.layers}
+    return {
+        "name": backbone.name,
+        "revision": backbone.revision,
+        "layers": backbone.layers,
+        "trim": backbone.trim,
+    }
 
 
 def _restore_backbone(fields: dict[str, Any]) -> Backbone:
     if "/" not in fields["name"] or not hub.is_commit(fields["revision"]):
         raise ValueError("A backbone must be pinned to a commit on the hub.")
-    return Backbone(fields["name"], fields["revision"], fields["layers"])
+    return Backbone(fields["name"], fields["revision"], fields["layers"], fields.get("trim", False))
 
 
 def _describe_block(name: str, definition: Definition) -> dict[str, Any]:
@@ -145,9 +171,11 @@ def _restore_scale(entries: list[dict[str, Any]], ratings: Any) -> Any:
 
 def _restore(description: dict[str, Any]) -> dict[str, Any]:
     recipe = _restore_recipe(description["recipe"])
-    models = {name: _restore_model(description[name], kind) for name, kind in MODELS.items()}
+    models = {name: _restore_model(description.get(name), kind) for name, kind in MODELS.items()}
     _, backbone = recipe.embeddings()[0]
-    models["familiarity"].set_params(backbone=backbone, vocabulary=recipe.vocabulary)
+    for check in (models["familiarity"], models["emotion_familiarity"]):
+        if check is not None:
+            check.set_params(backbone=backbone, vocabulary=recipe.vocabulary)
     scale = _restore_scale(description["ends"], models["ratings"])
     return {"blocks": recipe.requests(), "scale": scale, **models}
 

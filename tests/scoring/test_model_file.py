@@ -8,14 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image, ImageOps
 
 import affectlib as al
 from affectlib.features import backbone, vocabulary
+from affectlib.features.recipe import Recipe
 from affectlib.scoring import archive, migration, storage
 from affectlib.scoring.scorer import SHIPPED
 
 DATA = Path(__file__).parent.parent / "data"
-MODELS = {"format_1": DATA / "format_1.npz", "format_2": DATA / "format_2.npz", "shipped": SHIPPED}
+MODELS = {"format_1": DATA / "format_1.npz", "format_2": DATA / "format_2.npz", "shipped": SHIPPED["base"]}
 
 
 def description_of(path):
@@ -41,6 +43,14 @@ def test_from_pixels_to_the_recorded_scores(name, cache, tmp_path):
     assert_scores_as_recorded(name, tmp_path / "again.npz")
 
 
+def test_format_1_still_sees_borders(tmp_path):
+    """The expected score is that of release 0.1.0."""
+    framed = ImageOps.expand(Image.open(al.sample_photos()["cat"]), 90, "black")
+    al.Scorer.load(MODELS["format_1"]).save(tmp_path / "again.npz")
+    for file in (MODELS["format_1"], tmp_path / "again.npz"):
+        assert al.score(framed, file, "cpu", "float32").valence.item() == pytest.approx(3.9821, abs=1e-3)
+
+
 def test_format_1_from_features_to_scores():
     """The fixture was fitted on 30 simulated pictures."""
     assert description_of(MODELS["format_1"])["version"] == 1
@@ -58,7 +68,8 @@ def test_format_1_with_other_blocks_and_no_scale(tmp_path):
     state["scale"] = None
     archive.write_archive(description, tmp_path / "model.npz")
     scorer = al.Scorer.load(tmp_path / "model.npz")
-    assert scorer.blocks == [*al.BEST_BLOCKS, "objects", "lbp", {"concepts": ["a cat", "fog"]}]
+    blocks = [*al.BEST_BLOCKS, "objects", "lbp", {"concepts": ["a cat", "fog"]}]
+    assert scorer.recipe.definitions == Recipe.of(blocks).definitions
     assert scorer.ends == {}
 
 
@@ -78,11 +89,11 @@ def test_a_model_that_no_file_holds_is_refused(tmp_path):
         scorer.save(tmp_path / "model.npz")
 
 
-def test_the_default_recipe_is_still_that_of_format_1():
+def test_the_default_recipe_is_that_of_format_1_but_for_borders():
     """Otherwise new features would not suit an old model's `predict`, nor the shipped one's."""
     for name in ("format_1", "shipped"):
         recipe = al.Scorer.load(MODELS[name]).recipe
-        assert recipe.backbone == al.SIGLIP
+        assert recipe.backbone == al.Backbone(al.SIGLIP.name, trim=name == "shipped")
         assert dataclasses.replace(vocabulary.BUILT_IN, lists=recipe.vocabulary.lists) == recipe.vocabulary
         assert set(recipe.vocabulary.lists) <= set(vocabulary.BUILT_IN.lists)
 
@@ -149,7 +160,7 @@ def test_other_files_are_refused_and_never_run(tmp_path):
 
 @pytest.mark.parametrize("change", [{"name": "../elsewhere"}, {"name": "resnet18"}, {"revision": "main"}])
 def test_a_model_file_names_one_commit_on_the_hub(tmp_path, change):
-    description = description_of(SHIPPED)
+    description = description_of(SHIPPED["base"])
     description["recipe"]["backbone"] |= change
     archive.write_archive(description, tmp_path / "model.npz")
     with pytest.raises(ValueError, match="not an affectlib model"):

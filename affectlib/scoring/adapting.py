@@ -1,0 +1,40 @@
+"""What an adapted scorer needs beside its model: a report, and pictures to find its reasons on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ..models.adaptation import AdaptedRegressor, favorite, kernel_of
+
+
+def with_landmarks(X: pd.DataFrame, sources: Sequence[Any]) -> pd.DataFrame:
+    """`X` and the pictures that `sources` remember, since a few rated ones show too few concepts."""
+    remembered = pd.DataFrame(kernel_of(sources).landmarks_, columns=X.columns)
+    return pd.concat([X, remembered], ignore_index=True)
+
+
+def validity_of(model: AdaptedRegressor) -> pd.DataFrame:
+    """The table that `Scorer.validity` describes."""
+    scores = model.source_scores(pd.DataFrame(model.kernel_.landmarks_, columns=model.feature_names_in_))
+    rows = {}
+    for name, held_out, errors in zip(model.targets_, model.held_out_.T, model.residuals_.T, strict=True):
+        ratings = held_out + errors
+        count = len(ratings)
+        number, _ = favorite(name, model.score_names)
+        before = stats.pearsonr(scores[:, number], ratings)
+        low, high = before.confidence_interval()
+        mean_of_others = (ratings.sum() - ratings) / (count - 1)
+        rows[name] = {
+            "pictures": count,
+            "score": model.score_names[number],
+            "r_before": before.statistic,
+            "r_low": low,
+            "r_high": high,
+            "r_after": np.corrcoef(held_out, ratings)[0, 1],
+            "error_after": np.abs(errors).mean(),
+            "error_of_mean": np.abs(ratings - mean_of_others).mean(),
+        }
+    return pd.DataFrame.from_dict(rows, "index").rename_axis("scale")
