@@ -24,6 +24,8 @@ parts:
       - file: notebooks/11_explanations.ipynb
       - file: notebooks/12_your_own_study.ipynb
       - file: notebooks/13_a_million_pictures.ipynb
+      - file: notebooks/14_other_pictures_other_raters.ipynb
+      - file: notebooks/15_benchmarks.ipynb
       - file: notebooks/16_matched_stimuli.ipynb
   - caption: Reference
     chapters:

@@ -106,7 +106,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The least arousing sample is *bricks*<!--calmest--> and the most arousing is *rocket*<!--liveliest-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating of a large group of viewers should fall inside, if pictures and viewers are like those from which the model learned. A valence interval is about 1.7<!--width--> points wide. So the model can tell a pleasant picture from a neutral one, but you should not make much of a difference of two tenths between two pictures.
+# The least arousing sample is *bricks*<!--calmest--> and the most arousing is *rocket*<!--liveliest-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating in a new study should fall inside. A valence interval is about 1.7<!--width--> points wide, largely because one study's raters differ from another's. So do not make much of a few tenths between two pictures. [A few ratings of your own](14_other_pictures_other_raters.ipynb) narrow it.
 #
 # The samples are all harmless, which is why the left of the map is empty. The research set on which the model learned valence also holds accidents, wounds and filth, and those are rated near the bottom of the scale.
 #
@@ -152,7 +152,7 @@ odd = al.score([scan, blank], device=device).set_axis(["scan", "blank"])
 odd[["valence", "arousal", "unfamiliar"]]
 
 # %% [markdown]
-# Both are flagged. The flag cannot catch everything, and three limits hold for every picture:
+# Both are flagged, as are paintings, thumbnails and pictures with a large caption. The flag cannot catch everything, and three limits hold for every picture:
 #
 # - The scores describe the **average of particular groups of raters**. Another culture, age group or decade may rate differently, and any one person certainly will.
 # - They describe what a picture **evokes in a viewer**. They do not say what a person in the picture feels, or what the person in front of the screen feels now.

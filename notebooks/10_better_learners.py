@@ -15,14 +15,11 @@
 #
 # **You will learn** how to use any phrases as concepts, how words alone predict ratings, how to fit a whole distribution at once, and how many human raters the result is worth.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses OASIS, which is built in, and four more sets, for which a simulated one stands in until you run `%run -m affectlib data flickr_ldl artphoto abstract emotion6` in a cell. It takes a few minutes. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses OASIS, which is built in, and Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. It takes about two minutes. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "flickr_ldl"  # votes
 ratings_dataset = "oasis"  # valence and arousal
-labels_dataset = "artphoto"
-paintings_dataset = "abstract"
-paper_dataset = "emotion6"  # its pictures if they are here, else its CLIP file
 repeats = 3  # assignments of the pictures to five folds
 device = "auto"
 
@@ -33,7 +30,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import KFold
 
 import affectlib as al
 from affectlib import chapter, metrics, plots
@@ -43,9 +40,6 @@ chapter.start()
 # %%
 voted = chapter.load(dataset, pictures=True)
 rated = chapter.load(ratings_dataset)
-labeled = chapter.load(labels_dataset, pictures=True)
-paintings = chapter.load(paintings_dataset, pictures=True)
-paper = chapter.load(paper_dataset)
 
 # %% [markdown]
 # ## Any phrase is a concept
@@ -121,7 +115,7 @@ examples[["valence", "arousal", "amusement", "contentment", "fear"]]
 
 # %%
 tables = {}
-for data in (voted, rated, labeled, paintings):
+for data in (voted, rated):
     tables[data.name] = al.extract(data, ["objects", *al.BEST_BLOCKS], device)
 FEATURES = {
     "ImageNet objects": ["objects"],
@@ -217,7 +211,7 @@ chapter.show(
 # %% [markdown]
 # With no training at all, the prior reaches 0.892<!--prior_valence--> for valence and 0.806<!--prior_arousal--> for arousal. The full model reaches 0.907<!--grouped_valence--> and 0.872<!--grouped_arousal-->. **That gain is the network's and the words', not our learner's:** on the same five blocks, the paper's SVR reaches 0.902<!--svr_valence--> and 0.862<!--svr_arousal-->.
 #
-# A held-out theme is not always a new one, because the vocabulary's writer had seen the themes' names. So we score apart the themes that a phrase names, and the others. For comparison with published work, we add random folds.
+# A held-out theme is not always a new one, because the vocabulary's writer had seen the themes' names. So we score apart the themes that a phrase names, and the others.
 
 # %%
 themes = Y.index.map(lambda path: Path(path).stem.rstrip("0123456789 ").lower())
@@ -226,20 +220,14 @@ named = np.array([bool(re.search(rf"\b{re.escape(t)}\b", wording)) for t in them
 print(f"{themes[named].nunique()} of {themes.nunique()} theme names occur in a phrase")
 
 # %%
-X = al.select(tables[rated.name], *al.BEST_BLOCKS)
-shuffles = [rated.folds(grouped=False, random_state=seed) for seed in range(repeats)]
-at_random = [al.held_out(al.KernelRegressor(), X, Y, folds) for folds in shuffles]
 by_theme = predicted["all five blocks, KernelRegressor"]
-headline = pd.DataFrame({"random folds": mean_r(at_random)})
-headline["held-out themes"] = mean_r(by_theme)
+headline = pd.DataFrame({"held-out themes": mean_r(by_theme)})
 headline["those that a phrase names"] = mean_r(by_theme, Y.index[named])
 headline["the others"] = mean_r(by_theme, Y.index[~named])
 headline.T
 
 # %% [markdown]
 # Valence is predicted with 0.929<!--named_valence--> on the named themes and 0.886<!--unnamed_valence--> on the others, and arousal with 0.895<!--named_arousal--> and 0.858<!--unnamed_arousal-->. The two sets of pictures differ in more than their naming, but the second figures are the ones to expect for subjects that we did not foresee.
-#
-# On random folds the model reaches 0.928<!--random_valence--> and 0.901<!--random_arousal-->. Conwell and colleagues report 0.825 and 0.798 on OASIS for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So much of our lead over their OASIS figures is probably what any such network brings.
 #
 # ## How many raters is that?
 #
@@ -258,120 +246,7 @@ worth
 # %% [markdown]
 # On held-out themes the model is worth about 4<!--valence_raters--> raters for valence and 16<!--arousal_raters--> for arousal, where people disagree more. That is enough to shortlist stimuli, and well short of the ceiling that a full norming study reaches. The count for arousal flatters the model somewhat, since part of the spread between raters is only that some use higher numbers throughout.
 #
-# ## Art, and the paper's own data
-#
-# Two more sets test whether this holds for artistic photographs and abstract paintings. Each row is its own contest.
-
-# %%
-art = {}
-for data in (labeled, paintings):
-    X = al.select(tables[data.name], *al.BEST_BLOCKS)
-    folds = data.folds()
-    guessed = al.held_out(al.KernelSoftmax(), X, data.emotions, folds, data.groups)
-    art[data.name, "KernelSoftmax"] = al.fold_scores(data.emotions, guessed, folds)
-    art[data.name, "baseline"] = al.fold_scores(data.emotions, None, folds)
-each_fold = pd.concat(art)[["KL", "accuracy"]]
-each_fold.groupby(level=[0, 1], sort=False).agg(["mean", "std"])
-
-# %% [markdown]
-# For Emotion6 the stored run has only CLIP embeddings computed by others, so it tests the learners alone. One more idea helps there: training across tasks. A picture's emotions say a lot about its valence, so we give the regressor a second block: the *predicted* emotions, and its own first guess. For training pictures these must be held-out predictions, or the regressor would trust them too much.
-
-# %%
-[(train, test)] = paper.splits(1)
-F = chapter.features(paper, al.BEST_BLOCKS, device)
-F = F.loc[:, ~F.columns.str.startswith("handcrafted")]
-E = paper.emotions
-V = paper.valence_arousal
-
-
-# %%
-def unseen(model, targets):
-    """Every picture's prediction by a copy of `model` that was not trained on it."""
-    model.fit(F.iloc[train], targets.iloc[train])
-    table = pd.DataFrame(model.predict(F), targets.index, targets.columns)
-    table.iloc[train] = al.held_out(model, F.iloc[train], targets.iloc[train], 5)
-    return table
-
-
-shares = unseen(al.KernelSoftmax(), E)
-first = unseen(al.KernelRegressor(), V)
-
-# %%
-both = F.join(shares.join(first).add_prefix("predicted__"))
-second = al.KernelRegressor().fit(both.iloc[train], V.iloc[train])
-ratings = second.predict(both.iloc[test])
-
-
-# %%
-def marks(emotions, ratings):
-    of_emotions = metrics.distribution_scores(E.iloc[test], emotions)
-    return pd.concat([of_emotions, metrics.rating_scores(V.iloc[test], ratings)])
-
-
-on_paper = marks(shares.iloc[test], ratings).to_frame("ours")
-on_paper["baseline"] = marks(E.iloc[train].mean(), V.iloc[train].mean())
-
-# %%
-each = (V.iloc[test] - ratings).abs().add_suffix(" AAD")
-each["KL"] = metrics.kl_divergence(E.iloc[test], shares.iloc[test])
-each["accuracy"] = metrics.dominant_accuracy(E.iloc[test], shares.iloc[test])
-on_paper["our standard error"] = each.sem()
-on_paper.map("{:.3f}".format, na_action="ignore").fillna("")
-
-# %% [markdown]
-# On Emotion6's ratings our KL is 0.244<!--paper_kl-->, with no floor to argue over. The concept paper printed 0.493, and the best figure that we could read is StyleEDL's 0.36, on a split that it does not publish. Our valence error is 0.706<!--paper_valence--> against the paper's 1.209, and our arousal error, 0.639<!--paper_arousal--> against 0.680, improves little. Both papers used other features, so read their figures as landmarks. The paper's own learner on these CLIP embeddings gets about as far in accuracy and valence, as [Hybrid SVR](06_hybrid_svr.ipynb) and [Valence and arousal](07_valence_and_arousal.ipynb) show, so there too the gain is the network's.
-#
-# ArtPhoto stays hard, at 54.3%<!--art_accuracy-->. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is 0.388<!--abstract_kl--> against the baseline's 0.556<!--abstract_baseline-->.
-#
-# ## The model that ships
-#
-# `al.score` uses these two learners. A kernel model normally keeps its training pictures' features, which we may not redistribute. So the shipped one compares a new picture with a few hundred *averages* of similar pictures instead. Here is that recipe under cross-validation. The averages use all pictures and no ratings.
-
-# %%
-everything = al.select(pd.concat(tables.values()), *al.BEST_BLOCKS)
-landmarks = al.average_landmarks(everything)
-X = everything.loc[Y.index]
-guesses = Y.copy()
-inside = Y > 0
-for train, test in assignments[0]:
-    model = al.KernelRegressor(landmarks)
-    model.fit(X.iloc[train], Y.iloc[train], rated.groups.iloc[train])
-    guesses.iloc[test] = model.predict(X.iloc[test])
-    low, high = model.predict_interval(X.iloc[test])
-    inside.iloc[test] = (low <= Y.iloc[test]) & (Y.iloc[test] <= high)
-
-# %%
-shipped = guesses.corrwith(Y).to_frame("r")
-shipped["AAD"] = (guesses - Y).abs().mean()
-shipped["coverage"] = inside.mean()
-shipped.assign(**{"r with the exact kernel": by_theme[0].corrwith(Y)})
-
-# %% [markdown]
-# Those figures are for held-out themes, in the first assignment. The shipped emotion model pools the three sets that have emotions. We also check that the valence model carries over to pictures from another source, and how well the reasons imitate it.
-
-# %%
-pool = {data.name: data for data in (voted, labeled, paintings)}.values()
-all_votes = pd.concat([data.emotions for data in pool])
-all_groups = pd.concat([data.name + data.groups.astype(str) for data in pool])
-folds = list(GroupKFold(5).split(all_votes, groups=all_groups))
-X = everything.loc[all_votes.index]
-model = al.KernelSoftmax(landmarks=landmarks)
-guessed = al.held_out(model, X, all_votes, folds, all_groups)
-shipped_kl = metrics.kl_divergence(votes, guessed.loc[votes.index]).mean()
-print(f"Held-out KL on {voted.name}: {shipped_kl:.2f}")
-
-# %%
-scorer = al.Scorer.load()
-valence = scorer.predict(everything).valence
-pleasant = votes.filter(["amusement", "awe", "contentment", "excitement", "joy"])
-transfer = valence[votes.index].corr(pleasant.sum(axis=1))
-print(f"r of valence with the share of pleasant votes in {voted.name}: {transfer:.2f}")
-reasons = scorer.explainer.predict(al.named_concepts(everything))[:, 0]
-imitation = np.corrcoef(valence, reasons)[0, 1]
-print(f"r of valence with the sum of its reasons: {imitation:.2f}")
-
-# %% [markdown]
-# On the same folds, the averages cost almost nothing for valence and arousal. Pooling costs some KL on Flickr-LDL, and buys many more examples of the unpleasant emotions, which are rare there. The [model card](../book/model_card.md) collects its figures and limits.
+# [The benchmarks](15_benchmarks.ipynb) set these learners beside other networks and published figures.
 #
 # ## Takeaways
 #
@@ -392,7 +267,8 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 # <summary>Solution</summary>
 #
 # ```python
-# kernel = al.KernelSoftmax().fit(everything.loc[votes.index], votes).kernel_
+# five = al.select(tables[voted.name], *al.BEST_BLOCKS)
+# kernel = al.KernelSoftmax().fit(five, votes).kernel_
 # for block, weight in zip(kernel.blocks_, kernel.weights_):
 #     print(f"{block}: {weight:.2f}")
 # ```
@@ -462,7 +338,7 @@ if chapter.recording():
         contiguous_kl=by_topic["KernelSoftmax"].mean(),
         contiguous_baseline=by_topic["baseline"].mean(),
     )
-    protocols = headline.set_axis(["random", "grouped", "named", "unnamed"], axis=1)
+    protocols = headline.set_axis(["grouped", "named", "unnamed"], axis=1)
     protocols["prior"] = r.loc["prior alone, no training"]
     protocols["svr"] = r.loc["all five blocks, SVR"]
     for (name, protocol), value in protocols.stack().items():
@@ -470,33 +346,4 @@ if chapter.recording():
     chapter.record(rated, ".0f", 2, **worth.raters.add_suffix("_raters"))
     chapter.claim(rated, named_is_easier=(protocols.named > protocols.unnamed).valence)
     chapter.claim(rated, svr_is_close=(protocols.grouped - protocols.svr).max() < 0.03)
-    for row, prefix in {"ours": "paper", "baseline": "paper_baseline"}.items():
-        found = on_paper[row]
-        errors = found[["KL", "valence AAD", "arousal AAD"]]
-        errors.index = [f"{prefix}_kl", f"{prefix}_valence", f"{prefix}_arousal"]
-        chapter.record(paper, ".3f", 0.008, **errors)
-        chapter.record(paper, ".1%", 0.02, **{f"{prefix}_accuracy": found.accuracy})
-    chapter.record(
-        labeled,
-        ".1%",
-        0.02,
-        art_accuracy=art[labeled.name, "KernelSoftmax"].accuracy.mean(),
-        art_baseline=art[labeled.name, "baseline"].accuracy.mean(),
-    )
-    chapter.record(
-        paintings,
-        ".3f",
-        0.008,
-        abstract_kl=art[paintings.name, "KernelSoftmax"].KL.mean(),
-        abstract_baseline=art[paintings.name, "baseline"].KL.mean(),
-    )
-    four = [voted, rated, labeled, paintings]
-    for (name, measure), value in shipped.stack().items():
-        chapter.record(
-            four, ".2f", 0.02, **{f"shipped_{name}_{measure.lower()}": value}
-        )
-    chapter.record(four, ".2f", 0.02, shipped_kl=shipped_kl, transfer=transfer)
-    chapter.record(four, ".2f", 0.02, imitation=imitation)
-    spread = (Y - Y.mean()).abs().mean().add_prefix("baseline_").add_suffix("_aad")
-    chapter.record(rated, ".2f", 0.001, **spread)
     chapter.claim(None, presence_by_hand=same)
