@@ -153,7 +153,7 @@ for name, change in CHANGES.items():
 effects
 
 # %% [markdown]
-# A plain border does not matter, because it is cut off before the network sees the picture. A thumbnail moves valence by 0.43<!--thumbnail--> points. **The network reads text:** the caption moves it by 1.60<!--caption-->, although your raters may look past a caption, or not know its language. The flag looks out for both.
+# A plain border does not matter, because it is cut off before the network sees the picture. A thumbnail moves valence by 0.43<!--thumbnail--> points. **The network reads text:** the caption moves it by 1.60<!--caption-->, although your raters may look past a caption, or not know its language. The flag catches thumbnails and large captions. It often misses small print, which can mislead as much, so look at your pictures for text.
 #
 # ## Adapt with a few ratings
 #
@@ -165,7 +165,7 @@ adapted = scorer.adapt(paintings.subset(chosen), device)
 adapted.validity
 
 # %% [markdown]
-# Each row says how well the shipped score already follows your scale (`r_before`, with its 95% interval), and how well the adapted model predicts rated pictures that it did not see. Trust a scale only where `error_after` is clearly under `error_of_mean`. Arousal can be learned from 30 paintings, and familiarity cannot. The report errs on the gloomy side here, because the chosen pictures are unlike each other. `adapted.score(paths)` now answers on these scales, with intervals for these raters, and `adapted.save("mine.npz")` keeps it.
+# Each row says how well the shipped score already follows your scale (`r_before`, with its 95% interval), and how well the adapted model predicts rated pictures that it did not see. Trust a scale only where `error_after` is clearly under `error_of_mean`. Arousal can be learned from 30 paintings, and familiarity cannot. From so few pictures the report is rough, and the true errors can be a fifth larger. `adapted.score(paths)` now answers on these scales, with intervals for these raters, and `adapted.save("mine.npz")` keeps it.
 #
 # Inside is a Gaussian process, on standardized ratings $y$ and shipped scores $z$. It starts from the belief that a scale follows the score of its own name, $z_1$:
 #
@@ -261,7 +261,7 @@ curve = trials.groupby(["case", "ratings"], sort=False).mean()
 curve.coverage.unstack().rename_axis(index="Share inside the 90% interval")
 
 # %% [markdown]
-# On average, adapting beats leaving the model alone at every size. Ten ratings already help, mostly by finding the raters' level, where a model from scratch knows next to nothing. With about 50, that one catches up on some scales. On VAPS's valence, 50 ratings bring the error from 0.70<!--unadapted_error--> to 0.56<!--adapted_50-->, where 100 from scratch give 0.54<!--scratch_100-->. The adapted intervals hold between 86%<!--least_coverage--> and 93%<!--most_coverage--> of the ratings. All of these are averages: one sample of ten can be unlucky, and in 12%<!--unlucky--> of them the adapted model did worse than the unadapted one.
+# On average, adapting beats leaving the model alone at every size. Ten ratings already help, mostly by finding the raters' level, where a model from scratch knows next to nothing. With about 50, that one catches up on some scales. On VAPS's valence, 50 ratings bring the error from 0.70<!--unadapted_error--> to 0.56<!--adapted_50-->, where 100 from scratch give 0.54<!--scratch_100-->. Twitter's votes gain nearly all at once, since the shipped valence already ranks them well. Beauty, which it never learned, goes on gaining. The adapted intervals hold between 86%<!--least_coverage--> and 93%<!--most_coverage--> of the ratings. All of these are averages: one sample of ten can be unlucky, and in 12%<!--unlucky--> of them the adapted model did worse than the unadapted one.
 #
 # ## Compare groups without fooling yourself
 #

@@ -247,7 +247,7 @@ train = np.random.default_rng(0).permutation(train)[: round(0.8 * len(keywords))
 labels = keywords.emotions.astype("float32")
 approximate = al.KernelSoftmax().fit(X.iloc[train], labels.iloc[train])
 exact = KernelRidge(alpha=0.5, kernel="rbf", gamma=1 / X.iloc[train].var().sum())
-exact.fit(X.iloc[train], labels.iloc[train])
+exact = exact.fit(X.iloc[train], labels.iloc[train])
 
 # %%
 guesses = {"KernelSoftmax": approximate.predict(X.iloc[test])}
@@ -261,7 +261,7 @@ hits = pd.DataFrame(
 pd.DataFrame({"accuracy": hits.mean(), "standard error": hits.sem()})
 
 # %% [markdown]
-# `KernelSoftmax` gets ?<!--fi_softmax--> right and the mean of both ?<!--fi_accuracy-->, from the embedding alone. The constants of the exact model were chosen on a part of the training pictures. MDAN is quoted at 76.4% in the EmoSet paper, on its own split.
+# From the embedding alone, `KernelSoftmax` gets ?<!--fi_softmax--> right and the exact kernel ?<!--fi_exact-->. The figure that we quote is that of their mean, ?<!--fi_accuracy-->, because it did best on a part of the training pictures, where we also chose the constants. MDAN is quoted at 76.4% in the EmoSet paper, on its own split.
 #
 # ### Art, and the concept paper's own data
 #

@@ -73,5 +73,17 @@ def gather(pictures: Pictures) -> list[Input]:
     return inputs
 
 
+def existing(pictures: Pictures) -> list[Input]:
+    """`gather`, but it is an error if there is no picture, or if no path exists."""
+    found = gather(pictures)
+    if not found:
+        place = f" in {os.path.abspath(pictures)}" if isinstance(pictures, str | os.PathLike) else ""
+        raise ValueError(f"There are no pictures to score{place}.")
+    if all(isinstance(each, str) and not os.path.lexists(each) for each in found):
+        others = f", nor any of the {len(found) - 1} other paths" if found[1:] else ""
+        raise FileNotFoundError(f"There is no file or folder {os.path.abspath(str(found[0]))}{others}.")
+    return found
+
+
 def labels(inputs: Iterable[Input]) -> pd.Index:
     return pd.Index([str(each) for each in inputs], name="path", dtype=str)

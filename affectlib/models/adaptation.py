@@ -16,7 +16,7 @@ from .folds import inner_folds
 from .inputs import Regressor, new_data, training_data
 from .intervals import IntervalMixin
 from .kernel import LearnedKernel
-from .learners import KernelSoftmax
+from .learners import KernelRegressor, KernelSoftmax
 from .resources import blas_threads
 
 # The prior, for ratings and scores that are standardized. Each hypothesis names a leading score with a sign, and one
@@ -123,6 +123,28 @@ def most_informative(scores: np.ndarray, gram: np.ndarray, count: int) -> list[i
     return chosen
 
 
+def as_if_unseen(source: Any, X: ArrayLike) -> np.ndarray:
+    """What `source` would predict, (pictures, targets), had each picture not been among those that taught it.
+
+    Its scores for those are too good, and would make a model that is built on them look better than it is.
+    """
+    rows = new_data(source, X)
+    scores = source.predict(X).reshape(len(rows), -1)
+    if isinstance(source, AdaptedRegressor):
+        copies = source.kernel_.copies_among_landmarks(rows)
+        return np.where(copies.any(1, keepdims=True), source.held_out_[copies.argmax(1)], scores)
+    if isinstance(source, KernelSoftmax):
+        noise = source.penalty_ * len(source.targets_)  # of the log odds, where the shares are about equal
+        return softmax(np.log(scores) - source.kernel_.own_pull(rows, source.coef_, noise), axis=1)
+    if isinstance(source, KernelRegressor):
+        kernels = enumerate(source.kernels_)
+        pulls = [
+            kernel.own_pull(rows, source.coef_[:, [number]], kernel.noise_) for number, kernel in kernels
+        ]
+        return scores - np.hstack(pulls)
+    return scores
+
+
 class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
     """Each target is a linear map of all that the fitted `sources` predict, plus a kernel model of what is left.
 
@@ -137,6 +159,10 @@ class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
     ----------
     slopes_ : array (scores, targets)
         The linear map, per standard deviation of each score among the rated pictures.
+    scores_ : array (pictures, scores)
+        The sources' scores for the rated pictures, as if they had seen none of them.
+    unrelated_ : int
+        How many groups the rated pictures make.
     held_out_ : array (pictures, targets)
         Each rated picture's prediction from the other folds.
     """
@@ -153,10 +179,6 @@ class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
     def score_names(self) -> list[Any]:
         return [name for source in self.sources for name in source.targets_]
 
-    def source_scores(self, X: ArrayLike) -> np.ndarray:
-        """(pictures, `score_names`)."""
-        return np.column_stack([source.predict(X) for source in self.sources])
-
     def _spreads(self, scores: np.ndarray) -> np.ndarray:
         are_shares = [isinstance(source, KernelSoftmax) for source in self.sources for _ in source.targets_]
         return np.maximum(scores.std(0), np.where(are_shares, LEAST_SHARE_SPREAD, 1e-9))
@@ -164,7 +186,8 @@ class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         X, y, groups = same_rows(X=X, y=y, groups=groups)
         rows, Y = training_data(self, X, y)
-        scores = self.source_scores(X)
+        scores = self.scores_ = np.hstack([as_if_unseen(source, X) for source in self.sources])
+        self.unrelated_ = len(rows) if groups is None else len(np.unique(groups))
         self.spreads_ = self._spreads(scores)
         scores = scores / self.spreads_
         self.kernel_ = few_shot_kernel(self.sources, rows)
@@ -189,5 +212,6 @@ class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         from_pictures = self.kernel_.times(new_data(self, X), self.coef_)
-        Y = self.intercept_ + self.source_scores(X) / self.spreads_ @ self.slopes_ + from_pictures
+        scores = np.column_stack([source.predict(X) for source in self.sources])
+        Y = self.intercept_ + scores / self.spreads_ @ self.slopes_ + from_pictures
         return Y[:, 0] if self.flat_ else Y

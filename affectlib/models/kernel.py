@@ -15,6 +15,7 @@ TUNING_ROWS = 1500
 SLAB = 2048  # rows whose kernel is in memory together
 # Rows this near, of a mean distance of 1, are one picture. Its copies would pass for ratings without noise.
 COPY = 0.05
+SEEN = 0.1  # the same, for a picture that may have been saved again or resized since
 LEAD = 0.9  # the share of all weight that one block has in a rival kernel
 
 
@@ -136,6 +137,25 @@ class LearnedKernel(BaseEstimator):
             kernel = sum(weight * np.exp(-gamma * squared) for weight, gamma, squared in terms)
             product[slab] = kernel @ matrix
         return product
+
+    def copies_among_landmarks(self, X: np.ndarray) -> np.ndarray:
+        """(rows, landmarks): whether the two are one picture."""
+        distances = self._distances(self._scaled(X), self._scaled(self.landmarks_))
+        return sum(distances) / len(self.blocks_) < np.float32(SEEN)
+
+    def own_pull(self, X: np.ndarray, coef: np.ndarray, noise: float) -> np.ndarray:
+        """How much of ``times(X, coef)`` a Gaussian process owes to having been trained on each row itself."""
+        pull = np.zeros((len(X), coef.shape[1]))
+        copies = self.copies_among_landmarks(X)
+        if not copies.any():
+            return pull
+        identity = np.eye(len(self.landmarks_))
+        precision = linalg.inv(self.times(self.landmarks_, identity) + noise * identity)
+        influence = self.times(X, precision)
+        for row in np.flatnonzero(copies.any(1)):
+            own = np.flatnonzero(copies[row])
+            pull[row] = influence[row, own] @ linalg.solve(precision[np.ix_(own, own)], coef[own])
+        return pull
 
     def features(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Features whose products give the kernel, and the matrix that `times` turns into them."""

@@ -18,19 +18,19 @@ def with_landmarks(X: pd.DataFrame, sources: Sequence[Any]) -> pd.DataFrame:
 
 def validity_of(model: AdaptedRegressor) -> pd.DataFrame:
     """The table that `Scorer.validity` describes."""
-    scores = model.source_scores(pd.DataFrame(model.kernel_.landmarks_, columns=model.feature_names_in_))
+    reach = stats.norm.ppf(0.975) / np.sqrt(model.unrelated_ - 3)  # of Fisher's z
     rows = {}
     for name, held_out, errors in zip(model.targets_, model.held_out_.T, model.residuals_.T, strict=True):
         ratings = held_out + errors
         count = len(ratings)
         number, _ = favorite(name, model.score_names)
-        before = stats.pearsonr(scores[:, number], ratings)
-        low, high = before.confidence_interval()
+        before = np.corrcoef(model.scores_[:, number], ratings)[0, 1]
+        low, high = np.tanh(np.arctanh(before) + [-reach, reach])
         mean_of_others = (ratings.sum() - ratings) / (count - 1)
         rows[name] = {
-            "pictures": count,
+            "pictures": model.unrelated_,
             "score": model.score_names[number],
-            "r_before": before.statistic,
+            "r_before": before,
             "r_low": low,
             "r_high": high,
             "r_after": np.corrcoef(held_out, ratings)[0, 1],

@@ -15,7 +15,7 @@ from ..datasets.dataset import Dataset, Ends, ends_by_name
 from ..features.backbone import Backbone
 from ..features.blocks import best_blocks
 from ..features.extract import extract
-from ..features.gathering import Input, Pictures, gather
+from ..features.gathering import Input, Pictures, existing
 from ..features.recipe import Recipe, Request
 from ..features.vocabulary import distinct_phrases
 from ..files import PathLike
@@ -154,6 +154,7 @@ class Scorer:
 
         Each scale is learned from all of this scorer's scores and from the pictures, so it may have any name and
         any ends. The intervals are those of held-out errors on `data`, and `validity` says how good the result is.
+        Pictures that taught this scorer get the scores that it would give without them.
 
         Examples
         --------
@@ -177,6 +178,7 @@ class Scorer:
         ``r_before`` is its correlation with the ``score`` of the same name, or else with valence, in the model
         that was adapted; ``r_low`` and ``r_high`` bound it with 95% confidence. ``r_after`` and ``error_after`` are
         for adapted predictions of held-out pictures, and ``error_of_mean`` for answering the other pictures' mean.
+        Copies and members of one group count as one of the ``pictures``.
         """
         if not isinstance(self.ratings, AdaptedRegressor):
             raise AttributeError("Only a scorer from adapt has a validity. For others, see al.held_out.")
@@ -253,13 +255,7 @@ class Scorer:
         """A row per picture, as described for `affectlib.score`."""
         if isinstance(pictures, Dataset) and not pictures.has_pictures:
             return self.predict(extract(pictures, self.recipe)).assign(error="")
-        found = gather(pictures)
-        if not found:
-            place = f" in {os.path.abspath(pictures)}" if isinstance(pictures, str | os.PathLike) else ""
-            raise ValueError(f"There are no pictures to score{place}.")
-        if all(isinstance(each, str) and not os.path.lexists(each) for each in found):
-            others = f", nor any of the {len(found) - 1} other paths" if found[1:] else ""
-            raise FileNotFoundError(f"There is no file or folder {os.path.abspath(str(found[0]))}{others}.")
+        found = existing(pictures)
         starts = range(0, len(found), AT_A_TIME)
         return pd.concat(
             [self._score_some(found[start : start + AT_A_TIME], device, precision) for start in starts]

@@ -40,7 +40,7 @@ FIELDS: dict[type, list[str]] = {
     AdaptedRegressor: [
         *INPUTS,
         *["targets_", "flat_", "cv", "sources", "kernel_", "spreads_", "slopes_", "coef_", "intercept_"],
-        *["held_out_", "residuals_"],
+        *["scores_", "unrelated_", "held_out_", "residuals_"],
     ],
     Opinions: ["words", "directions", "norms", "sharpness", "readout"],
     KernelSoftmax: [*SUPERVISED, *PENALTIES, "landmarks", "kernel_"],
@@ -54,7 +54,7 @@ FIELDS: dict[type, list[str]] = {
         "residuals_",
     ],
     Familiarity: [*INPUTS, "rate", "mean_", "axes_", "limits_", "media_limits_"],
-    ThumbnailCheck: ["block", "rate", "direction_", "limit_"],
+    ThumbnailCheck: ["block", "rate", "directions_", "limits_"],
 }
 # Absent after a fit on an array, after one on distributions, and from format 1.
 OPTIONAL = ("feature_names_in_", "residuals_", "media_limits_")

@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..alignment import align
-
 FEWEST_RATED = 5
 PROP = 4  # ratings that the variance of all groups is worth, in a group whose own is smaller
 
@@ -57,6 +55,11 @@ def _check(predicted: pd.Series, rated: pd.Series, groups: pd.Series, level: flo
             f"{len(strangers)} rated pictures have no prediction, such as {strangers[0]}. "
             "Index both by the same paths."
         )
+    if len(strangers := predicted.index.difference(groups.index)):
+        raise ValueError(
+            f"{len(strangers)} predicted pictures are not in groups, such as {strangers[0]}. "
+            "Index both by the same paths."
+        )
     if not 0 < level < 1:
         raise ValueError(f"level is a share between 0 and 1, not {level}.")
 
@@ -72,7 +75,7 @@ def compare_groups(
     Parameters
     ----------
     predicted : Series
-        A score for every picture, on any scale. Pictures that lack a score or a group are left out.
+        A score for every picture, on any scale. Pictures whose score or group is a missing value are left out.
     rated : Series
         Mean ratings for five or more pictures of each group. A missing value is a picture that was not rated.
     groups : Series
@@ -98,7 +101,7 @@ def compare_groups(
     [[-1.0, 0.0]]
     """
     _check(predicted, rated, groups, level)
-    groups = align(groups, predicted.index, "groups", "predicted", extra=True)
+    groups = groups.reindex(predicted.index)
     rated = rated.dropna().astype(float)
     members = dict(list(predicted.dropna().astype(float).groupby(groups, observed=True)))
     if len(members) < 2:
@@ -109,8 +112,10 @@ def compare_groups(
             raise ValueError(
                 f"The group {name!r} has {len(sample)} rated pictures, and needs {FEWEST_RATED}."
             )
-    if rated.nunique() < 2:
-        raise ValueError("All ratings are the same, so no interval can be given.")
+    if all(sample.nunique() < 2 for sample in samples.values()):
+        raise ValueError(
+            "Within each group all ratings are the same, which gives no interval. Have more rated."
+        )
     lines = {name: _line(members[name], samples[name]) for name in members}
     usual = float(np.mean([line.unexplained for line in lines.values()]))
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..datasets.dataset import Dataset
 from ..features.extract import extract
-from ..features.gathering import Pictures, gather
+from ..features.gathering import Pictures, existing
 from ..files import PathLike
 from ..models.adaptation import few_shot_kernel, most_informative
 from ..scoring.scorer import Scorer
@@ -46,6 +46,6 @@ def pictures_to_rate(
 def _candidates(pictures: Pictures) -> Pictures:
     if isinstance(pictures, Dataset) and not pictures.has_pictures:
         return pictures
-    found = gather(pictures)
+    found = existing(pictures)
     order = np.random.default_rng(0).permutation(len(found))
     return [found[number] for number in np.sort(order[:MOST_CANDIDATES])]

@@ -83,6 +83,18 @@ def test_copies_in_one_group_do_not_narrow_the_interval(world):
     )
 
 
+def test_a_seen_picture_gets_the_score_of_a_fit_without_it():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(41, 30))
+    y = X[:40, 0] + rng.normal(size=40)
+    source = al.KernelRegressor().fit(X[:40], y)
+    kernel = source.kernels_[0]
+    K = kernel.times(X[:40], np.eye(40))
+    weights = np.linalg.solve(K[1:, 1:] + kernel.noise_ * np.eye(39), y[1:] - source.intercept_)
+    expected = [K[0, 1:] @ weights + source.intercept_[0], source.predict(X[40:])[0]]
+    np.testing.assert_allclose(adaptation.as_if_unseen(source, X[[0, 40]])[:, 0], expected, atol=1e-4)
+
+
 def test_the_most_informative_rows_stand_for_the_clusters_the_largest_first():
     cluster = np.repeat([0, 1, 2], [3, 20, 8])
     gram = np.equal.outer(cluster, cluster).astype(float)

@@ -55,6 +55,15 @@ def test_it_is_saved_whole_and_can_be_adapted_again(study, adapted, tmp_path):
     assert again.validity.score.tolist() == ["gloom", "arousal"]
 
 
+def test_pictures_that_taught_the_scorer_do_not_flatter_it(study, adapted):
+    first = study.subset(study.paths[:50])
+    for taught in (adapted, al.Scorer.fit(first)):
+        again = taught.adapt(first)
+        scores = again.score(study.paths[50:])
+        assert study.ratings.gloom[50:].between(scores.gloom_low, scores.gloom_high).mean() > 0.7
+        assert again.validity.error_after.gloom > 0.6 * (scores.gloom - study.ratings.gloom).abs().mean()
+
+
 def test_studies_that_cannot_be_adapted_to(study):
     cases = {
         "9 unrelated rated pictures": study.subset(study.groups.drop_duplicates().index[:9]),
@@ -77,6 +86,8 @@ def test_pictures_to_rate_pass_over_copies_and_damaged_files(tmp_path):
     assert al.extract(chosen, "embedding").drop_duplicates().shape[0] == 3
     with pytest.raises(ValueError, match="there are 3 distinct"):
         al.pictures_to_rate(tmp_path, 4)
+    with pytest.raises(FileNotFoundError, match="nope"):
+        al.pictures_to_rate(tmp_path / "nope", 4)
 
 
 def test_thumbnails_and_captions_are_flagged():
@@ -86,8 +97,8 @@ def test_thumbnails_and_captions_are_flagged():
     ImageDraw.Draw(captioned).text(
         (40, 240), "37 killed in attack", font_size=40, stroke_width=3, stroke_fill="black"
     )
-    scores = al.score([cat, small, small.resize(cat.size, Image.Resampling.BICUBIC), captioned])
-    assert scores.unfamiliar.tolist() == [False, True, True, True]
+    enlarged = [small.resize(cat.size, how) for how in (Image.Resampling.BICUBIC, Image.Resampling.NEAREST)]
+    assert al.score([cat, small, *enlarged, captioned]).unfamiliar.tolist() == [False, True, True, True, True]
 
 
 def test_a_model_that_learned_from_thumbnails_flags_none():

@@ -55,7 +55,8 @@ def test_bad_input_is_named():
         "needs two groups": (predicted, rated, groups.replace("b", "a")),
         "one column": (predicted.to_frame(), rated, groups),
         "twice": (predicted, pd.concat([rated, rated]), groups),
-        "All ratings are the same": (predicted, 0 * rated, groups),
+        "all ratings are the same": (predicted, 0 * rated + (groups == "a"), groups),
+        "5 predicted pictures are not in groups": (predicted, rated, groups[5:]),
     }
     for message, arguments in cases.items():
         with pytest.raises(ValueError, match=message):
