@@ -79,10 +79,13 @@ else:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Left out|Columns of")  # shown below
         everyone = al.load_ratings(files or folder, folder, **arguments)
+without_rating = study.without_rating(everyone, folder, files)
+category = norming.categories(everyone, categories, files, options)
+reading = norming.reading(everyone, category)
 
 # %%
-if everyone.reading is not None:
-    columns = everyone.reading.drop_duplicates(["column", "read_as", "note"])
+if reading is not None:
+    columns = reading.drop_duplicates(["column", "read_as", "note"])
     with pd.option_context("display.max_rows", None, "display.max_colwidth", None):
         display(columns.set_index("column").fillna(""))
 
@@ -103,16 +106,15 @@ for reason, items in everyone.left_out.groupby("reason").item:
 # %% [markdown]
 # ## Who was careless?
 #
-# A mean of many raters hides a few bad ones, so we look at each. A rater is flagged for *low agreement* with the others' means, for a *reversed scale*, for *straight-lining* (one answer nearly throughout, or for a long stretch), or for being *too fast*, where times were recorded. The limits are relative to your own median rater, since people agree far more about some things than others.
+# A mean of many raters hides a few bad ones, so `al.screen_raters` looks at each. A rater is flagged for *low agreement* with the others' means, for a *reversed scale*, for *straight-lining* (one answer nearly throughout, or for a long stretch), or for being *too fast*, where times were recorded. The limits are relative to your own median rater, since people agree far more about some things than others.
 
 # %%
-raters = None
-if everyone.trials is not None and everyone.trials.rater.notna().any():
-    raters = al.screen_raters(everyone)
+data, raters = norming.screened(everyone, drop_raters)
+if raters is not None:
     reasons = raters.reason.replace("", "not flagged")
     display(pd.crosstab(reasons, raters.scale))
     worst = raters[raters.flagged].sort_values("agreement").head(8)
-    display(worst.set_index("rater").drop(columns="flagged"))
+    display(worst.set_index("rater").drop(columns=["flagged", "dropped"]))
 else:
     print("The files have no single ratings by named raters, so nobody is screened.")
 
@@ -133,17 +135,13 @@ if raters is not None:
     results.show("raters", "Each rater's agreement against their commonest answer.")
 
 # %% [markdown]
-# The second table lists the flagged raters who agree least, and `raters.csv` will have everyone. In the figure, careful raters gather at the top left. In OASIS, 1%<!--valence_flagged--> of the valence raters are flagged, but 17%<!--arousal_flagged--> of the arousal raters. Some of those may only understand the word differently. A flag is a reason to look, so **nobody is dropped unless you set `drop_raters`**. The next table shows what dropping does or, until you set it, what dropping the flagged would do.
+# The second table lists the flagged raters who agree least, and `raters.csv` will have everyone. In the figure, careful raters gather at the top left. In OASIS, 1%<!--valence_flagged--> of the valence raters are flagged, but 17%<!--arousal_flagged--> of the arousal raters. Some of those may only understand the word differently. A flag is a reason to look, so **nobody is dropped unless you set `drop_raters`**, which goes to `al.drop_raters`. The next table shows what dropping does or, until you set it, what dropping the flagged would do.
 
 # %%
-chosen = raters if drop_raters == "flagged" else study.parse_phrases(drop_raters)
-data = al.drop_raters(everyone, [] if chosen is None else chosen)
 effect = None
 if raters is not None:
-    kept = data.trials.set_index(["rater", "scale"]).index.unique()
-    raters["dropped"] = ~raters.set_index(["rater", "scale"]).index.isin(kept)
     display(raters.groupby("scale", sort=False)[["flagged", "dropped"]].sum())
-    effect = norming.effect_of_dropping(everyone, chosen if len(chosen) else raters)
+    effect = norming.effect_of_dropping(everyone, raters)
     display(effect)
 if data is not everyone and data.emotions is not None:
     print("Raters are dropped from the rating scales only. Their votes still count.")
@@ -227,14 +225,14 @@ if reliability is not None and (reliability.icc_single > 0).any():
 # The norms themselves are each picture's mean, SD, N and 95% interval.
 
 # %%
-category = norming.categories(data, categories, files, options)
 norms = norming.norms(data, category)
+all_raters = norming.norms(everyone, category)
 norms.head(3).rename(index=lambda path: Path(path).name).T
 
 # %% tags=["hide-input"]
 # Draw each picture's mean and SD, where that is known.
 scales = [] if data.ratings is None else list(data.ratings)
-if spread := [name for name in scales if f"{name}_sd" in norms]:
+if spread := [name for name in scales if norms[f"{name}_sd"].notna().any()]:
     title = "The norms (a dot per picture)"
     axes = norming.panels(spread, title, "Mean rating", "SD between raters")
     for name, ax in axes.items():
@@ -298,6 +296,7 @@ predicted = {name: pd.concat(tables, axis=1) for name, tables in parts.items()}
 if category is None:
     print("Found no categories. If your pictures have any, set `categories`.")
 else:
+    category = category.loc[data.paths]
     print(f"{category.nunique()} categories, from {category.name}")
     predicted["category means"] = norming.category_means(rated, category)
 
@@ -353,9 +352,10 @@ for number, (error, ax) in enumerate(axes.items()):
 results.show("errors", "Held-out errors of each model and baseline, a dot per fold.")
 
 # %%
-claims = [("kernel model", "baseline"), ("concepts", "low-level")]
+claims = [(name, "baseline") for name in predicted]
 if category is not None:
-    claims.insert(1, ("kernel model", "category means"))
+    claims.append(("kernel model", "category means"))
+claims.append(("concepts", "low-level"))
 gains = {}
 for better, worse in claims:
     for error in errors:
@@ -395,7 +395,7 @@ savings
 
 # %%
 scorer = al.Scorer.fit(data, phrases, device)
-others = further or study.without_rating(data, folder, files)
+others = further or without_rating
 if is_demonstration and not further:
     others = list(al.sample_photos()[:4])
 new = scorer.score(others, device) if others else None
@@ -437,7 +437,7 @@ held_out["fold", ""] = [fold[row] for row in range(len(data))]
 summary = scores.agg(["mean", "std"]).T.rename_axis(["metric", "model"])
 tables = {
     "norms": norms,
-    "norms_all_raters": None if data is everyone else norming.norms(everyone, category),
+    "norms_all_raters": None if data is everyone else all_raters,
     "raters": raters,
     "effect_of_dropping": effect,
     "reliability": reliability,
@@ -449,7 +449,7 @@ tables = {
     "comparisons": comparisons,
     "scores": new,
     "stimuli": picked,
-    "reading": data.reading,
+    "reading": reading,
     "left_out": data.left_out,
 }
 

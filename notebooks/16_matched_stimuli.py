@@ -27,6 +27,7 @@
 pictures = None  # the folder of pictures
 ratings = None  # a file, or a folder or list of them; None for predictions
 scale = None  # the ends of your rating scales, such as "1, 9"
+drop_raters = None  # "flagged", or names with commas between
 predict = False  # with ratings: let unrated pictures compete by their predictions
 unfamiliar = False  # trust predictions for pictures that are flagged as unfamiliar
 conditions = None  # such as "sad: valence < 3; glad: valence > 5"
@@ -52,6 +53,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from IPython.display import display
 
 import affectlib as al
 from affectlib import chapter, plots
@@ -121,6 +123,18 @@ if files is not None:
 elif folder is None:
     data = demonstration = chapter.load(dataset, pictures=True)
 
+# %% [markdown]
+# If your files hold single ratings, the raters are screened as in [Your own study](12_your_own_study.ipynb), since a careless one can move a picture into another condition. Those who are flagged are listed here, and nobody is dropped unless you set `drop_raters`.
+
+# %%
+raters = None
+if data is not None:
+    data, raters = chapter.norming.screened(data, drop_raters)
+if raters is not None:
+    noted = raters[raters.flagged | raters.dropped].set_index("rater")
+    print(f"{noted.index.nunique()} raters are flagged or dropped.")
+    display(noted[["scale", "agreement", "reason", "dropped"]])
+
 # %%
 unrated = []
 if data is None:
@@ -130,23 +144,22 @@ elif predict and files is not None:
 pool = experiment.pool(data, unrated, device)
 for origin, number in pool.values_from.value_counts().items():
     print(f"{number} pictures with {origin} values")
-print(f"in {pool.group.nunique()} groups")
 if "unfamiliar" in pool:
     print(f"{pool.unfamiliar.sum()} are unlike those that the model learned from.")
     if unfamiliar:  # under its own name, the flag makes the search pass them over
         pool = pool.rename(columns={"unfamiliar": "flagged"})
 
 # %% [markdown]
-# Pictures often come in categories, such as their source, of which each condition should have equally many. OASIS has animals, objects, people and scenes. For yours, set `categories`, or put each into a subfolder and add `folder` to `match`.
+# Pictures often come in categories, such as their source, of which each condition should have equally many. OASIS has animals, objects, people and scenes. For yours, set `categories`, or put each into a subfolder and add `folder` to `match`. With `predict`, an unrated picture takes its category and theme from a row with empty ratings.
 
 # %%
 if categories and data is None:
     raise ValueError('categories needs ratings. For subfolders, add "folder" to match.')
-if categories or demonstration is not None:
-    labels = chapter.norming.categories(data, categories, files, options)
-    if labels is not None:
-        pool["category"] = labels.reindex(pool.index, fill_value="(none)")
-        print(pool.category.value_counts().to_dict())
+if data is not None:
+    pool = experiment.with_labels(pool, data, categories, files, options)
+print(f"{pool.group.nunique()} groups")
+if "category" in pool:
+    print(pool.category.value_counts().to_dict())
 
 # %% [markdown]
 # Next come the covariates: luminance, RMS contrast, saturation, the energy at low, middle and high spatial frequencies, complexity, and how much the picture is of people and of faces. [The reference page](../book/stimuli.md) defines each, and tests the last three against people's judgments.
@@ -197,14 +210,12 @@ if demonstration is not None and demonstration.name == "simulated":
     tolerance = np.inf  # its backgrounds are drawn brighter the more pleasant it is
 
 # %% [markdown]
-# Now the search. A request that the pool cannot meet is refused, with the name of the condition or variable at fault. So unless you set `count`, we first find a size that is within reach. If there is none and you did not set `match` either, we give up the variable that stands in the way, and print its name.
+# Now the search. A request that the pool cannot meet is refused, with the name of the condition or variable at fault. So unless you set `count`, we first find a size that is within reach. If there is none, the run stops, and its message gives a shorter `match` that works. Whether your conditions may differ in the rest is for you to decide.
 
 # %%
 settings = {"lists": lists, "groups": "group"}
 settings |= {"tolerance": tolerance, "random_state": seed}
-each = count
-if count is None:
-    each, matched = experiment.within_reach(pool, rules, matched, not match, **settings)
+each = experiment.within_reach(pool, rules, matched, count, **settings)
 chosen = al.match_stimuli(pool, rules, each, matched, **settings)
 print(f"Chose {len(rules)} conditions of {each} pictures, in {lists} lists,")
 print("matched on", matched)
@@ -282,7 +293,7 @@ others.filter(regex="mean$|^d_")
 #
 # ## The files for the experiment
 #
-# `al.export_stimuli` writes numbered copies at one size, and the conditions files. We add both tables, and the list of what was left out.
+# `al.export_stimuli` writes numbered copies at one size, and the conditions files. We add both tables, the list of what was left out, and the settings.
 
 # %%
 name = output if demonstration is None else f"{output}-demonstration"
@@ -290,6 +301,10 @@ results = al.export_stimuli(chosen, experiment.unused_name(name), shape, fit)
 al.write_table(balance, results / "balance.csv")
 al.write_table(others, results / "not_matched.csv")
 al.write_table(found[found.any(axis=1)], results / "excluded.csv")
+request = {"conditions": rules, "match": matched, "count": each, "lists": lists}
+request |= {"size": shape, "fit": fit, "tolerance": tolerance, "seed": seed}
+request |= {"exclude": names, "without": without, "drop_raters": drop_raters}
+experiment.record(results, request, raters)
 print("Saved in", results if demonstration is None else results.name)
 trials = pd.read_csv(results / "conditions.csv")
 trials.head(3)

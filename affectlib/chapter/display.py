@@ -1,6 +1,7 @@
 """How a chapter shows its tables and figures."""
 
 import io
+import sys
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -8,6 +9,7 @@ from IPython.display import Image, display
 from PIL import Image as Pillow
 
 from ..plots import use_style
+from .records import recording
 
 
 def start() -> None:
@@ -15,6 +17,12 @@ def start() -> None:
     use_style()
     pd.set_option("display.float_format", "{:.3f}".format)
     pd.set_option("display.max_colwidth", 120)
+
+
+def tell_terminal(text: str) -> None:
+    """Print to papermill's terminal. The notebook gets the text some time later."""
+    if not recording():
+        print(f"\n{text}", file=sys.__stdout__, flush=True)
 
 
 def show(alt: str, photo: bool = False) -> None:

@@ -1,8 +1,10 @@
 """The chores of the chapter on matched stimuli: its pool, and what it asks for unless the reader says otherwise."""
 
 import itertools
+import json
 import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,11 +15,16 @@ import pandas as pd
 from ..datasets.dataset import Dataset
 from ..pictures.duplicates import group_pictures
 from ..pictures.finding import find_pictures
+from ..ratings.values import is_blank
 from ..scoring import Scorer
+from ..spreadsheet import write_table
 from ..studies.equating import match_stimuli
+from . import norming
+from .display import tell_terminal
 from .study import parse_phrases, readable, readable_scores
 
 MATCH = ["luminance", "contrast", "saturation", "complexity", "people"]
+ALWAYS_MATCHED = ["category", "values_from"]
 COUNTS = (40, 30, 24, 16, 12, 8)
 
 
@@ -48,6 +55,31 @@ def pool(data: Dataset | None, unrated: Sequence[Path], device: str = "auto") ->
     themes = None if data is None else data.groups.reindex(table.index)
     folders = [os.path.basename(os.path.dirname(path)) for path in table.index]
     return table.assign(group=group_pictures(table.index, themes), folder=folders)
+
+
+def _check_listed(table: pd.DataFrame, is_lacking: pd.Series, what: str, source: object) -> None:
+    lacking = table.index[is_lacking & (table["values_from"] == "predicted")]
+    if len(lacking):
+        raise ValueError(
+            f"{len(lacking)} unrated pictures, such as {Path(lacking[0]).name!r}, have no {what} in {source}, so the "
+            f"matching could not allow for it. Give each a row with its {what} and empty ratings, or leave out predict."
+        )
+
+
+def with_labels(
+    table: pd.DataFrame, data: Dataset, categories: Any, ratings: Any, options: Mapping[str, Any]
+) -> pd.DataFrame:
+    """The pool with ``category``, and with the unrated pictures in their themes' groups. They must have both."""
+    if data.group_labels is not None and ratings is not None and "predicted" in table["values_from"].array:
+        themes = norming.read_column(table.index, options["columns"]["group"], ratings, options)
+        _check_listed(table, themes.isna(), "group", themes.name)
+        table = table.assign(group=group_pictures(table.index, themes.mask(is_blank(themes))))
+    if categories or ratings is None:
+        labels = norming.categories(data, categories, ratings, options, table.index)
+        if labels is not None:
+            _check_listed(table, labels == norming.NO_CATEGORY, "category", labels.name)
+            table = table.assign(category=labels)
+    return table
 
 
 def parse_conditions(
@@ -82,8 +114,19 @@ def parse_conditions(
     return {"low": f"`{scale}` <= {a}", "middle": f"{b} <= `{scale}` <= {c}", "high": f"`{scale}` >= {d}"}
 
 
+def _parse_entry(text: str) -> Any:
+    name, colon, between = text.partition(":")
+    return {name.strip(): [each.strip() for each in between.split("/")]} if colon else text
+
+
+def _entry_as_text(entry: Any) -> str:
+    if not isinstance(entry, dict):
+        return str(entry)
+    return ", ".join(f"{name}: {'/'.join(map(str, between))}" for name, between in entry.items())
+
+
 def parse_match(match: Any, table: pd.DataFrame, conditions: Mapping[str, str]) -> list[Any]:
-    """A list, or names with commas between. By default, what the conditions do not name of `MATCH` and arousal.
+    """A list, or as in "faces, arousal: sad/glad". By default, what the conditions do not name of `MATCH` and arousal.
 
     ``category`` and ``values_from`` are added, if they vary in the pool and no condition names them.
     """
@@ -93,10 +136,10 @@ def parse_match(match: Any, table: pd.DataFrame, conditions: Mapping[str, str]) 
         for pair in (["negative", "positive"], ["low", "high"]):
             if "arousal" in table and "arousal" not in varied and set(pair) <= conditions.keys():
                 match.append({"arousal": pair})
-    entries = (
-        parse_phrases(match) if isinstance(match, str) else [match] if isinstance(match, dict) else match
-    )
-    mixed = [name for name in table.filter(["category", "values_from"]) if table[name].nunique() > 1]
+    entries = [match] if isinstance(match, dict) else match
+    if isinstance(match, str):
+        entries = [text if text in table else _parse_entry(text) for text in parse_phrases(match)]
+    mixed = [name for name in table.filter(ALWAYS_MATCHED) if table[name].nunique() > 1]
     return [*entries, *(name for name in mixed if name not in entries and name not in varied)]
 
 
@@ -106,29 +149,60 @@ def parse_size(size: Any) -> tuple[int, ...]:
 
 
 def within_reach(
-    table: pd.DataFrame, conditions: Mapping[str, str], match: list[Any], may_drop: bool, **settings: Any
-) -> tuple[int, list[Any]]:
-    """The largest usual count that `match_stimuli` can meet with `settings`, and what it is then matched on.
+    table: pd.DataFrame, conditions: Mapping[str, str], match: list[Any], count: int | None, **settings: Any
+) -> int:
+    """`count`, or without it the largest usual one, if `match_stimuli` can meet it with `settings`.
 
-    If there is none and it `may_drop`, the variable that was most often at fault is given up, and it says so.
+    If not, the error names the variables at fault, and gives a parameter ``match`` that was seen to work.
     """
     lists = settings["lists"]
-    counts = list(dict.fromkeys(max(2, each // max(lists, 1)) * lists for each in COUNTS))
+    usual = list(dict.fromkeys(max(2, each // max(lists, 1)) * lists for each in COUNTS))
     by_name = {next(iter(entry)) if isinstance(entry, dict) else entry: entry for entry in match}
-    at_fault: Counter[str] = Counter()
-    for count in counts:
-        try:
-            match_stimuli(table, conditions, count, match, **settings)
-            return count, match
-        except ValueError as error:
-            refusal = error
-        at_fault.update(name for name in by_name if re.match(f"{re.escape(name)}(:.*)? cannot", str(refusal)))
-    if not (may_drop and at_fault):
-        raise refusal
-    [(worst, _)] = at_fault.most_common(1)
-    print(f"NOT MATCHED: {worst}. This pool is too small or too one-sided for it.")
-    fewer = [entry for name, entry in by_name.items() if name != worst]
-    return within_reach(table, conditions, fewer, len(fewer) > 1, **settings)
+    optional = {name: entry for name, entry in by_name.items() if name not in ALWAYS_MATCHED}
+    obstacles: dict[str, ValueError] = {}
+    while True:
+        entries = [entry for name, entry in by_name.items() if name not in obstacles]
+        refusals = []
+        for each in usual if count is None else [count]:
+            try:
+                match_stimuli(table, conditions, each, entries, **settings)
+            except ValueError as refusal:
+                refusals.append(refusal)
+                continue
+            if not obstacles:
+                return each
+            rest = ", ".join(
+                _entry_as_text(entry) for name, entry in optional.items() if name not in obstacles
+            )
+            raise ValueError(
+                f"This pool cannot be matched on {', '.join(obstacles)}. {next(iter(obstacles.values()))}\n"
+                f"If the conditions may differ in that, this gives {each} pictures each: -p match {shlex.quote(rest)}"
+            )
+        blamed = [
+            (name, refusal)
+            for refusal in refusals
+            for name in optional
+            if name not in obstacles and re.match(f"{re.escape(name)}(:.*)? cannot", str(refusal))
+        ]
+        if not blamed:
+            raise refusals[-1]
+        [(worst, _)] = Counter(name for name, _ in blamed).most_common(1)
+        obstacles[worst] = dict(blamed)[worst]
+
+
+def record(folder: Path, request: Mapping[str, Any], raters: pd.DataFrame | None) -> None:
+    """Keep the `request` and the `raters` in `folder`, and tell the terminal what is there."""
+    (folder / "settings.json").write_text(json.dumps(request, indent=1, default=str) + "\n", "ascii")
+    lines = [f"Chose {request['count']} pictures for each of"]
+    lines += [f"  {name}: {rule}" for name, rule in request["conditions"].items()]
+    lines.append(f"matched on {', '.join(map(_entry_as_text, request['match'])) or 'nothing'}.")
+    if raters is not None:
+        write_table(raters, folder / "raters.csv")
+        if kept := raters.loc[raters["flagged"] & ~raters["dropped"], "rater"].nunique():
+            lines.append(
+                f"Flagged raters whose ratings count: {kept}. See raters.csv, and -p drop_raters flagged."
+            )
+    tell_terminal("\n".join([*lines, f"The results are in {folder}"]))
 
 
 def unused_name(name: Any) -> Path:

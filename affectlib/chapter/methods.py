@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..datasets.dataset import Dataset
 from ..features.backbone import SIGLIP
-from ..studies.screening import FEWEST
+from ..studies.screening import AGREEMENT, FEWEST, LONGER, RUN, TIME, VARIETY
 
 PACKAGES = ("numpy", "scipy", "pandas", "scikit-learn", "torch")
 ICC = (
@@ -20,23 +20,51 @@ CONCEPTS = (
     "WACV. arXiv:1705.02751"
 )
 SOFTWARE = "The affectlib developers. affectlib: predicting and explaining the emotions that pictures evoke."
+SIGNS = {
+    "reversed scale": "a correlation with the other raters' means below 0, at p < 0.01",
+    "low agreement": f"that correlation below {AGREEMENT} times the median rater's, and lower than it at p < 0.01",
+    "straight-lining": (
+        f"a share of answers other than the commonest below {VARIETY} times the median rater's, or a run of one "
+        f"answer over {RUN:.0%} of the ratings and over {LONGER} times the median rater's longest"
+    ),
+    "too fast": f"a median response time below {TIME:.0%} of the median rater's",
+}
 
 
 def _span(counts: pd.Series) -> str:
     return " to ".join(dict.fromkeys(f"{count:,.0f}" for count in counts.agg(["min", "max"])))
 
 
-def _screening(raters: pd.DataFrame, effect: pd.DataFrame) -> Iterator[str]:
-    speed = ", speed" if raters["response_time"].notna().any() else ""
-    counts = raters.groupby("scale", sort=False)[["flagged", "dropped"]].sum()
-    sizes = (raters["ratings"] >= FEWEST).groupby(raters["scale"]).sum()
-    flagged = ", ".join(f"{n} of {sizes[scale]} for {scale}" for scale, n in counts["flagged"].items())
-    yield (
-        f"Raters with at least {FEWEST} ratings on a scale were screened for reversed use of it, "
-        f"straight-lining{speed} and low agreement with the others, which flagged {flagged}."
+def _flags(raters: pd.DataFrame) -> Iterator[str]:
+    is_timed = raters["response_time"].notna().any()
+    rules = "; ".join(f"{sign} ({rule})" for sign, rule in SIGNS.items() if is_timed or sign != "too fast")
+    yield f"Raters with at least {FEWEST} ratings on a scale were screened for these signs: {rules}."
+    for scale, rows in raters.groupby("scale", sort=False):
+        reasons = rows.loc[rows["flagged"], "reason"]
+        counts = reasons.str.split(", ").explode().value_counts()
+        signs = ", ".join(f"{sign} {count}" for sign, count in counts.items())
+        overlap = "; some had several signs" if counts.sum() > len(reasons) else ""
+        detail = f" ({signs}{overlap})" if signs else ""
+        yield f"For {scale}, {len(reasons)} of {(rows['ratings'] >= FEWEST).sum()} were flagged{detail}."
+
+
+def _exclusions(raters: pd.DataFrame) -> str:
+    dropped = raters[raters["dropped"]]
+    if dropped.empty:
+        return "No rater was excluded."
+    if raters["dropped"].equals(raters["flagged"]):
+        return "We excluded the flagged raters, each on the scales on which they were flagged."
+    was_flagged = dropped.groupby("rater")["flagged"].any()
+    kept = raters.loc[raters["flagged"] & ~raters["dropped"], "rater"].nunique()
+    return (
+        f"We excluded raters by name, on every scale: {was_flagged.sum()} flagged and {(~was_flagged).sum()} not "
+        f"flagged [give your reasons]. Of the flagged raters, we kept {kept}."
     )
-    dropped = ", ".join(f"{n} for {scale}" for scale, n in counts["dropped"].items())
-    yield f"Of the raters, we excluded {dropped}." if raters["dropped"].any() else "No rater was excluded."
+
+
+def _screening(raters: pd.DataFrame, effect: pd.DataFrame) -> Iterator[str]:
+    yield from _flags(raters)
+    yield _exclusions(raters)
     if len(effect) and raters[["flagged", "dropped"]].any(axis=None):
         whom = "excluded" if raters["dropped"].any() else "flagged"
         changes = ", ".join(
@@ -76,15 +104,24 @@ def _reliability(data: Dataset, table: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _prediction(validation: pd.DataFrame) -> Iterator[str]:
+def _prediction(validation: pd.DataFrame, comparisons: pd.DataFrame) -> Iterator[str]:
     yield (
         f"A kernel model was fitted to features from {SIGLIP.name} (revision {SIGLIP.revision[:12]}). Following "
         "Ali et al. (2017), we compared an additive model of named concepts with a kernel model of low-level features. "
-        "All were tested by five-fold cross-validation, with related pictures in one fold."
+        "All were tested by five-fold cross-validation, with related pictures in one fold. A model counts as better "
+        "than the baseline, which answers the overall mean, if the 95% interval of its fall in error lies above 0. "
+        "Otherwise its r is not to be interpreted, and can be well below 0 because the folds' means differ."
     )
     for target, row in validation.iterrows():
-        others = ", ".join(f"{name} {r:.2f}" for name, r in row.drop("kernel model").dropna().items())
-        yield f"For {target}, the kernel model's held-out r was {row['kernel model']:.2f} ({others})."
+        texts = {}
+        for name, r in row.dropna().items():
+            claim = f"{name} better than baseline"
+            verdicts = comparisons["verdict"].get(claim, {})
+            verdict = verdicts.get(f"{target} AAD", verdicts.get("KL", "holds"))
+            texts[name] = f"{r:.2f}" if verdict == "holds" else f"{r:.2f} [not shown to beat the baseline]"
+        kernel = texts.pop("kernel model", "undefined")
+        others = ", ".join(f"{name} {text}" for name, text in texts.items())
+        yield f"For {target}, the kernel model's held-out r was {kernel} ({others})."
 
 
 def methods(data: Dataset, tables: Mapping[str, pd.DataFrame | None]) -> str:
@@ -98,7 +135,7 @@ def methods(data: Dataset, tables: Mapping[str, pd.DataFrame | None]) -> str:
         counts = None if data.raters is None else data.raters.get("votes")
         votes = "" if counts is None else f" of all raters' votes, {_span(counts)} per picture"
         sentences.append(f"Emotions ({', '.join(data.emotions)}) were analyzed as shares{votes}.")
-    sentences += _prediction(tables["validation"])
+    sentences += _prediction(tables["validation"], tables["comparisons"])
     packages = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
     sentences.append(
         f"We used affectlib {version('affectlib')}, Python {platform.python_version()}, {packages}."

@@ -3,7 +3,7 @@
 import html
 import itertools
 import os
-import sys
+import re
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,8 +18,7 @@ from matplotlib.figure import Figure
 from ..files import PathLike
 from ..scoring import Scorer
 from ..spreadsheet import write_table
-from .display import show
-from .records import recording
+from .display import show, tell_terminal
 
 
 def new_folder(name: PathLike) -> Path:
@@ -56,7 +55,10 @@ def _as_page(file: Path) -> str:
     tags = {"enabled": True, "remove_cell_tags": ["remove-cell"], "remove_input_tags": ["hide-input"]}
     exporter = HTMLExporter(config={"TagRemovePreprocessor": tags}, require_js_url="")
     page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": "Your own study"}})
-    return page
+    link_into_book = (
+        r'<a href="(?!#|https?:)(?:\.\./)?([^"]*)">(.*?)</a>'  # the book is not beside the report
+    )
+    return re.sub(link_into_book, r"\2 (affectlib's <code>\1</code>)", page)
 
 
 class Results:
@@ -99,5 +101,4 @@ class Results:
             print("For report.html, save this notebook and run this cell again.")
         elif not report.exists():
             report.write_text(_as_page(notebook), "utf-8", "backslashreplace")
-        if not recording():  # this stream reaches papermill's terminal, and the notebook some time later
-            print(f"\nThe results are in {self.folder.resolve()}", file=sys.__stdout__, flush=True)
+        tell_terminal(f"The results are in {self.folder.resolve()}")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..datasets.dataset import Dataset, Ends
 from ..features.extract import extract
+from ..pictures.finding import find_pictures
 from ..pictures.reading import PictureError
 from ..scoring.checks import check_enough
 
@@ -94,7 +95,9 @@ def readable_scores(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def without_rating(data: Dataset, pictures: Path | None, ratings: Path | list[Path] | None) -> list[Path]:
-    """The pictures that ``load_ratings(ratings, pictures)`` found no rating for."""
-    place = pictures or (ratings[0] if isinstance(ratings, list) else ratings) or Path()
+    """The pictures that ``load_ratings(ratings, pictures)`` left out of `data`: not listed, or lacking a rating."""
+    place = pictures or (ratings[0] if isinstance(ratings, list) else ratings)
+    if place is None:
+        return []
     folder = place if place.is_dir() else place.parent
-    return [folder / name for name in data.left_out.query("reason == 'no rating'")["item"]]
+    return [Path(path) for path in find_pictures(folder) if path not in data.paths]

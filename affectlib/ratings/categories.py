@@ -14,7 +14,10 @@ from .values import is_blank
 
 
 def read_categories(files: Sequence[Path], header: str, matcher: Matcher, options: Options) -> pd.Series:
-    """The cells under `header`, by picture. Letter case makes no difference, and a picture may lack one."""
+    """The cells under `header`, by picture. Letter case makes no difference.
+
+    An empty cell, or a word such as "None", is a picture's category only if none of its rows has another.
+    """
     tables = []
     for file in files:
         with suppress(NothingRated):
@@ -31,7 +34,10 @@ def read_categories(files: Sequence[Path], header: str, matcher: Matcher, option
     if not frames:
         raise RatingsError(f"{files[0].name} has no column {header!r} beside one that names the pictures.")
     rows = pd.concat(frames, ignore_index=True).dropna().drop_duplicates()
-    rows = rows[~is_blank(rows["category"])]
+    is_vague = is_blank(rows["category"])
+    vague = rows[is_vague & ~rows["picture"].isin(rows.loc[~is_vague, "picture"])]
+    fullest = vague.sort_values("category").drop_duplicates("picture", keep="last")
+    rows = pd.concat([rows[~is_vague], fullest])
     rows["category"] = rows["category"].groupby(rows["category"].map(folded)).transform("first")
     categories = rows.drop_duplicates().set_index("picture")["category"]
     for picture in categories.index[categories.index.duplicated()][:1]:

@@ -29,6 +29,23 @@ def _says_n(header: str) -> bool:
     return "n" in re.split(r"[\W_]+", header.casefold())
 
 
+def _role_beside_interval(header: str, table: Table) -> Role | None:
+    """An interval's ends are no scales. In the norms and scores that we write, they also show what is one."""
+    stem, _, suffix = header.rpartition("_")
+    for name, part in ((header, "values"), (stem, suffix)):
+        if not all(column in table.cells for column in (name, f"{name}_low", f"{name}_high")):
+            continue
+        if part in ("low", "high", "reasons"):
+            return Role("ignored")
+        if "path" not in table.cells or part not in ("values", "sd", "n"):
+            continue
+        if f"{name}_n" in table.cells or f"{name}_reasons" in table.cells:
+            return Role(part, name)
+        if "votes" in table.cells and part == "values":
+            return Role("emotion", emotion_name(name))
+    return None
+
+
 def named_role(header: str, table: Table, options: Options) -> Role:
     """What a column is called: by the user, else by its header, else by its label."""
     if key := options.key_of(header) or options.key_of(table.labels.get(header, header)):
@@ -38,7 +55,7 @@ def named_role(header: str, table: Table, options: Options) -> Role:
         return Role("ignored")
     if folded(header) in map(folded, options.emotions or ()):
         return Role("emotion", role(header).name if role(header).kind == "emotion" else emotion_name(header))
-    guess = role(header)
+    guess = _role_beside_interval(header, table) or role(header)
     label = role(table.labels.get(header, ""))
     if guess.kind == "unknown" and label.kind in ("values", "emotion", "picture", "rater"):
         guess = label

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from unittest import mock
 
 import nbformat
@@ -6,7 +7,7 @@ import pytest
 from scipy import stats
 
 import affectlib as al
-from affectlib.chapter import norming, study
+from affectlib.chapter import methods, norming, study
 from affectlib.chapter.results import Results, new_folder
 
 
@@ -102,6 +103,83 @@ def test_a_column_that_does_not_sort_pictures_is_refused_only_if_asked_for(tmp_p
         norming.categories(data, "theme", file, {})
 
 
+@pytest.mark.parametrize("options", [{}, {"columns": {"group": "category"}}])
+def test_none_is_a_category_and_its_column_is_said_to_be_used(tmp_path, draw, cache, options):
+    draw(tmp_path, "a.jpg", "b.jpg", "c.jpg", "d.jpg")
+    file = tmp_path / "r.csv"
+    file.write_text(
+        "rater,picture,valence,category\n1,a,1,None\n1,b,2,None\n1,c,3,x\n1,d,4,x\n2,d,4,None\n2,a,2,"
+    )
+    data = al.load_ratings(file, **options)
+    category = norming.categories(data, None, file, options)
+    assert category.tolist() == ["None", "None", "x", "x"]
+    expected = "group, category" if options else "category"
+    assert norming.reading(data, category).read_as.tolist() == ["rater", "picture", "valence", expected]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("stated", [["_sd", "_n"], []])
+@pytest.mark.parametrize(
+    "names",
+    [["valence", "arousal"], ["pleasant", "My Score 2"], ["fear", "anger"], ["pleasure", "brightness"]],
+)
+def test_our_norms_and_scores_read_back_as_their_scales(tmp_path, draw, cache, names, stated):
+    paths = pd.Index(draw(tmp_path, "a.jpg", "b.jpg", "c.jpg"), name="path")
+    ratings = pd.DataFrame([[2.5, 3], [4, 5.5], [6, 2]], paths, names)
+    raters = pd.DataFrame({name + end: [2.0, 3, 4] for name in names for end in stated}, paths)
+    data = al.Dataset("ours", paths, pd.Series(range(3), paths), ratings=ratings, raters=raters)
+    al.write_table(norming.norms(data, pd.Series(list("xxy"), paths)), tmp_path / "norms.csv")
+    back = al.load_ratings(tmp_path / "norms.csv")
+    assert back.ratings.equals(ratings)
+    assert back.raters.equals(raters) if stated else back.raters is None
+
+    scores = ratings.join([(ratings - 1).add_suffix("_low"), (ratings + 1).add_suffix("_high")])
+    scores = scores.assign(unfamiliar=False, **{f"{name}_reasons": "very dark" for name in names}, error="")
+    al.write_table(scores, tmp_path / "scores.csv")
+    assert al.load_ratings(tmp_path / "scores.csv").ratings.equals(ratings)
+
+
+@pytest.mark.filterwarnings("error")
+def test_norms_with_emotions_of_any_name_read_back(tmp_path, draw, cache, two):
+    paths = draw(tmp_path, "a.jpg", "b.jpg")
+    two = replace(two, emotions=two.emotions.rename(columns={"awe": "nostalgia"}))
+    al.write_table(norming.norms(two), tmp_path / "norms.csv")
+    back = al.load_ratings(tmp_path / "norms.csv")
+    assert list(back.ratings) == ["valence"]
+    assert back.emotions.loc[paths[1]].to_dict() == pytest.approx(two.emotions.loc["b"].to_dict(), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("to_drop", "left", "sentence"),
+    [
+        (None, 40, "No rater was excluded."),
+        ("flagged", 39, "We excluded the flagged raters"),
+        (
+            "rater 1, rater 2",
+            38,
+            "0 flagged and 2 not flagged [give your reasons]. Of the flagged raters, we kept 1.",
+        ),
+    ],
+)
+def test_the_methods_say_who_was_flagged_and_dropped_and_which_model_failed(to_drop, left, sentence):
+    everyone = al.load_dataset("simulated")
+    trials = everyone.trials.copy()
+    is_turned = (trials.rater == "rater 3") & (trials.scale == "valence")
+    trials.loc[is_turned, "rating"] = 8 - trials.rating
+    data, raters = norming.screened(replace(everyone, trials=trials), to_drop)
+    assert data.raters.valence_n.max() == left
+
+    verdicts = {"kernel model": "holds", "low-level": "inconclusive"}
+    by_claim = {(f"{name} better than baseline", "valence AAD"): verdicts[name] for name in verdicts}
+    tables = {"raters": raters, "effect_of_dropping": pd.DataFrame(), "reliability": None}
+    tables["validation"] = pd.DataFrame({"kernel model": 0.8, "low-level": -0.4}, ["valence"])
+    tables["comparisons"] = pd.Series(by_claim).to_frame("verdict")
+    text = methods(data, tables)
+    assert sentence in text and "below 0.29 times" in text and "too fast" not in text
+    assert "For valence, 1 of 40 were flagged (reversed scale 1)." in text
+    assert "was 0.80 (low-level -0.40 [not shown to beat the baseline])." in text
+
+
 def test_no_folder_is_used_twice(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out-2").write_text("a file")
@@ -111,7 +189,11 @@ def test_no_folder_is_used_twice(tmp_path):
 def test_the_report_is_of_this_run_and_waits_until_that_is_saved(tmp_path, monkeypatch, capsys):
     def save_notebook(name, text, metadata):
         output = nbformat.v4.new_output("display_data", {"text/plain": text}, metadata=metadata)
-        nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[output])]), name)
+        links = nbformat.v4.new_markdown_cell(
+            "[Files](../book/files.md#ratings), [a paper](https://doi.org/1)"
+        )
+        cells = [links, nbformat.v4.new_code_cell(outputs=[output])]
+        nbformat.write(nbformat.v4.new_notebook(cells=cells), name)
 
     monkeypatch.chdir(tmp_path)
     save_notebook("a.ipynb", "an earlier run", {"run": "0" * 32})
@@ -124,4 +206,6 @@ def test_the_report_is_of_this_run_and_waits_until_that_is_saved(tmp_path, monke
 
     save_notebook("b.ipynb", "the present run", display.call_args.kwargs["metadata"])
     results.add_report()
-    assert "the present run" in (tmp_path / "out/report.html").read_text("utf-8")
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "the present run" in page and "Files (affectlib's" in page
+    assert 'href="../' not in page and 'href="https://doi.org/1"' in page
