@@ -192,7 +192,7 @@ print(*(f"{name}: {number}" for name, number in found.sum().items()), sep=", ")
 print(f"{len(pool)} pictures remain.")
 
 # %% [markdown]
-# In the demonstration this costs 181<!--excluded--> of the 900 pictures. About half of them are false alarms, such as bathers, because the thresholds lean toward leaving out. It still [misses a few](../book/stimuli.md), so it shortens your own look at the pictures and does not replace it.
+# In the demonstration this costs 182<!--excluded--> of the 900 pictures. About half of them are false alarms, such as bathers, because the thresholds lean toward leaving out. It still [misses a few](../book/stimuli.md), so it shortens your own look at the pictures and does not replace it.
 #
 # ## Conditions, and what chance gives
 #
@@ -249,7 +249,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# In the demonstration, the worst variable of a random selection differs by a median of 0.82<!--chance_worst--> standard deviations, and even the luckiest of the 50 has one at 0.60<!--chance_luckiest-->. Drawing again until a selection looks good would take a long time. Where the grey dots lie far from zero, the confound is in the pool itself, and larger random sets would not remove it.
+# In the demonstration, the worst variable of a random selection differs by a median of 0.83<!--chance_worst--> standard deviations, and even the luckiest of the 50 has one at 0.60<!--chance_luckiest-->. Drawing again until a selection looks good would take a long time. Where the grey dots lie far from zero, the confound is in the pool itself, and larger random sets would not remove it.
 #
 # ## The balance table
 #
@@ -259,7 +259,7 @@ chapter.show(
 balance
 
 # %% [markdown]
-# A category's mean is its share. Its count differs by one picture at most, which between two lists cannot be helped where the count is odd. No other variable differs by more than 0.008<!--d_conditions--> between conditions or 0.031<!--d_lists--> between lists, and no standard deviation is more than 1.07<!--sd_ratio--> times another. The table has no p values. These pictures are not a sample from which to infer anything: they are the very ones that you will show, and with few pictures a test would pass a large difference.
+# A category's mean is its share. Its count differs by one picture at most, which between two lists cannot be helped where the count is odd. No other variable differs by more than 0.009<!--d_conditions--> between conditions or 0.030<!--d_lists--> between lists, and no standard deviation is more than 1.06<!--sd_ratio--> times another. The table has no p values. These pictures are not a sample from which to infer anything: they are the very ones that you will show, and with few pictures a test would pass a large difference.
 #
 # Means and spreads can agree while shapes differ, so look at the values themselves, with those that were *not* matched.
 
@@ -372,7 +372,7 @@ chapter.show("All chosen pictures, by condition and list.", photo=True)
 #
 # ```text
 # luminance cannot be matched between the conditions ['dark', 'light']
-# {'d_conditions': 0.02, 'd_lists': 0.05}
+# {'d_conditions': 0.02, 'd_lists': 0.06}
 # ```
 #
 # The refusal names the variable, and this pool is large enough to match all nine.
