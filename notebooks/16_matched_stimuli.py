@@ -304,7 +304,7 @@ al.write_table(found[found.any(axis=1)], results / "excluded.csv")
 request = {"conditions": rules, "match": matched, "count": each, "lists": lists}
 request |= {"size": shape, "fit": fit, "tolerance": tolerance, "seed": seed}
 request |= {"exclude": names, "without": without, "drop_raters": drop_raters}
-experiment.record(results, request, raters)
+experiment.save_request(results, request, raters)
 print("Saved in", results if demonstration is None else results.name)
 trials = pd.read_csv(results / "conditions.csv")
 trials.head(3)

@@ -190,7 +190,7 @@ def within_reach(
         obstacles[worst] = dict(blamed)[worst]
 
 
-def record(folder: Path, request: Mapping[str, Any], raters: pd.DataFrame | None) -> None:
+def save_request(folder: Path, request: Mapping[str, Any], raters: pd.DataFrame | None) -> None:
     """Keep the `request` and the `raters` in `folder`, and tell the terminal what is there."""
     (folder / "settings.json").write_text(json.dumps(request, indent=1, default=str) + "\n", "ascii")
     lines = [f"Chose {request['count']} pictures for each of"]

@@ -61,7 +61,7 @@ def test_the_request_is_kept_and_told_with_the_flagged_raters(tmp_path, capfd):
     raters = pd.DataFrame(
         {"rater": list("abc"), "flagged": [True, True, False], "dropped": [True, False, False]}
     )
-    experiment.record(tmp_path, request, raters)
+    experiment.save_request(tmp_path, request, raters)
     assert json.loads((tmp_path / "settings.json").read_text()) == request
     assert pd.read_csv(tmp_path / "raters.csv").equals(raters)
     told = capfd.readouterr().out
