@@ -89,3 +89,12 @@ def test_a_set_is_scored_with_or_without_its_pictures(oasis):
 def test_the_paths_alone_point_to_the_set(oasis, function):
     with pytest.raises(ValueError, match="pass the data set itself"):
         function(oasis.paths[5:9])
+
+
+def test_the_large_model_scores_from_its_own_networks_features(oasis):
+    scorer = al.Scorer.load("large")
+    assert scorer.recipe.backbone == al.Backbone("google/siglip2-large-patch16-256")
+    scores = al.score(oasis, "large")
+    assert scores.columns.equals(al.score(oasis.subset(oasis.paths[:2])).columns)
+    assert scores.valence.corr(oasis.ratings["valence"]) > 0.95
+    assert scores.unfamiliar.mean() < 0.05
