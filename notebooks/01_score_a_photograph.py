@@ -106,7 +106,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The least arousing sample is *bricks*<!--calmest--> and the most arousing is *rocket*<!--liveliest-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating in a new study should fall inside. A valence interval is about 1.7<!--width--> points wide, largely because one study's raters differ from another's. So do not make much of a few tenths between two pictures. [A few ratings of your own](14_other_pictures_other_raters.ipynb) narrow it.
+# The least arousing sample is *bricks*<!--calmest--> and the most arousing is *rocket*<!--liveliest-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating in a new study should fall inside. A valence interval is about 2.7<!--width--> points wide, largely because one study's raters differ from another's. So do not make much of a few tenths between two pictures. [A few ratings of your own](14_other_pictures_other_raters.ipynb) narrow it.
 #
 # The samples are all harmless, which is why the left of the map is empty. The research set on which the model learned valence also holds accidents, wounds and filth, and those are rated near the bottom of the scale.
 #
@@ -191,7 +191,7 @@ odd[["valence", "arousal", "unfamiliar"]]
 # It prints:
 #
 # ```text
-# Correlation: 0.7
+# Correlation: 0.6
 # ```
 #
 # They agree: the correlation is clearly positive, although eight harmless pictures are a weak test.
@@ -218,8 +218,8 @@ odd[["valence", "arousal", "unfamiliar"]]
 # It prints:
 #
 # ```text
-# 5.5: flowers (+0.53); warm golden light (+0.21); vivid colors (+0.16)
-# 4.9: flowers (+0.43); soft gentle light (+0.14); pastel colors (+0.06)
+# 5.3: flowers (+0.44); warm golden light (+0.22); vivid colors (+0.16)
+# 4.8: flowers (+0.36); soft gentle light (+0.11); pastel colors (+0.07)
 # ```
 #
 # It falls by about half a point, because "flowers" stays while the reasons that speak of warm, vivid color go.

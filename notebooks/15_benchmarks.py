@@ -11,7 +11,7 @@
 #
 # Which network should you use, and how do our models stand against published ones?
 #
-# A figure means little without its protocol. The same model scores 0.93 or 0.69 on valence, depending on whether it is tested on pictures like its training ones or on another laboratory's. So we fix the folds, change one thing at a time, and keep each contest in a table of its own.
+# A figure means little without its protocol. The same model correlates with rated valence at 0.906<!--base_valence_r--> or at 0.69<!--base_vaps_valence_r-->, depending on whether it is tested on its own study's pictures or on another laboratory's. So we fix the folds, change one thing at a time, and keep each contest in a table of its own.
 #
 # **You will learn** how to compare networks on the same folds and across studies, what human word norms know about pictures, and what the two shipped models reach on the field's usual sets.
 #
@@ -121,7 +121,7 @@ networks = pd.concat({rated.name: within, other.name: across}, axis=1)
 networks.map("{:.3f}".format, na_action="ignore").fillna("not run")
 
 # %% [markdown]
-# The networks that learned from captions lead, on OASIS (?<!--siglip_base_valence--> for valence, against ResNet's ?<!--resnet_valence-->) and on the paintings. Every network loses much when the study changes, and the large one loses least in valence.
+# The networks that learned from captions lead, on OASIS (0.861<!--siglip_base_valence--> for valence, against ResNet's 0.604<!--resnet_valence-->) and on the paintings. Every network loses much when the study changes, and the large one loses least in valence.
 #
 # ## Human word norms as a prior
 #
@@ -147,7 +147,7 @@ print(f"{len(opinions.words):,} words. The library agrees: {same}")
 pd.DataFrame(priors).T
 
 # %% [markdown]
-# Neither is trained. On OASIS the model-written phrases win, as they should, having been written with it in view. On the paintings the human norms do at least as well, and for arousal (?<!--glasgow_vaps_arousal-->) they beat the trained base network above. So they earn a place where the training pictures say least.
+# Neither is trained. On OASIS the model-written phrases win, as they should, having been written with it in view. On the paintings the human norms do at least as well, and for arousal (0.69<!--glasgow_vaps_arousal-->) they beat the trained base network above. So they earn a place where the training pictures say least.
 #
 # ## The two models that ship
 #
@@ -184,7 +184,7 @@ unseen = pd.DataFrame(unseen).T
 unseen.rename_axis([other.name, None])
 
 # %% [markdown]
-# On the paintings, the default reaches ?<!--base_vaps_valence_r--> and ?<!--base_vaps_arousal_r-->, and the large model ?<!--large_vaps_valence_r--> and ?<!--large_vaps_arousal_r-->. Neither was fitted to them, but we tried about 60 variants of the recipe with these ratings in view, so expect a few hundredths less on a study that is wholly new. `al.score(pictures, model="large")` takes about four times as long.
+# On the paintings, the default reaches 0.69<!--base_vaps_valence_r--> and 0.66<!--base_vaps_arousal_r-->, and the large model 0.77<!--large_vaps_valence_r--> and 0.69<!--large_vaps_arousal_r-->. Neither was fitted to them, but we tried about 80 variants of the recipe with these ratings in view, so expect a few hundredths less on a study that is wholly new. `al.score(pictures, model="large")` takes about four times as long.
 #
 # ## The field's usual sets
 #
@@ -211,7 +211,7 @@ at_random = pd.DataFrame(at_random).T
 at_random
 
 # %% [markdown]
-# We reach ?<!--random_valence-->, ?<!--random_arousal--> and ?<!--random_beauty-->. Conwell and colleagues report 0.825, 0.798 and 0.868 for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So much of our lead is probably what any such network brings.
+# We reach 0.928<!--random_valence-->, 0.901<!--random_arousal--> and 0.938<!--random_beauty-->. Conwell and colleagues report 0.825, 0.798 and 0.868 for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So much of our lead is probably what any such network brings.
 #
 # ### Twitter I
 #
@@ -233,7 +233,7 @@ for least in (5, 4, 3):
 on_tweets.set_axis(["accuracy", "standard error", "always positive"]).T
 
 # %% [markdown]
-# The accuracies are ?<!--twitter_5-->, ?<!--twitter_4--> and ?<!--twitter_3-->, on copies reduced to 400 pixels. Serra and colleagues (2023) report 87.8%, 84.8% and 81.9%, also without training on this set. Fine-tuned models and language models do better than theirs.
+# The accuracies are 96.9%<!--twitter_5-->, 93.8%<!--twitter_4--> and 90.3%<!--twitter_3-->, on copies reduced to 400 pixels. Serra and colleagues (2023) report 87.8%, 84.8% and 81.9%, also without training on this set. Fine-tuned models and language models do better than theirs.
 #
 # ### FI
 #
@@ -261,7 +261,7 @@ hits = pd.DataFrame(
 pd.DataFrame({"accuracy": hits.mean(), "standard error": hits.sem()})
 
 # %% [markdown]
-# From the embedding alone, `KernelSoftmax` gets ?<!--fi_softmax--> right and the exact kernel ?<!--fi_exact-->. The figure that we quote is that of their mean, ?<!--fi_accuracy-->, because it did best on a part of the training pictures, where we also chose the constants. MDAN is quoted at 76.4% in the EmoSet paper, on its own split.
+# From the embedding alone, `KernelSoftmax` gets 79.4%<!--fi_softmax--> right and the exact kernel 80.5%<!--fi_exact-->. The figure that we quote is that of their mean, 80.2%<!--fi_accuracy-->, because it did best on a part of the training pictures, where we also chose the constants. MDAN is quoted at 76.4% in the EmoSet paper, on its own split.
 #
 # ### Art, and the concept paper's own data
 #
@@ -380,6 +380,12 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 # print(fits.nlargest(3).index.tolist())
 # ```
 #
+# It prints:
+#
+# ```text
+# ['rocket', 'rocket (projectile)', 'rocket (leaves)']
+# ```
+#
 # They name the scene, so the prior is an average of what people feel about such words.
 #
 # </details>
@@ -402,6 +408,12 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 # )
 # formula = (1 - result.statistic**2) / len(other) ** 0.5
 # print(f"Formula: {formula:.2f}. Resampling: {resampled.standard_error:.2f}.")
+# ```
+#
+# It prints:
+#
+# ```text
+# Formula: 0.04. Resampling: 0.05.
 # ```
 #
 # The two agree closely, so a difference of a few hundredths between two models on these paintings may be chance.
