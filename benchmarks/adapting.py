@@ -1,8 +1,11 @@
 """Adapting to 30 and 300 ratings, beside a Gaussian process from scikit-learn; and comparing groups."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, DotProduct, WhiteKernel
 from sklearn.model_selection import cross_val_predict
@@ -32,6 +35,7 @@ def adapting(data: al.Dataset, count: int) -> None:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the peer's search often ends at a bound
     tweets = al.load_dataset("twitter")
     for count in (30, 300):
         adapting(tweets, count)

@@ -15,7 +15,7 @@
 #
 # **You will learn** what the default interval promises, what the flag catches, how to adapt the model with ten to a hundred ratings, and how to compare two collections without being misled by it.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses `vaps`, `twitter` and `oasis_trials`, which [come from their authors](../book/data.md). A simulated set stands in for any that you lack. It takes about a minute, and several more the first time. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses `vaps`, `twitter` and `oasis_trials`, which [come from their authors](../book/data.md). A simulated set stands in for any that you lack. It takes about two minutes, and several more the first time. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "vaps"  # valence and arousal from 1 to 7, from another laboratory
@@ -153,7 +153,7 @@ for name, change in CHANGES.items():
 effects
 
 # %% [markdown]
-# A plain border does not matter, because it is cut off before the network sees the picture. A thumbnail moves valence by 0.43<!--thumbnail--> points. **The network reads text:** the caption moves it by 1.60<!--caption-->, although your raters may look past a caption, or not know its language. The flag catches thumbnails and large captions. It often misses small print, which can mislead as much, so look at your pictures for text.
+# One of the eight photographs is flagged as it is. A plain border does not matter, because it is cut off before the network sees the picture. A thumbnail moves valence by 0.43<!--thumbnail--> points. **The network reads text:** the caption moves it by 1.60<!--caption-->, although your raters may look past a caption, or not know its language. The flag catches thumbnails and large captions. It often misses small print, which can mislead as much, so look at your pictures for text.
 #
 # ## Adapt with a few ratings
 #

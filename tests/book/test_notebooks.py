@@ -10,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import affectlib as al
+from affectlib.datasets.catalog import CATALOG
 from book import chapters, prose, stored
 
 each_chapter = pytest.mark.parametrize("script", chapters.SCRIPTS, ids=lambda script: script.stem)
@@ -85,7 +86,12 @@ def test_first_cell_says_how_to_run(script):
     first = markdown(script)[0]
     assert 'pip install ".[book]"' in first
     for name in set(chapters.datasets(script)) - {"oasis"}:
-        assert re.search(rf"`%run -m affectlib data [\w ]*{name}", first)
+        how = (
+            rf"`%run -m affectlib data [\w ]*{name}"
+            if CATALOG[name].url
+            else rf"`{name}`.*\(\.\./book/data\.md"
+        )
+        assert re.search(how, first), name
 
 
 @each_chapter
