@@ -214,7 +214,8 @@ CASES = {
 def try_out(learner, X, y, ends, unadapted, count, seed):
     """Learn from `count` random pictures, and test on up to 100 others."""
     order = np.random.default_rng([count, seed]).permutation(y.index)
-    train, test = order[:count], order[count:][:100]
+    train = order[:-20][:count]  # which leaves some to test on, in a small set too
+    test = order[len(train) :][:100]
     middle, low, high = learner.fit(X.loc[train], y[train]).estimate(X.loc[test])
     alone = (
         al.KernelRegressor(n_jobs=1).fit(X.loc[train], y[train]).predict(X.loc[test])

@@ -219,16 +219,14 @@ at_random
 
 # %%
 tweets = chapter.load(votes_dataset, pictures=True)
-name = tweets.ratings.columns[0]
-share = pd.Series(
-    np.interp(tweets.ratings[name], tweets.ends[name], (0, 1)), tweets.paths
-)
+share = tweets.ratings.iloc[:, 0]
+share = (share - share.min()) / (share.max() - share.min())
 agreeing = (5 * np.maximum(share, 1 - share)).round()
 right = (shipped["base"].score(tweets, device).valence > 4) == (share > 0.5)
 on_tweets = pd.DataFrame()
 for least in (5, 4, 3):
     kept = agreeing >= least
-    row = [right[kept].mean(), stats.sem(right[kept]), (share[kept] > 0.5).mean()]
+    row = [right[kept].mean(), right[kept].sem(), (share[kept] > 0.5).mean()]
     on_tweets[f"{least} or more agree"] = row
 on_tweets.set_axis(["accuracy", "standard error", "always positive"]).T
 

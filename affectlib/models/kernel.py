@@ -141,7 +141,7 @@ class LearnedKernel(BaseEstimator):
     def copies_among_landmarks(self, X: np.ndarray) -> np.ndarray:
         """(rows, landmarks): whether the two are one picture."""
         distances = self._distances(self._scaled(X), self._scaled(self.landmarks_))
-        return sum(distances) / len(self.blocks_) < np.float32(SEEN)
+        return np.less(sum(distances), SEEN * len(self.blocks_))
 
     def own_pull(self, X: np.ndarray, coef: np.ndarray, noise: float) -> np.ndarray:
         """How much of ``times(X, coef)`` a Gaussian process owes to having been trained on each row itself."""

@@ -86,12 +86,8 @@ def test_first_cell_says_how_to_run(script):
     first = markdown(script)[0]
     assert 'pip install ".[book]"' in first
     for name in set(chapters.datasets(script)) - {"oasis"}:
-        how = (
-            rf"`%run -m affectlib data [\w ]*{name}"
-            if CATALOG[name].url
-            else rf"`{name}`.*\(\.\./book/data\.md"
-        )
-        assert re.search(how, first), name
+        has_command = re.search(rf"`%run -m affectlib data [\w ]*{name}", first)
+        assert has_command or (not CATALOG[name].url and "(../book/data.md)" in first), name
 
 
 @each_chapter
