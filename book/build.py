@@ -84,7 +84,7 @@ def main() -> None:
     figures = stored.figures()
     complaints = []
     for script in chapters.SCRIPTS:
-        print(f"{script.stem:28}", end="", flush=True)
+        print(f"{script.stem:33}", end="", flush=True)
         run, strays = choose_run(script, args.check)
         if args.check and not stored.is_saved(script):
             strays.append("its notebook does not hold the stored run; see python -m book.store --help")

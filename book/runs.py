@@ -92,6 +92,8 @@ def _metadata(cell: NotebookNode) -> dict[str, Any]:
     metadata: dict[str, Any] = {}
     if tags := chapters.tags(cell):
         metadata["tags"] = tags
+    if "lines_to_next_cell" in cell.metadata:  # without it, JupyterLab would take the pair to be out of step
+        metadata["lines_to_next_cell"] = cell.metadata["lines_to_next_cell"]
     if FOLDED & set(tags):
         metadata["jupyter"] = {"source_hidden": True}
     for output in cell.get("outputs", []):

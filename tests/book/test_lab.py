@@ -129,7 +129,9 @@ def edit_and_save(page, script, words):
 def test_chapter_reads_whole_and_a_plain_save_changes_no_text(browser, lab, project, script):
     with opened(browser, lab, f"notebooks/{script.stem}.ipynb") as page:
         prose = page.locator(".jp-MarkdownCell .jp-RenderedMarkdown")
-        expect(prose.filter(has_text=re.compile(r"\$|\\qquad"))).to_have_count(0, timeout=MINUTES)
+        texts = r"[...cell.querySelectorAll(':not(code, code *)')].flatMap(part => [...part.childNodes])"
+        is_typeset = rf"cell => !{texts}.some(node => /\$|\\qquad/.test(node.nodeValue ?? ''))"
+        wait_until(lambda: all(prose.evaluate_all(f"all => all.map({is_typeset})")), 60)
         assert not re.search(r"\{[\w:]+\}|<!--|</?details|```", "".join(prose.all_inner_texts()))
         assert page.locator("mjx-merror").count() == 0
         assert prose.locator("details").count() >= 2

@@ -7,6 +7,7 @@ from urllib.parse import urlparse
 
 import jupytext
 import pytest
+from jupytext.config import load_jupytext_config
 from markdown_it import MarkdownIt
 
 import affectlib as al
@@ -23,6 +24,13 @@ def markdown(script):
 @each_chapter
 def test_the_pair_is_in_step(script):
     assert chapters.in_step(script), f"Run: python -m book.store --prose {script.name[:2]}"
+
+
+@each_chapter
+def test_the_notebook_gives_its_script_line_for_line(script):
+    """Otherwise JupyterLab refuses to open a notebook that git has written later than its script."""
+    config = load_jupytext_config(str(script))
+    assert jupytext.writes(chapters.saved(script), "py:percent", config=config) == script.read_text("utf-8")
 
 
 @each_chapter
