@@ -31,6 +31,8 @@ repeats = 3  # assignments of the pictures to five folds
 device = "auto"
 
 # %%
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -47,6 +49,8 @@ chapter.start()
 
 # %%
 rated = chapter.load(dataset)
+if rated.name == "oasis":  # its built-in features spare us running four networks
+    rated = replace(rated, has_pictures=False)
 other = chapter.load(other_dataset, pictures=True)
 Y = rated.valence_arousal
 assignments = [rated.folds(random_state=seed) for seed in range(repeats)]

@@ -47,7 +47,8 @@ def are_names_only(paths: pd.Index) -> bool:
 
 def stored_rows(data: Dataset, source: Source) -> np.ndarray:
     """What `raw_rows` would give for ``data.paths``: float32, (pictures, ``source.row_length``)."""
-    rows = rows_by_name(source, data.paths) if data.name == "oasis" else None
+    names = data.paths.map(lambda path: Path(path).name)
+    rows = rows_by_name(source, names) if data.name == "oasis" else None
     if rows is None:
         raise FileNotFoundError(
             f"These features need the pictures of {data.name}, and only its ratings are on this machine. "
