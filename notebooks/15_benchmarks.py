@@ -36,7 +36,6 @@ from dataclasses import replace
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy import stats
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.kernel_ridge import KernelRidge
@@ -403,6 +402,8 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 # <summary>Solution</summary>
 #
 # ```python
+# from scipy import stats
+#
 # pairs = (shipped["base"].score(other, device).valence, other.ratings.valence)
 # result = stats.pearsonr(*pairs)
 # resampled = stats.bootstrap(
