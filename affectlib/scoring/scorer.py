@@ -87,6 +87,11 @@ class Scorer:
         return Recipe.of(self.blocks)
 
     @property
+    def models(self) -> list[Ratings | KernelSoftmax]:
+        """Those of `ratings` and `emotions` that it has."""
+        return [model for model in (self.ratings, self.emotions) if model is not None]
+
+    @property
     def ends(self) -> dict[str, Ends]:
         """The (low, high) to which each scale is clipped, where they are known."""
         return ends_by_name(self.scale, _targets(self.ratings))
@@ -166,10 +171,9 @@ class Scorer:
         """
         check_adaptable(data)
         X = extract(data, self.recipe, device)
-        sources = [model for model in (self.ratings, self.emotions) if model is not None]
-        ratings = AdaptedRegressor(sources).fit(X, pd.DataFrame(data.ratings), data.groups)
+        ratings = AdaptedRegressor(self.models).fit(X, pd.DataFrame(data.ratings), data.groups)
         adapted = self.from_models(self.recipe, data.scale, ratings, None, X, data.groups)
-        return replace(adapted, explainer=imitate(ratings, with_landmarks(X, sources)))
+        return replace(adapted, explainer=imitate(ratings, with_landmarks(X, self.models)))
 
     @property
     def validity(self) -> pd.DataFrame:

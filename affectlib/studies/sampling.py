@@ -32,14 +32,13 @@ def pictures_to_rate(
     """
     scorer = model if isinstance(model, Scorer) else Scorer.load(model)
     X = extract(_candidates(pictures), scorer.recipe, device, on_error=lambda error: None).dropna()
-    sources = [source for source in (scorer.ratings, scorer.emotions) if source is not None]
     rows = X.to_numpy()
-    gram = few_shot_kernel(sources, rows).times(rows, np.eye(len(rows))) if len(rows) else np.eye(0)
+    gram = few_shot_kernel(scorer.models, rows).times(rows, np.eye(len(rows))) if len(rows) else np.eye(0)
     is_new = ~np.tril(gram > COPIES, -1).any(1)
     if not 1 <= count <= is_new.sum():
         raise ValueError(f"count is {count}, and there are {is_new.sum():,} distinct readable pictures.")
     X = X[is_new]
-    scores = sources[0].predict(X).reshape(len(X), -1)
+    scores = scorer.models[0].predict(X).reshape(len(X), -1)
     return X.index[most_informative(scores, gram[np.ix_(is_new, is_new)], count)]
 
 
