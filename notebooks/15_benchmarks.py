@@ -13,9 +13,9 @@
 #
 # A figure means little without its protocol. The same model correlates with rated valence at 0.906<!--base_valence_r--> or at 0.69<!--base_vaps_valence_r-->, depending on whether it is tested on its own study's pictures or on another laboratory's. So we fix the folds, change one thing at a time, and keep each contest in a table of its own.
 #
-# **You will learn** how to compare networks on the same folds and across studies, what human word norms know about pictures, and what the two shipped models reach on the field's usual sets.
+# **You will learn** how to compare networks on the same folds and across studies, what human word norms know about pictures, how the two shipped models differ, and what the base network reaches on the field's usual sets.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. OASIS is built in, with the features of all four networks. A simulated set stands in for the others until you have them: `%run -m affectlib data flickr_ldl artphoto abstract emotion6` in a cell downloads four, and `vaps`, `twitter`, `fi` and `oasis_trials` [come from their authors](../book/data.md). With VAPS, it downloads the 3.5 GB large network. It takes about three minutes. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. OASIS is built in, with the features of all four networks. A simulated set stands in for the others until you have them: `%run -m affectlib data flickr_ldl artphoto abstract emotion6` in a cell downloads four, and `vaps`, `twitter`, `fi` and `oasis_trials` [come from their authors](../book/data.md). With VAPS, it downloads the 3.5 GB large network. It takes about four minutes. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "oasis"  # valence and arousal, to learn from
