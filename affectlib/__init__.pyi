@@ -11,6 +11,7 @@ from .datasets.own import load_ratings as load_ratings
 from .evaluation import fold_scores as fold_scores
 from .evaluation import held_out as held_out
 from .features import low_level as low_level
+from .features.arithmetic import choose_device as choose_device
 from .features.backbone import SIGLIP as SIGLIP
 from .features.backbone import Backbone as Backbone
 from .features.blocks import BEST_BLOCKS as BEST_BLOCKS
@@ -19,7 +20,6 @@ from .features.language import concept_maps as concept_maps
 from .features.language import find_feeling as find_feeling
 from .features.language import from_captions as from_captions
 from .features.network import Network as Network
-from .features.runtime import choose_device as choose_device
 from .features.text import embed_phrases as embed_phrases
 from .features.vocabulary import norms as norms
 from .features.vocabulary import vocabulary as vocabulary

@@ -12,18 +12,25 @@ from PIL import Image
 from ..pictures.borders import without_borders
 from . import hub
 from .encoders import TimmEncoder, TransformersEncoder
+from .hub import BASE_NAME, LARGE_NAME
+from .placement import FIRST_INT8, INT8
 from .siglip import SiglipEncoder, fits_tower
 from .source import MIN_SIDE, Plan, Prepare, Source, network_plan
 
-# Raise it when a change to an encoder, tower.py or int8.py changes any value. Saved models are then refused.
+# Raise it when a change to an encoder or tower.py changes any float32 value. Saved models are then refused.
 VERSION = 1
 TRIMMED = 1  # the same, for pictures/borders.py
 
-DEFAULT = "google/siglip2-base-patch16-224"
-# What the default's own files say, so that it is described without a download.
-DEFAULT_CONFIG = {"model_type": "siglip", "vision_config": {}, "text_config": {}}
-DEFAULT_PROCESSOR = {"resample": 2, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
-DEFAULT_LOGIT_SCALE = 112.67
+# What the SigLIP 2 models' own files say at the pinned revisions, so that they are described without a download.
+LARGE_SIZES = {
+    "hidden_size": 1024,
+    "intermediate_size": 4096,
+    "num_attention_heads": 16,
+    "num_hidden_layers": 24,
+}
+VISION_CONFIGS = {BASE_NAME: {}, LARGE_NAME: LARGE_SIZES | {"image_size": 256}}
+PROCESSOR = {"resample": 2, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+LOGIT_SCALES = {BASE_NAME: 112.67, LARGE_NAME: 108.0497}
 
 
 def _repository(name: str) -> str:
@@ -91,12 +98,14 @@ class Backbone(Source):
         object.__setattr__(self, "layers", tuple(map(int, layers)))
 
     @property
-    def _is_default(self) -> bool:
-        return self.name == DEFAULT and self.revision == hub.PINNED[DEFAULT]
+    def _is_described(self) -> bool:
+        return self.name in VISION_CONFIGS and self.revision == hub.PINNED[self.name]
 
     @functools.cached_property
     def _config(self) -> dict:
-        return DEFAULT_CONFIG if self._is_default else hub.fetch_json(self.name, "config.json", self.revision)
+        if self._is_described:
+            return {"model_type": "siglip", "vision_config": VISION_CONFIGS[self.name], "text_config": {}}
+        return hub.fetch_json(self.name, "config.json", self.revision)
 
     def _depth(self) -> int:
         """How many layers can be read."""
@@ -113,8 +122,8 @@ class Backbone(Source):
             return TimmEncoder(self.name, self.revision)
         if not fits_tower(self._config):
             return TransformersEncoder(self.name, self.revision)
-        if self._is_default:
-            processor = DEFAULT_PROCESSOR
+        if self._is_described:
+            processor = PROCESSOR
         else:
             processor = hub.fetch_json(self.name, "preprocessor_config.json", self.revision)
         return SiglipEncoder.described_by(self._config, processor, self.name, self.revision, self.layers)
@@ -141,10 +150,11 @@ class Backbone(Source):
     @property
     def logit_scale(self) -> float:
         """The factor, learned in the model's training, that turns a phrase's cosine into a logit."""
+        if self._is_described:
+            return LOGIT_SCALES[self.name]
+
         from safetensors import safe_open
 
-        if self._is_default:
-            return DEFAULT_LOGIT_SCALE
         for path in hub.fetch_weights(self.name, self.revision):
             with safe_open(path, "pt") as file:
                 names = file.keys()
@@ -152,15 +162,26 @@ class Backbone(Source):
                     return math.exp(file.get_tensor("logit_scale").item())
         raise ValueError(f"{self.name} has no logit scale: it was not trained to match pictures and text.")
 
+    @property
+    def integers(self) -> str | None:
+        """The eight-bit form that the network has, if any."""
+        encoder = self._encoder
+        return INT8 if isinstance(encoder, SiglipEncoder) and encoder.shape.can_be_rotated else None
+
     def plan(self, device: str, precision: str) -> Plan:
         encoder = self._encoder
-        quantizable = isinstance(encoder, SiglipEncoder)
         min_side = MIN_SIDE if encoder.side <= 256 else round(1.5 * encoder.side)
         prepare = functools.partial(_trimmed, encoder.prepare) if self.trim else encoder.prepare
-        return network_plan(encoder, self.identity, prepare, device, precision, quantizable, min_side)
+        return network_plan(encoder, self.identity, prepare, device, precision, self.integers, min_side)
 
 
-SIGLIP = Backbone(DEFAULT)
-LARGE = Backbone(
-    "google/siglip2-large-patch16-256", layers=(6, 18)
-)  # with its layers, it needs no download yet
+class FirstBackbone(Backbone):
+    """As saved models of format 1 have it: with their eight-bit layers, and with phrases in float32."""
+
+    @property
+    def integers(self) -> str:
+        return FIRST_INT8
+
+
+SIGLIP = Backbone(BASE_NAME)
+LARGE = Backbone(LARGE_NAME)

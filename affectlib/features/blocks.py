@@ -108,7 +108,7 @@ def _source_of(definition: Definition, backbone: Backbone, vocabulary: Vocabular
     )
 
 
-def build(definition: Definition, backbone: Backbone, vocabulary: Vocabulary) -> Block:
+def build(definition: Definition, backbone: Backbone, vocabulary: Vocabulary, precision: str) -> Block:
     if definition == "covariates":
         return covariates_block(backbone, vocabulary)
     source = _source_of(definition, backbone, vocabulary)
@@ -124,5 +124,7 @@ def build(definition: Definition, backbone: Backbone, vocabulary: Vocabulary) ->
         return _places(backbone, vocabulary)
     if definition == "prior":
         return _of_embedding(backbone, PRIOR, Prior(backbone, vocabulary))
-    phrases = vocabulary.phrases(definition) if isinstance(definition, str) else definition
-    return _of_embedding(backbone, phrases, Presence(phrases, backbone, vocabulary))
+    if isinstance(definition, str):
+        phrases = vocabulary.phrases(definition)
+        return _of_embedding(backbone, phrases, Presence(phrases, backbone, vocabulary, "float32"))
+    return _of_embedding(backbone, definition, Presence(definition, backbone, vocabulary, precision))

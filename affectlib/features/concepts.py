@@ -18,8 +18,11 @@ def _similarity(embeddings: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return np.einsum("pd,cd->pc", embeddings, directions)
 
 
-def directions_of(phrases: Sequence[str], backbone: Backbone, vocabulary: Vocabulary) -> np.ndarray:
-    return embed_prompts(vocabulary.prompts(phrases), backbone)
+def directions_of(
+    phrases: Sequence[str], backbone: Backbone, vocabulary: Vocabulary, precision: str = "float32"
+) -> np.ndarray:
+    """In float32 by default: the built-in phrases, on which all others are measured, are alike on every machine."""
+    return embed_prompts(vocabulary.prompts(phrases), backbone, precision)
 
 
 class Probabilities:
@@ -40,8 +43,10 @@ class Presence:
     not depend on the other phrases in its list.
     """
 
-    def __init__(self, phrases: Sequence[str], backbone: Backbone, vocabulary: Vocabulary) -> None:
-        self.directions = directions_of(phrases, backbone, vocabulary)
+    def __init__(
+        self, phrases: Sequence[str], backbone: Backbone, vocabulary: Vocabulary, precision: str = "auto"
+    ) -> None:
+        self.directions = directions_of(phrases, backbone, vocabulary, precision)
         self.yardstick = directions_of(vocabulary.phrases("affect"), backbone, vocabulary)
         self.present = vocabulary.present
         self.power = vocabulary.power

@@ -37,7 +37,7 @@ class LibraryEncoder(ABC):
             transform = _transform(self)
         return transform(image).numpy()
 
-    def load(self, device: Any, arithmetic: str) -> "Runner":
+    def load(self, device: str, arithmetic: str) -> "Runner":
         from .runtime import Embedding, Runner
 
         return Runner(Embedding(*self.model()), device, arithmetic)
@@ -68,14 +68,12 @@ def _sizes(encoder: LibraryEncoder) -> tuple[int, int]:
 
 
 def _try_out(encoder: LibraryEncoder) -> tuple[int, int]:
-    import torch
-
     gradient = Image.linear_gradient("L").convert("RGB")
     wide = encoder.prepare(gradient.resize((400, 300)))
     tall = encoder.prepare(gradient.resize((300, 400)))
     if wide.ndim != 3 or wide.shape != tall.shape:
         raise ValueError(f"{encoder.name} cannot be a backbone: it does not bring pictures to one size.")
-    first, second = encoder.load(torch.device("cpu"), "float32")(np.stack([wide, wide]))
+    first, second = encoder.load("cpu", "float32")(np.stack([wide, wide]))
     if not np.allclose(first, second, atol=1e-4):
         raise ValueError(
             f"{encoder.name} cannot be a backbone: it gives a picture a new embedding each time."

@@ -1,7 +1,8 @@
 """From pictures to a feature table."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from ..pictures.reading import PictureError
 from . import stored
 from .backbone import Backbone
 from .blocks import Block
-from .extractor import Extractor, Parts, view
+from .extractor import Extractor, HardwareChanged, Parts, view
 from .gathering import Pictures, gather, labels
+from .placement import check_precision
 from .progress import progress_bar
 from .recipe import Recipe, Request
 from .source import Source
@@ -22,19 +24,25 @@ from .source import Source
 OnError = Callable[[PictureError], object]
 
 
-def _collect(parts: Parts, shape: tuple[int, int], on_error: OnError | None, progress: bool) -> np.ndarray:
+def _collect(
+    run: Callable[[], Parts], shape: tuple[int, int], on_error: OnError | None, progress: bool
+) -> np.ndarray:
     table = np.empty(shape, np.float32)
-    done = 0
-    with closing(parts), progress_bar(len(table), progress) as bar:
-        for values, errors in parts:
-            for error in errors:
-                if on_error is None:
-                    raise error
-                on_error(error)
-            table[done : done + len(values)] = values
-            done += len(values)
-            bar.update(len(values))
-    return table
+    reported = 0  # rows whose errors have been passed on
+    while True:
+        done = 0
+        with suppress(HardwareChanged), closing(run()) as parts, progress_bar(len(table), progress) as bar:
+            for values, errors in parts:
+                unread = done + np.flatnonzero(np.isnan(values[:, 0]))
+                for error in errors[np.searchsorted(unread, reported) :]:
+                    if on_error is None:
+                        raise error
+                    on_error(error)
+                table[done : done + len(values)] = values
+                done += len(values)
+                reported = max(reported, done)
+                bar.update(len(values))
+            return table
 
 
 def extract(
@@ -67,9 +75,10 @@ def extract(
         The model behind ``embedding``, the layers, ``places``, ``prior`` and all phrases. By default `SIGLIP`.
     precision : "auto" or "float32"
         ``"auto"`` is float16 on a GPU, and on an x86 CPU int8 for SigLIP and, where it is native, bfloat16
-        for other networks. The cache keeps each apart.
+        for other networks. New phrases are embedded on the CPU, in int8 too. The cache keeps each apart.
     batch_size : int, optional
-        By default 4 on a CPU and 256 on CUDA. It halves by itself when a GPU runs out of memory.
+        By default 256 on CUDA, which halves by itself when the GPU runs out of memory. On a CPU it matters
+        little: each core takes two pictures at a time.
     on_error : function, optional
         Is called with the `PictureError` of each unreadable picture, whose row is then NaN. Without it, the
         first such error is raised.
@@ -85,11 +94,10 @@ def extract(
     >>> X.shape, X.filter(like="mine__").idxmax(axis=1).tolist()
     ((2, 207), ['mine__a pet', 'mine__a launch pad'])
     """
-    if precision not in ("auto", "float32"):
-        raise ValueError(f"precision is 'auto' or 'float32', not {precision!r}.")
+    check_precision(precision)
     if batch_size is not None and batch_size < 1:
         raise ValueError(f"batch_size cannot be {batch_size}.")
-    named = Recipe.of(blocks, backbone).blocks()
+    named = Recipe.of(blocks, backbone).blocks(precision)
     return table_of(paths, named, device, precision, batch_size, on_error, client, progress)
 
 
@@ -110,8 +118,8 @@ def table_of(
         rows = {source: stored.stored_rows(paths, source) for source in extractor.sources}
         table = view(extractor.blocks, rows)
     else:
-        parts = extractor.here(pictures) if client is None else extractor.on_cluster(pictures, client)
-        table = _collect(parts, (len(pictures), extractor.width), on_error, progress)
+        run = extractor.here if client is None else functools.partial(extractor.on_cluster, client=client)
+        table = _collect(lambda: run(pictures), (len(pictures), extractor.width), on_error, progress)
     columns = [column(name, each) for name, block in named.items() for each in block.columns]
     return pd.DataFrame(table, labels(pictures), columns, copy=False)
 
@@ -120,4 +128,4 @@ def raw_rows(paths: Pictures, source: Source, device: str = "auto", precision: s
     """The cached rows of one source, of which its blocks are views: (pictures, ``source.row_length``)."""
     pictures = gather(paths)
     extractor = Extractor([Block(source, range(source.row_length), np.asarray)], device, precision)
-    return _collect(extractor.here(pictures), (len(pictures), extractor.width), None, progress=True)
+    return _collect(lambda: extractor.here(pictures), (len(pictures), extractor.width), None, progress=True)

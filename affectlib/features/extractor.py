@@ -3,9 +3,9 @@
 import functools
 import itertools
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from joblib import cpu_count
@@ -16,7 +16,7 @@ from ..pictures.reading import PictureError
 from .blocks import Block
 from .gathering import Input
 from .loading import Loaded, Step, load
-from .source import Plan, Source
+from .source import Pending, Plan, Source
 
 T = TypeVar("T")
 Part = tuple[np.ndarray, list[PictureError]]  # consecutive rows of the table, and why some are NaN
@@ -40,17 +40,32 @@ def view(blocks: Sequence[Block], rows: Mapping[Source, np.ndarray]) -> np.ndarr
     return np.hstack(values, dtype=np.float32)
 
 
-def _compute(batch: list[Loaded], plans: Sequence[Plan]) -> list[Loaded]:
+class HardwareChanged(Exception):
+    """The run began with cached rows of an arithmetic that this machine no longer uses. A new run will not."""
+
+
+class Started(NamedTuple):
+    batch: list[Loaded]
+    pending: dict[int, Pending]  # by source number, the rows of the pictures that were not cached
+
+
+def _start(batch: list[Loaded], plans: Sequence[Plan]) -> Started:
+    pending = {}
     for number, plan in enumerate(plans):
-        new = [picture for picture in batch if number in picture.prepared]
-        if not new:
-            continue
-        rows = plan.run(np.stack([picture.prepared[number] for picture in new]))
-        if not np.isfinite(rows).all():
-            raise FloatingPointError(f'The network overflowed ({plan.key}). Try precision="float32".')
-        for picture, row in zip(new, rows, strict=True):
-            picture.rows[number] = row
-    return batch
+        if inputs := [picture.prepared[number] for picture in batch if number in picture.prepared]:
+            if not plan.holds():
+                raise HardwareChanged
+            pending[number] = plan.start(np.stack(inputs))
+    return Started(batch, pending)
+
+
+def _store(batch: list[Loaded], number: int, rows: np.ndarray, cache: Cache) -> None:
+    if not np.isfinite(rows).all():
+        raise FloatingPointError('A network overflowed. Try precision="float32".')
+    new = [picture for picture in batch if number in picture.prepared]
+    for picture, row in zip(new, rows, strict=True):
+        picture.rows[number] = row
+        cache.put(picture.key, row)
 
 
 def _decode(
@@ -80,10 +95,10 @@ class Extractor:
     def width(self) -> int:
         return sum(len(block.columns) for block in self.blocks)
 
-    def _finish(self, batch: list[Loaded], steps: Sequence[Step]) -> Part:
-        for picture in batch:
-            for number in picture.prepared:
-                steps[number].cache.put(picture.key, picture.rows[number])
+    def _finish(self, started: Started, steps: Sequence[Step]) -> Part:
+        batch = started.batch
+        for number, wait in started.pending.items():
+            _store(batch, number, wait(), steps[number].cache)
         values = np.full((len(batch), self.width), np.nan, np.float32)
         read = [position for position, picture in enumerate(batch) if picture.error is None]
         if read:
@@ -98,8 +113,9 @@ class Extractor:
         steps = [Step(Cache(plan.key), plan.prepare, plan.min_side) for plan in plans]
         batch_size = self.batch_size or max(plan.batch_size for plan in plans)
         with closing(_decode(pictures, steps, batch_size)) as batches:
-            computed = (_compute(batch, plans) for batch in batches)
-            yield from in_order(functools.partial(self._finish, steps=steps), computed)
+            started = (_start(batch, plans) for batch in batches)
+            under_way = max(plan.under_way for plan in plans)
+            yield from in_order(functools.partial(self._finish, steps=steps), started, ahead=under_way)
 
     def here(self, pictures: Sequence[Input]) -> Parts:
         """The table in order. While the networks run, one side decodes and the other stores."""
@@ -107,6 +123,8 @@ class Extractor:
         return self._run(pictures, plans)
 
     def _on_worker(self, pictures: Sequence[Input]) -> list[Part]:
+        with suppress(HardwareChanged):
+            return list(self.here(pictures))
         return list(self.here(pictures))
 
     def on_cluster(self, pictures: Sequence[Input], client: Any) -> Parts:

@@ -1,40 +1,80 @@
 """Model files from the Hugging Face hub, always at one exact revision."""
 
+import errno
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from .connection import check_connection
+
+BASE_NAME = "google/siglip2-base-patch16-224"
+LARGE_NAME = "google/siglip2-large-patch16-256"
 # The revisions that the project's figures were measured with. A model that is not listed takes the hub's latest.
 PINNED = {
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-    "google/siglip2-large-patch16-256": "787800c8990e6f058423089178e718139608408c",
+    BASE_NAME: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    LARGE_NAME: "787800c8990e6f058423089178e718139608408c",
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
 }
+SHORT_NAMES = dict(zip(PINNED, ["dinov2", "base", "large", "resnet"], strict=True))  # for `affectlib fetch`
 WEIGHTS = "model.safetensors"
+INDEX = "model.safetensors.index.json"  # of a model in several files
 
 
 class ModelUnavailable(OSError):
     """A model is neither cached nor to be downloaded."""
 
 
-def fetch(repository: str, filename: str = WEIGHTS, revision: str | None = None) -> Path:
-    """The local path of a model's file. A cached file costs no request, so everything works offline."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+class HubUnreachable(ModelUnavailable):
+    """There is no network, or the hub is switched off."""
 
-    revision = revision or PINNED.get(repository)
-    cached = try_to_load_from_cache(repository, filename, revision=revision)
-    if isinstance(cached, str):
-        return Path(cached)
+
+def cached(repository: str, filename: str, revision: str | None) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    path = try_to_load_from_cache(repository, filename, revision=revision)
+    return Path(path) if isinstance(path, str) else None
+
+
+@contextmanager
+def downloading(repository: str, filename: str, revision: str | None) -> Iterator[str]:
+    """Yields the address of a file. A failure inside becomes a message that says what to do."""
+    from huggingface_hub import hf_hub_url
+
+    option = f" --revision {revision}" if revision else ""
+    is_ours = repository in PINNED and revision == PINNED[repository]
+    remedy = f"affectlib fetch {SHORT_NAMES[repository]}" if is_ours else f"hf download {repository}{option}"
+    lacking = f"The file {filename} of the model {repository} is not on this machine"
+    url = hf_hub_url(repository, filename, revision=revision)
     try:
-        return Path(hf_hub_download(repository, filename, revision=revision))
+        check_connection(url)
     except Exception as error:  # the hub's errors and its HTTP client's share no other base class
-        option = f" --revision {revision}" if revision else ""
-        raise ModelUnavailable(
-            f"The file {filename} of the model {repository} is not on this machine and could not be "
-            f"downloaded ({type(error).__name__}). Check the name, and that it is an image model with "
-            f"safetensors weights. With a network, run: hf download {repository}{option}"
+        raise HubUnreachable(
+            f"{lacking}, and the hub cannot be reached ({type(error).__name__}). With a network, run: {remedy}"
         ) from error
+    try:
+        yield url
+    except Exception as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+            raise
+        advice = "" if is_ours else " Check the name, and that it is an image model with safetensors weights."
+        raise ModelUnavailable(
+            f"{lacking} and could not be downloaded ({type(error).__name__}).{advice} To try again, run: {remedy}"
+        ) from error
+
+
+def fetch(repository: str, filename: str = WEIGHTS, revision: str | None = None) -> Path:
+    """The local path of a model's file. A cached file costs no request."""
+    revision = revision or PINNED.get(repository)
+    if path := cached(repository, filename, revision):
+        return path
+
+    from huggingface_hub import hf_hub_download
+
+    with downloading(repository, filename, revision):
+        return Path(hf_hub_download(repository, filename, revision=revision))
 
 
 def fetch_json(repository: str, filename: str, revision: str) -> dict:
@@ -46,8 +86,10 @@ def fetch_weights(repository: str, revision: str) -> list[Path]:
     try:
         return [fetch(repository, WEIGHTS, revision)]
     except ModelUnavailable as unavailable:
+        if isinstance(unavailable, HubUnreachable) and not cached(repository, INDEX, revision):
+            raise
         try:
-            index = fetch_json(repository, f"{WEIGHTS}.index.json", revision)
+            index = fetch_json(repository, INDEX, revision)
         except ModelUnavailable:
             raise unavailable from unavailable.__cause__
     shards = sorted(set(index["weight_map"].values()))

@@ -143,7 +143,7 @@ class Network(Source):
         prepare = functools.partial(_cropped, **crop)
         return network_plan(self, f"{self.identity}, {crop}", prepare, device, precision)
 
-    def load(self, device: Any, arithmetic: str) -> "Runner":
+    def load(self, device: str, arithmetic: str) -> "Runner":
         import timm
         import torchvision
 

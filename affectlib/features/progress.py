@@ -43,7 +43,7 @@ def _in_kernel() -> bool:
 
 
 @contextmanager
-def progress_bar(pictures: int, wanted: bool) -> Iterator[tqdm]:
+def progress_bar(total: int, wanted: bool, unit: str = "picture", **options: Any) -> Iterator[tqdm]:
     line = _NotebookLine()
     in_kernel = _in_kernel()
     in_terminal = sys.stderr is not None and sys.stderr.isatty()
@@ -51,7 +51,7 @@ def progress_bar(pictures: int, wanted: bool) -> Iterator[tqdm]:
     stream = line if in_kernel else sys.stderr
     try:
         with tqdm(
-            total=pictures, unit="picture", file=stream, delay=DELAY, leave=False, disable=not visible
+            total=total, unit=unit, file=stream, delay=DELAY, leave=False, disable=not visible, **options
         ) as bar:
             yield bar
     finally:

@@ -88,5 +88,7 @@ class Recipe:
     def only(self, name: str) -> Self:
         return replace(self, definitions=((name, dict(self.definitions)[name]),))
 
-    def blocks(self) -> dict[str, Block]:
-        return {name: build(given, self.backbone, self.vocabulary) for name, given in self.definitions}
+    def blocks(self, precision: str = "auto") -> dict[str, Block]:
+        return {
+            name: build(given, self.backbone, self.vocabulary, precision) for name, given in self.definitions
+        }

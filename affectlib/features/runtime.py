@@ -1,70 +1,45 @@
-"""Where a network runs, in what arithmetic, and in batches of what size."""
+"""Running a network: in streams on a CPU, and in the largest batches that fit on a GPU."""
 
-import platform
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from . import int8
+from .placement import FLOATS
+from .source import Pending
+from .streams import streams
 
 
-def choose_device(device: str = "auto") -> torch.device:
-    """CUDA, else Apple's MPS, else the CPU; or the device that is named, if this machine has it.
+class _TrueFloat32:
+    """Suspends the settings under which torch rounds float32 products to fewer bits, while any thread is inside."""
 
-    Examples
-    --------
-    >>> import affectlib as al
-    >>> al.choose_device("cpu")
-    device(type='cpu')
-    """
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    usable = [name for name, there in present.items() if there]
-    if device == "auto":
-        return torch.device(usable[0])
-    kind, _, number = str(device).partition(":")
-    count = torch.cuda.device_count() if kind == "cuda" else 1
-    if kind not in usable or (number and number not in map(str, range(count))):
-        raise ValueError(f"There is no device {device!r} here. Choose from: auto, {', '.join(usable)}.")
-    return torch.device(device)
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.inside = 0
+        self.suspended: list[tuple[Any, str]] = []
 
+    def __enter__(self) -> None:
+        backends: Any = torch.backends
+        settings = (backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.conv, backends.mkldnn.matmul)
+        with self.lock:
+            self.inside += 1
+            for setting in settings:
+                if setting.fp32_precision in ("tf32", "bf16"):
+                    self.suspended.append((setting, setting.fp32_precision))
+                    setting.fp32_precision = "ieee"
 
-def _has_bfloat16() -> bool:
-    try:
-        return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    except (AttributeError, RuntimeError):  # both are private to torch
-        return False
-
-
-def choose_arithmetic(device: torch.device, precision: str, quantizable: bool) -> str:
-    """The fastest arithmetic that the hardware has, unless `precision` asks for float32."""
-    if precision == "float32":
-        return precision
-    if device.type != "cpu":
-        return "float16"
-    if platform.machine().lower() not in ("x86_64", "amd64") or not torch.backends.mkldnn.is_available():
-        return "float32"
-    if quantizable and int8.works():
-        return "int8"
-    return "bfloat16" if _has_bfloat16() else "float32"
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.inside -= 1
+            while self.suspended and not self.inside:
+                setting, before = self.suspended.pop()
+                setting.fp32_precision = before
 
 
-@contextmanager
-def _true_float32() -> Iterator[None]:
-    """Suspend the settings under which torch rounds float32 products to fewer bits."""
-    backends: Any = torch.backends
-    settings = (backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.conv, backends.mkldnn.matmul)
-    rounding = [(each, each.fp32_precision) for each in settings if each.fp32_precision in ("tf32", "bf16")]
-    for setting, _ in rounding:
-        setting.fp32_precision = "ieee"
-    try:
-        yield
-    finally:
-        for setting, before in rounding:
-            setting.fp32_precision = before
+_true_float32 = _TrueFloat32()
 
 
 class Standardizing(nn.Module):
@@ -95,6 +70,7 @@ class Embedding(nn.Module):
 
 
 def _dtype(model: nn.Module) -> torch.dtype:
+    """That of the first layer, which gets the pixels."""
     return next(model.parameters()).dtype
 
 
@@ -104,22 +80,25 @@ class Runner:
     def __init__(
         self,
         model: nn.Module,
-        device: torch.device,
+        device: str,
         arithmetic: str,
         finish: Callable[[Tensor], Tensor] = lambda rows: rows,
+        per_stream: int = 2,
     ) -> None:
-        dtype = torch.float32 if arithmetic == "int8" else getattr(torch, arithmetic)
-        self.model = model.eval().to(device, dtype)
-        self.device = device
+        self.device = torch.device(device)
+        self.model = model.eval()
+        if arithmetic in FLOATS:
+            self.model.to(self.device, getattr(torch, arithmetic))
         self.finish = finish
+        self.per_stream = per_stream
         self.largest = 2**16  # no batch of this size has yet run out of memory
 
     def _forward(self, pixels: Tensor) -> np.ndarray:
-        with torch.inference_mode(), _true_float32():
+        with torch.inference_mode(), _true_float32:
             rows = self.model(pixels.to(self.device))
             return self.finish(rows.float()).cpu().numpy()
 
-    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+    def _run(self, pixels: np.ndarray) -> np.ndarray:
         """Run all pictures, halving the batch for good whenever the device runs out of memory."""
         while True:
             batches = torch.from_numpy(pixels).split(self.largest)
@@ -129,3 +108,15 @@ class Runner:
                 if "out of memory" not in str(error) or len(batches[0]) == 1:
                     raise
             self.largest = len(batches[0]) // 2
+
+    def start(self, pixels: np.ndarray) -> Pending:
+        """A CPU's streams go on in the background. A GPU is done when this returns."""
+        if self.device.type != "cpu":
+            rows = self._run(pixels)
+            return lambda: rows
+        starts = range(0, len(pixels), self.per_stream)
+        shares = [streams().submit(self._run, pixels[start : start + self.per_stream]) for start in starts]
+        return lambda: np.concatenate([share.result() for share in shares])
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        return self.start(pixels)()

@@ -1,6 +1,7 @@
 """A source is one pass over a picture whose result, a row of numbers, is cached."""
 
 import functools
+import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
+
+from . import placement
 
 if TYPE_CHECKING:
     from .runtime import Runner
@@ -20,6 +23,11 @@ BATCH_SIZES = {"cuda": 256, "mps": 32, "cpu": 4}
 _loading = threading.Lock()
 
 Prepare = Callable[[Image.Image], np.ndarray]
+Pending = Callable[[], np.ndarray]  # waits for rows, and gives them
+
+
+def _as_they_are(rows: np.ndarray) -> Pending:
+    return lambda: rows
 
 
 @dataclass(frozen=True)
@@ -27,14 +35,21 @@ class Plan:
     """How a source is computed on this machine.
 
     `key` names everything that the values depend on. `prepare` runs beside the decoding, on a picture with no
-    side reduced below `min_side`. `run` turns a stack of its results into rows, and likes `batch_size` at a time.
+    side reduced below `min_side`. `start` begins to turn a stack of its results into rows. It likes `batch_size`
+    at a time, and up to `under_way` batches keep it busy. Before any new row is stored under `key`, `holds` must
+    confirm that the key is still this machine's.
     """
 
     key: str
     prepare: Prepare
-    run: Callable[[np.ndarray], np.ndarray]
+    start: Callable[[np.ndarray], Pending] = _as_they_are
     batch_size: int = 8
     min_side: int = MIN_SIDE
+    under_way: int = 0
+    holds: Callable[[], bool] = lambda: True
+
+    def run(self, prepared: np.ndarray) -> np.ndarray:
+        return self.start(prepared)()
 
 
 class Source(ABC):
@@ -64,27 +79,31 @@ def network_plan(
     prepare: Prepare,
     device: str,
     precision: str,
-    quantizable: bool = False,
+    integers: str | None = None,
     min_side: int = MIN_SIDE,
 ) -> Plan:
-    """A plan that calls ``network.load(device, arithmetic)`` only once a picture is not in the cache."""
-    from .runtime import choose_arithmetic, choose_device
-
-    place = choose_device(device)
-    arithmetic = choose_arithmetic(place, precision, quantizable)
+    """A plan that needs torch, and calls ``network.load(device, arithmetic)``, only once a picture is not cached."""
+    expected = placement.expect(device, precision, integers)
+    actual = functools.cache(lambda: placement.ask(device, precision, integers))
 
     @functools.cache  # the plan holds its network, however many others a run loads
     def runner() -> "Runner":
         with _loading:
-            return _runner(network, identity, place, arithmetic)
+            return _runner(network, identity, *actual())
 
-    def run(pixels: np.ndarray) -> np.ndarray:
-        return runner()(pixels)
-
-    return Plan(f"{identity}, {arithmetic}", prepare, run, BATCH_SIZES[place.type], min_side)
+    kind, _, _ = expected.device.partition(":")
+    return Plan(
+        f"{identity}, {expected.arithmetic}",
+        prepare,
+        start=lambda pixels: runner().start(pixels),
+        batch_size=BATCH_SIZES[kind],
+        min_side=min_side,
+        under_way=(os.cpu_count() or 1) if kind == "cpu" else 0,
+        holds=lambda: actual() == expected,
+    )
 
 
 @functools.lru_cache(maxsize=4)
-def _runner(network: Any, identity: str, device: Any, arithmetic: str) -> "Runner":
+def _runner(network: Any, identity: str, device: str, arithmetic: str) -> "Runner":
     """`identity` is an argument so that a checkpoint whose content has changed is read again."""
     return network.load(device, arithmetic)

@@ -1,10 +1,10 @@
-"""SigLIP's image tower, written for inference.
+"""SigLIP's image and text towers, written for inference.
 
-It reads the published weights and, in float32, computes what transformers' ``SiglipVisionModel`` does. It is
+They read the published weights and, in float32, compute what transformers' ``SiglipModel`` does. They are
 spelled out here because importing transformers would add seconds to every launch (see the book's speed page).
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from .siglip import Shape
+from .siglip import ImageShape, Shape, TextShape
 
 EPSILON = 1e-6
 
@@ -28,6 +28,12 @@ class Mlp(nn.Module):
         return self.fc2(self.gelu(self.fc1(tokens)))
 
 
+def attention(projected: Tensor, heads: int) -> Tensor:
+    """From queries, keys and values side by side, (sequences, tokens, 3 widths), to (sequences, tokens, width)."""
+    query, key, value = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in projected.chunk(3, -1))
+    return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+
+
 class Layer(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -38,14 +44,9 @@ class Layer(nn.Module):
         self.layer_norm2 = nn.LayerNorm(shape.width, EPSILON)
         self.mlp = Mlp(shape)
 
-    def _attend(self, tokens: Tensor) -> Tensor:
-        parts = self.qkv(tokens).chunk(3, -1)
-        query, key, value = (part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts)
-        attended = F.scaled_dot_product_attention(query, key, value)
-        return self.out_proj(attended.transpose(1, 2).flatten(2))
-
     def forward(self, tokens: Tensor) -> Tensor:
-        tokens = self._attend(self.layer_norm1(tokens)).add_(tokens)
+        attended = attention(self.qkv(self.layer_norm1(tokens)), self.heads)
+        tokens = self.out_proj(attended).add_(tokens)
         return self.mlp(self.layer_norm2(tokens)).add_(tokens)
 
 
@@ -74,13 +75,13 @@ class Head(nn.Module):
         return pooled + self.mlp(self.layernorm(pooled))
 
 
-class Tower(nn.Module):
+class ImageTower(nn.Module):
     """From pixels in [-1, 1], (pictures, 3, side, side), to unit vectors end to end.
 
     They are the embedding, and the mean patch after each layer in `taps`, counted from 1.
     """
 
-    def __init__(self, shape: Shape, taps: Sequence[int]) -> None:
+    def __init__(self, shape: ImageShape, taps: Sequence[int]) -> None:
         super().__init__()
         patches = (shape.side // shape.patch) ** 2
         self.taps = taps
@@ -103,27 +104,46 @@ class Tower(nn.Module):
         return F.normalize(vectors.float(), dim=-1).flatten(1)
 
 
-def read_weights(paths: Iterable[Path]) -> dict[str, Tensor]:
-    """The image side's tensors, from files that hold the text side's too."""
+class TextTower(nn.Module):
+    """From padded token numbers, (phrases, length), to unit vectors. It reads the last position, even padding."""
+
+    def __init__(self, shape: TextShape) -> None:
+        super().__init__()
+        self.token_embedding = nn.Embedding.from_pretrained(torch.empty(shape.words, shape.width))
+        self.position_embedding = nn.Embedding.from_pretrained(torch.empty(shape.length, shape.width))
+        self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.depth))
+        self.final_layer_norm = nn.LayerNorm(shape.width, EPSILON)
+        self.head = nn.Linear(shape.width, shape.output_width)
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        tokens = self.token_embedding(numbers) + self.position_embedding.weight
+        for layer in self.layers:
+            tokens = layer(tokens)
+        return F.normalize(self.head(self.final_layer_norm(tokens[:, -1])))
+
+
+def read_weights(paths: Iterable[Path], half: str) -> dict[str, Tensor]:
+    """The tensors whose names start with `half`, under the rest of their names."""
+    prefix = f"{half}."
     weights: dict[str, Tensor] = {}
     for path in paths:
         with safe_open(path, "pt") as file:
             names = file.keys()
-            weights |= {name: file.get_tensor(name) for name in names if name.startswith("vision_model.")}
+            weights |= {n.removeprefix(prefix): file.get_tensor(n) for n in names if n.startswith(prefix)}
     return weights
 
 
-def from_weights(weights: Mapping[str, Tensor], shape: Shape, taps: Sequence[int]) -> Tower:
-    """Build the tower from transformers' state dict. A missing or unknown key is an error."""
+def from_weights(weights: Mapping[str, Tensor], build: Callable[[], nn.Module]) -> nn.Module:
+    """The tower that `build` makes, with the weights of transformers' own. A missing or unknown key is an error."""
     state = {}
     for key, tensor in weights.items():
-        for wrapper in ("vision_model.", "embeddings.", "encoder.", "self_attn."):
+        for wrapper in ("embeddings.", "encoder.", "self_attn."):
             key = key.replace(wrapper, "")
         state[key] = tensor.float()
     for key in [key for key in state if ".q_proj." in key]:
         parts = [state.pop(key.replace("q_proj", f"{part}_proj")) for part in "qkv"]
         state[key.replace("q_proj", "qkv")] = torch.cat(parts)
     with torch.device("meta"):
-        tower = Tower(shape, taps)
+        tower = build()
     tower.load_state_dict(state, assign=True)
     return tower.eval().requires_grad_(False)

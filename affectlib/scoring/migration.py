@@ -14,6 +14,7 @@ BACKBONE = {
     "name": "google/siglip2-base-patch16-224",
     "revision": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     "layers": [3, 9],
+    "first": True,
 }
 SOURCES = [
     "backbone 1: google/siglip2-base-patch16-224 at 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2, layers [3, 9]",

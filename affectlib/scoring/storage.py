@@ -6,7 +6,7 @@ The names in this module are the format. Changing one needs a new version, a mig
 from typing import Any
 
 from ..features import hub, vocabulary
-from ..features.backbone import Backbone
+from ..features.backbone import Backbone, FirstBackbone
 from ..features.blocks import Definition
 from ..features.network import Network
 from ..features.recipe import Recipe
@@ -109,13 +109,15 @@ def _describe_backbone(backbone: Backbone) -> dict[str, Any]:
         "revision": backbone.revision,
         "layers": backbone.layers,
         "trim": backbone.trim,
+        "first": isinstance(backbone, FirstBackbone),
     }
 
 
 def _restore_backbone(fields: dict[str, Any]) -> Backbone:
     if "/" not in fields["name"] or not hub.is_commit(fields["revision"]):
         raise ValueError("A backbone must be pinned to a commit on the hub.")
-    return Backbone(fields["name"], fields["revision"], fields["layers"], fields.get("trim", False))
+    kind = FirstBackbone if fields.get("first") else Backbone
+    return kind(fields["name"], fields["revision"], fields["layers"], fields.get("trim", False))
 
 
 def _describe_block(name: str, definition: Definition) -> dict[str, Any]:

@@ -92,4 +92,4 @@ class LowLevel(Source):
         return len(_COLUMNS)
 
     def plan(self, device: str, precision: str) -> Plan:
-        return Plan(self.identity, _describe_image, np.asarray)
+        return Plan(self.identity, _describe_image)

@@ -1,0 +1,33 @@
+"""Finding out quickly that the hub cannot be reached. Its own client tries for over twenty seconds."""
+
+import threading
+from concurrent.futures import Future
+
+PATIENCE = 2.5  # seconds for a connection to open; an answer may then take longer
+
+
+def check_connection(url: str, patience: float = PATIENCE) -> None:
+    """Raise what a request for `url` raises, or `TimeoutError`. Any answer at all is a success."""
+    from huggingface_hub import constants, get_session
+
+    opened = threading.Event()
+    answer: Future[object] = Future()
+
+    def notice(event: str, details: object) -> None:
+        if event.endswith(".complete"):
+            opened.set()
+
+    def request() -> None:
+        timeout = max(constants.HF_HUB_ETAG_TIMEOUT, patience)
+        try:
+            options = {"timeout": timeout, "follow_redirects": False, "extensions": {"trace": notice}}
+            answer.set_result(get_session().head(url, **options))  # type: ignore[arg-type]
+        except Exception as error:
+            answer.set_exception(error)
+        opened.set()
+
+    # In a thread, because looking up a name has no timeout, and each of its addresses gets a whole one.
+    threading.Thread(target=request, daemon=True).start()
+    if not opened.wait(patience):
+        raise TimeoutError(f"no connection within {patience:g} s")
+    answer.result()
