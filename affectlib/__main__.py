@@ -1,6 +1,7 @@
 """The ``affectlib`` command. Everything heavy is imported after the arguments are read."""
 
 import argparse
+import gc
 import os
 import sys
 from typing import TYPE_CHECKING, NoReturn
@@ -86,6 +87,14 @@ def _data(args: argparse.Namespace) -> int:
     return int(failures > 0)
 
 
+def _fetch(args: argparse.Namespace) -> int:
+    from .features.offline import fetch_models
+
+    for repository in fetch_models(args.names):
+        print(f"{repository} is on this machine.", flush=True)
+    return 0
+
+
 def _parser() -> Parser:
     parser = Parser(prog="affectlib", description="Predict and explain the emotions that pictures evoke.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -101,6 +110,15 @@ def _parser() -> Parser:
         "--precision", default="auto", choices=["auto", "float32"], help="float32 is slower and exact"
     )
     score.set_defaults(run=_score)
+
+    fetch = commands.add_parser("fetch", help="download the networks, for work without a network connection")
+    fetch.add_argument(
+        "names",
+        nargs="*",
+        metavar="MODEL",
+        help="base (1.5 GB), large (3.6 GB), resnet, dinov2 (0.1 GB each); default: all",
+    )
+    fetch.set_defaults(run=_fetch)
 
     data = commands.add_parser("data", help="download research sets, after showing their terms")
     data.add_argument(
@@ -126,9 +144,17 @@ def main(arguments: list[str] | None = None) -> int:
         print("affectlib:", *str(error).splitlines(), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("affectlib: interrupted. Pictures that were finished stay in the cache.", file=sys.stderr)
+        print("affectlib: interrupted. Finished pictures and models are kept for next time.", file=sys.stderr)
         return 130
 
 
+def launch() -> int:
+    """`main`, as a process of its own. Searching the libraries' objects for garbage slows a short run."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(launch())

@@ -45,9 +45,9 @@ def test_bad_files_get_a_row_and_the_rest_are_scored_offline(folder):
 
 def test_missing_model_says_what_to_fetch(folder):
     empty = str(folder / ".caches")
-    result = run("score", ".", HF_HUB_OFFLINE="1", HF_HUB_CACHE=empty, AFFECTLIB_CACHE=empty)
+    result = run("score", ".", HF_HUB_OFFLINE="1", HF_HOME=empty, HF_HUB_CACHE=empty, AFFECTLIB_CACHE=empty)
     assert result.returncode == 1 and result.stderr.count("\n") == 1
-    assert "hf download google/siglip2-base-patch16-224" in result.stderr
+    assert "affectlib fetch base" in result.stderr
 
 
 @pytest.mark.parametrize(

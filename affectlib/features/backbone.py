@@ -12,6 +12,7 @@ from PIL import Image
 from ..pictures.borders import without_borders
 from . import hub
 from .encoders import TimmEncoder, TransformersEncoder
+from .halves import IMAGE, fetch_half
 from .hub import BASE_NAME, LARGE_NAME
 from .placement import FIRST_INT8, INT8
 from .siglip import SiglipEncoder, fits_tower
@@ -172,7 +173,10 @@ class Backbone(Source):
         encoder = self._encoder
         min_side = MIN_SIDE if encoder.side <= 256 else round(1.5 * encoder.side)
         prepare = functools.partial(_trimmed, encoder.prepare) if self.trim else encoder.prepare
-        return network_plan(encoder, self.identity, prepare, device, precision, self.integers, min_side)
+        fetch = functools.partial(fetch_half, self.name, self.revision, IMAGE)
+        return network_plan(
+            encoder, self.identity, prepare, device, precision, self.integers, min_side, fetch
+        )
 
 
 class FirstBackbone(Backbone):

@@ -1,15 +1,31 @@
 """Finding out quickly that the hub cannot be reached. Its own client tries for over twenty seconds."""
 
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar
 
-PATIENCE = 2.5  # seconds for a connection to open; an answer may then take longer
+_patience = ContextVar(
+    "patience", default=2.0
+)  # seconds for a connection to open. An answer may take longer.
 
 
-def check_connection(url: str, patience: float = PATIENCE) -> None:
+@contextmanager
+def patiently() -> Iterator[None]:
+    """For a user who has asked for a download, perhaps on a slow network."""
+    before = _patience.set(30)
+    try:
+        yield
+    finally:
+        _patience.reset(before)
+
+
+def check_connection(url: str) -> None:
     """Raise what a request for `url` raises, or `TimeoutError`. Any answer at all is a success."""
     from huggingface_hub import constants, get_session
 
+    patience = _patience.get()
     opened = threading.Event()
     answer: Future[object] = Future()
 

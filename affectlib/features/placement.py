@@ -48,7 +48,6 @@ def ask(device: str, precision: str, integers: str | None) -> Placement:
     return placement
 
 
-def expect(device: str, precision: str, integers: str | None) -> Placement:
-    """The last answer, as long as this process has not needed torch."""
-    recalled = None if "torch" in sys.modules else recall(device, precision, integers)
-    return recalled or ask(device, precision, integers)
+def expect(device: str, precision: str, integers: str | None) -> Placement | None:
+    """The answer, if it can be had without importing torch."""
+    return (ask if "torch" in sys.modules else recall)(device, precision, integers)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MIN_SIDE = 336  # large JPEGs are decoded at a fraction of their size, down to this
 READER = f"reader 2 at {MIN_SIDE}"  # raise the number when decoding changes
-BATCH_SIZES = {"cuda": 256, "mps": 32, "cpu": 4}
+BATCH_SIZES = {"cuda": 256, "mps": 32, "cpu": 8}
 
 _loading = threading.Lock()
 
@@ -81,10 +81,17 @@ def network_plan(
     precision: str,
     integers: str | None = None,
     min_side: int = MIN_SIDE,
+    fetch: Callable[[], object] = lambda: None,
 ) -> Plan:
     """A plan that needs torch, and calls ``network.load(device, arithmetic)``, only once a picture is not cached."""
-    expected = placement.expect(device, precision, integers)
-    actual = functools.cache(lambda: placement.ask(device, precision, integers))
+
+    @functools.cache
+    def actual() -> placement.Placement:
+        if device in ("auto", "cpu"):  # any other may be a mistake, which is better told before a download
+            fetch()  # before torch is imported, so that a missing network is told at once
+        return placement.ask(device, precision, integers)
+
+    expected = placement.expect(device, precision, integers) or actual()
 
     @functools.cache  # the plan holds its network, however many others a run loads
     def runner() -> "Runner":
@@ -98,7 +105,7 @@ def network_plan(
         start=lambda pixels: runner().start(pixels),
         batch_size=BATCH_SIZES[kind],
         min_side=min_side,
-        under_way=(os.cpu_count() or 1) if kind == "cpu" else 0,
+        under_way=(os.cpu_count() or 1) // 2 if kind == "cpu" else 0,
         holds=lambda: actual() == expected,
     )
 

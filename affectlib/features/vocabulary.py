@@ -13,6 +13,11 @@ from ..emotions import EMOTIONS
 
 FOLDER = Path(__file__).parent / "vocabularies"
 AFFECT = ("actions", "expressions", "atmosphere", "threats", "pleasures", "subjects")
+# These judge a person by their looks. They count in a prediction, but no reason and no plot names them.
+LOOKS = frozenset(
+    {"an attractive woman", "an attractive man", "a seductive look", "a silly face", "a graceful pose"}
+    | {"an old person", "a homeless person", "a sick person"}
+)
 
 VERSION = 1  # of the formulas in concepts.py. Raise it when one changes; saved models are then refused.
 PRESENT = 0.85  # a phrase is present if it fits better than this share of the affect phrases

@@ -1,6 +1,6 @@
 """A model whose every prediction is a sum over named concepts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +34,8 @@ def _meanings(norms: pd.DataFrame | None, names: list[str]) -> np.ndarray:
 
 class ConceptRegressor(IntervalMixin, Regressor, BaseEstimator):
     """The logic of `affectlib.ConceptModel`, which describes it. Here `prior` is a table of norms, or None."""
+
+    _unspoken: Collection[str] = ()  # concepts that count, and are never given as a reason
 
     def __init__(
         self,
@@ -121,7 +123,8 @@ class ConceptRegressor(IntervalMixin, Regressor, BaseEstimator):
         presence = new_data(self, X)
         terms, _ = self._terms(presence.astype(float), target)
         texts = []
-        for row in np.where(presence >= CLEAR, terms, 0):
+        may_be_named = [name_of(concept) not in self._unspoken for concept in self.concepts_]
+        for row in np.where((presence >= CLEAR) & may_be_named, terms, 0):
             largest = np.argsort(-abs(row))[:top]
             shown = largest[abs(row[largest]) >= 0.005]  # smaller ones would read as 0.00
             texts.append("; ".join(f"{self.concepts_[number]} ({row[number]:+.2f})" for number in shown))

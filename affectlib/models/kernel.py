@@ -1,7 +1,7 @@
 """A kernel that learns how much each block of features matters."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import linalg, optimize
@@ -126,16 +126,26 @@ class LearnedKernel(BaseEstimator):
             rivals.append(rival)
         return rivals
 
-    def times(self, X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-        """kernel(X, landmarks) @ matrix, a slab of rows at a time."""
+    def _slabs(self, X: np.ndarray) -> Iterator[tuple[slice, list[np.ndarray]]]:
+        """A slab of rows at a time, with its distances from the landmarks by block."""
         landmarks = self._scaled(self.landmarks_)
-        product = np.empty((len(X), matrix.shape[1]), matrix.dtype)
         for start in range(0, len(X), SLAB):
             slab = slice(start, start + SLAB)
-            distances = self._distances(self._scaled(X[slab]), landmarks)
-            terms = zip(self.weights_.tolist(), self.gammas_.tolist(), distances, strict=True)
-            kernel = sum(weight * np.exp(-gamma * squared) for weight, gamma, squared in terms)
-            product[slab] = kernel @ matrix
+            yield slab, list(self._distances(self._scaled(X[slab]), landmarks))
+
+    def _of(self, distances: list[np.ndarray]) -> np.ndarray:
+        terms = zip(self.weights_.tolist(), self.gammas_.tolist(), distances, strict=True)
+        return sum(weight * np.exp(-gamma * squared) for weight, gamma, squared in terms)
+
+    def _measures_like(self, other: "LearnedKernel") -> bool:
+        names = ("rooted_", "scale_", "landmarks_")
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
+
+    def times(self, X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """kernel(X, landmarks) @ matrix."""
+        product = np.empty((len(X), matrix.shape[1]), matrix.dtype)
+        for slab, distances in self._slabs(X):
+            product[slab] = self._of(distances) @ matrix
         return product
 
     def copies_among_landmarks(self, X: np.ndarray) -> np.ndarray:
@@ -168,3 +178,15 @@ class LearnedKernel(BaseEstimator):
         if is_exact:
             return vectors[:, kept] * roots, basis
         return self.times(X, basis.astype(np.float32)), basis
+
+
+def each_times(kernels: Sequence[LearnedKernel], X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Each kernel times its own column of `matrix`. Those that were fitted with one seed share their distances."""
+    first, *others = kernels
+    if not all(first._measures_like(other) for other in others):
+        return np.hstack([kernel.times(X, matrix[:, [number]]) for number, kernel in enumerate(kernels)])
+    product = np.empty((len(X), len(kernels)), matrix.dtype)
+    for slab, distances in first._slabs(X):
+        for number, kernel in enumerate(kernels):
+            product[slab, number] = kernel._of(distances) @ matrix[:, number]
+    return product

@@ -14,7 +14,7 @@ from ..metrics import is_distribution, kl_divergence
 from .folds import Split, inner_folds
 from .inputs import Regressor, block_columns, in_target_order, new_data, training_data
 from .intervals import IntervalMixin
-from .kernel import SCALING_ROWS, LearnedKernel
+from .kernel import SCALING_ROWS, LearnedKernel, each_times
 from .linear import ridge, softmax_fit, softmax_loss, softmax_search
 from .resources import SMALL, blas_threads, thread_limit
 
@@ -194,6 +194,5 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         rows = new_data(self, X)
-        columns = [kernel.times(rows, self.coef_[:, [number]]) for number, kernel in enumerate(self.kernels_)]
-        Y = np.hstack(columns) + self.intercept_
+        Y = each_times(self.kernels_, rows, self.coef_) + self.intercept_
         return Y[:, 0] if self.flat_ else Y

@@ -101,18 +101,27 @@ class TransferRegressor(KernelRegressor):
         self.explained_ = (1 - self.residuals_.var(0) / Y.var(0)).clip(0.5)
         return self
 
+    def _remoteness(self, embeddings: np.ndarray) -> np.ndarray:
+        return distance_from(embeddings, self.mean_, self.axes_) / self.distances_[0]
+
     def remoteness(self, X: ArrayLike) -> np.ndarray:
         """Each picture's distance from the training pictures, where a typical held-out one has 1."""
-        return distance_from(self._embeddings(X), self.mean_, self.axes_) / self.distances_[0]
+        return self._remoteness(self._embeddings(X))
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
+    def _blend(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The predictions, and each picture's remoteness."""
         own = super().predict(X)
-        guesses = self.opinions.guesses(self._embeddings(X))
+        embeddings = self._embeddings(X)
+        remoteness = self._remoteness(embeddings)
+        guesses = self.opinions.guesses(embeddings)
         on_scale = self.center_ + self.slopes_ * (guesses - self.guess_centers_)
         typical, near, far = self.distances_
-        weight = np.interp(self.remoteness(X) * typical, [near, far], [0, 1 / 3])[:, None]
+        weight = np.interp(remoteness * typical, [near, far], [0, 1 / 3])[:, None]
         blended = (1 - 2 * weight) * own.reshape(len(own), -1) + weight * on_scale.sum(0)
-        return blended.reshape(own.shape)
+        return blended.reshape(own.shape), remoteness
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self._blend(X)[0]
 
     def stretched(self, predicted: np.ndarray) -> np.ndarray:
         """The middles of the intervals, (pictures, targets).
@@ -127,9 +136,9 @@ class TransferRegressor(KernelRegressor):
 
         The targets share one scale and one `study_spread`, so none gets a narrower interval than the least certain.
         """
-        predicted = self.predict(X)
+        predicted, remoteness = self._blend(X)
         columns = predicted.reshape(len(predicted), -1)
-        own = conformal_radius(self.residuals_, level).max() * self.remoteness(X).clip(1)[:, None]
+        own = conformal_radius(self.residuals_, level).max() * remoteness.clip(1)[:, None]
         between_studies = ndtri((1 + level) / 2) * self.study_spread
         radius = np.hypot(own, between_studies)
         middle = self.stretched(columns)

@@ -8,6 +8,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
+from ..features.vocabulary import LOOKS
 from .style import ACCENT, COLORS, MUTED, WARM, concept_label, plain
 
 
@@ -75,6 +76,8 @@ def contributions(
 ) -> Axes:
     """One row of `ConceptModel.contributions`: the `top` largest, and the sum of the other concepts.
 
+    Phrases that judge a person by their looks are always among the others.
+
     Examples
     --------
     >>> import pandas as pd, affectlib as al
@@ -85,7 +88,8 @@ def contributions(
     if ax is None:
         _, ax = plt.subplots(figsize=(6, 1.3 + 0.25 * top))
     present = terms[terms != 0].drop("(baseline)", errors="ignore")
-    largest = present[present.abs().nlargest(top).index]
+    named = present[~present.index.isin(LOOKS)]
+    largest = named[named.abs().nlargest(top).index]
     rest = present.sum() - largest.sum()
     colors = [ACCENT if value > 0 else WARM for value in largest]
     ax.barh([*map(plain, largest.index), "(all others)"], [*largest, rest], color=[*colors, MUTED])

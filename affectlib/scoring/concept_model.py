@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..columns import named_concepts
-from ..features.vocabulary import norms
+from ..features.vocabulary import LOOKS, norms
 from ..models.concept import ConceptRegressor
 
 
@@ -18,6 +18,8 @@ class ConceptModel(ConceptRegressor):
     the concepts' `norms`, and v is such a multiple, so a concept that training never saw still pulls the way its
     meaning suggests. X is (pictures, concepts). If Y's rows are distributions, the sums are log odds and the
     prediction is their softmax; otherwise the sums are the prediction.
+
+    `reasons` never names a built-in phrase that judges a person by their looks. `contributions` has every concept.
 
     Parameters
     ----------
@@ -46,6 +48,8 @@ class ConceptModel(ConceptRegressor):
     >>> model.contributions(X).iloc[0].round(1).abs().to_dict()
     {'cake': 2.0, 'wasp': 0.0, '(baseline)': 4.0}
     """
+
+    _unspoken = LOOKS
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,10 @@ AT_A_TIME = 20_000  # pictures whose features are in memory together
 Blocks = Recipe | Request | Iterable[Request]
 Ratings = KernelRegressor | AdaptedRegressor
 Scale = Sequence[float] | Mapping[str, Ends] | None
+
+
+def _is_shipped(model: PathLike) -> bool:
+    return isinstance(model, str) and model in SHIPPED and not os.path.isfile(model)
 
 
 def _targets(model: Ratings | KernelSoftmax | None) -> list[Any]:
@@ -135,8 +139,9 @@ class Scorer:
         emotions: KernelSoftmax | None,
         X: pd.DataFrame,
         groups: pd.Series,
+        explainer: ConceptModel | None = None,
     ) -> "Scorer":
-        """Add the explainer and the familiarity check, fitted on the features `X`, to fitted models."""
+        """Add the familiarity check, and an explainer unless one is given, both fitted on the features `X`."""
         explained = ratings or emotions
         if explained is None:
             raise ValueError("There are no ratings to learn from.")
@@ -144,7 +149,7 @@ class Scorer:
         check_recipe(recipe)
         check_names(_targets(ratings), _targets(emotions))
 
-        explainer = imitate(explained, X, groups)
+        explainer = explainer or imitate(explained, X, groups)
         block, backbone = recipe.embeddings()[0]
         familiarity = Familiarity(backbone=backbone, vocabulary=recipe.vocabulary)
         familiarity.fit(select(X, block), groups=groups)
@@ -172,8 +177,8 @@ class Scorer:
         check_adaptable(data)
         X = extract(data, self.recipe, device)
         ratings = AdaptedRegressor(self.models).fit(X, pd.DataFrame(data.ratings), data.groups)
-        adapted = self.from_models(self.recipe, data.scale, ratings, None, X, data.groups)
-        return replace(adapted, explainer=imitate(ratings, with_landmarks(X, self.models)))
+        explainer = imitate(ratings, with_landmarks(X, self.models))
+        return self.from_models(self.recipe, data.scale, ratings, None, X, data.groups, explainer)
 
     @property
     def validity(self) -> pd.DataFrame:
@@ -195,8 +200,7 @@ class Scorer:
     @classmethod
     def load(cls, path: PathLike = "base") -> "Scorer":
         """Read a model file, or one that ships in the package: ``"base"`` or ``"large"``."""
-        is_shipped = isinstance(path, str) and path in SHIPPED and not os.path.isfile(path)
-        return cls(**storage.read(SHIPPED[str(path)] if is_shipped else path))
+        return cls(**storage.read(SHIPPED[str(path)] if _is_shipped(path) else path))
 
     def _rate(self, X: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         """The columns of the means, and of their intervals."""
@@ -267,8 +271,8 @@ class Scorer:
 
 
 @functools.cache
-def _default() -> Scorer:
-    return Scorer.load(SHIPPED["base"])
+def _shipped(name: str) -> Scorer:
+    return Scorer.load(SHIPPED[name])
 
 
 def score(
@@ -291,5 +295,6 @@ def score(
     >>> bool(scores.valence.iloc[0] > scores.valence.iloc[1]), scores.valence_reasons.iloc[0][:7]
     (True, 'flowers')
     """
-    scorer = _default() if model is None else Scorer.load(model)
+    is_shipped = model is None or _is_shipped(model)
+    scorer = _shipped(str(model or "base")) if is_shipped else Scorer.load(str(model))
     return scorer.score(pictures, device, precision)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 from sklearn.base import BaseEstimator
-from sklearn.datasets import load_sample_images
 
 from ..columns import select
 
@@ -16,6 +15,8 @@ BLOCKS = 40  # the same, for those whose pixels are enlarged into squares
 
 def examples() -> list[Image.Image]:
     """Four photographs, then a thumbnail of each, and then a smaller one that is enlarged into blocks."""
+    from sklearn.datasets import load_sample_images
+
     whole = [Image.fromarray(pixels) for pixels in load_sample_images().images]
     sharp = [*whole, *(image.crop((160, 100, 480, 400)) for image in whole)]
     smooth = [ImageOps.contain(image, (SIDE, SIDE)) for image in sharp]

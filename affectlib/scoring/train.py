@@ -104,10 +104,11 @@ def train(name: str) -> Scorer:
     ratings.study_spread = _study_spread(ratings, X, oasis, others)
     emotions = KernelSoftmax(landmarks=average_landmarks(X)).fit(voted, votes, groups[votes.index])
 
-    scorer = Scorer.from_models(recipe, oasis.ends, ratings, emotions, rated, oasis.groups)
+    explainer = imitate(ratings, X, groups)
+    scorer = Scorer.from_models(recipe, oasis.ends, ratings, emotions, rated, oasis.groups, explainer)
     of_emotions = Familiarity(backbone=recipe.backbone)
     of_emotions.fit(select(voted, "embedding"), groups=groups[votes.index])
-    return replace(scorer, explainer=imitate(ratings, X, groups), emotion_familiarity=of_emotions)
+    return replace(scorer, emotion_familiarity=of_emotions)
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def unit(vectors):
     return torch.nn.functional.normalize(vectors.detach().flatten(1))
 
 
-def tiny_tokenizer():
+def tiny_tokenizer(**options):
     words = sorted({word for phrase in al.vocabulary("affect") for word in phrase.split()})
     numbers = {word: number for number, word in enumerate(["<pad>", "<unk>", *words, "<eos>"])}
     tokenizer = Tokenizer(models.WordLevel(numbers, "<unk>"))
@@ -70,16 +70,16 @@ def tiny_tokenizer():
         "$A <eos>", special_tokens=[("<eos>", numbers["<eos>"])]
     )
     return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer, pad_token="<pad>", eos_token="<eos>"
+        tokenizer_object=tokenizer, pad_token="<pad>", eos_token="<eos>", **options
     )
 
 
 def tiny_image_text(family):
-    tokenizer = tiny_tokenizer()
+    tokenizer = tiny_tokenizer(**({"model_input_names": ["input_ids"]} if family == "siglip" else {}))
     words = {"vocab_size": len(tokenizer), "max_position_embeddings": 16}
     marks = {"eos_token_id": tokenizer.eos_token_id, "bos_token_id": None, "pad_token_id": 0}
     sides = {"text_config": TINY | words | marks, "vision_config": TINY_VISION}
-    if family == "siglip":
+    if family.startswith("siglip"):
         model = transformers.SiglipModel(transformers.SiglipConfig(**sides))
         processor = transformers.SiglipImageProcessorPil(size=SQUARE)
     else:
@@ -116,7 +116,10 @@ def test_siglip_matches_transformers(photos, images, cache, name, layers):
         patches = expected.vision_model_output.hidden_states[layer]  # number 0 is the input
         mean = torch.nn.functional.layer_norm(patches, [backbone.width]).mean(1)
         np.testing.assert_allclose(al.select(X, block), backbone.width**0.5 * unit(mean), atol=1e-3)
-    np.testing.assert_allclose(al.embed_phrases(phrases, backbone), expected.text_embeds, atol=3e-4)
+    np.testing.assert_allclose(
+        al.embed_phrases(phrases, backbone, "float32"), expected.text_embeds, atol=3e-4
+    )
+    assert (al.embed_phrases(phrases, backbone) * expected.text_embeds.numpy()).sum(1).min() > 0.997
     assert backbone.logit_scale == pytest.approx(model.logit_scale.exp().item(), abs=0.01)
 
 
@@ -137,7 +140,7 @@ def test_resnet_matches_timm(photos, images, cache):
     assert al.Backbone("resnet18") == al.Backbone("timm/resnet18.a1_in1k")
 
 
-@pytest.mark.parametrize("family", ["siglip", "clip"])
+@pytest.mark.parametrize("family", ["siglip", "siglip with a mask", "clip"])
 def test_an_image_text_model_gives_phrases_the_prior_and_reasons(publish, photos, images, family, tmp_path):
     model, processor, tokenizer = tiny_image_text(family)
     publish(model, processor, tokenizer, max_shard_size="100KB")
@@ -206,7 +209,7 @@ def test_pickled_weights_are_not_read(publish, photos):
     (folder / hub.WEIGHTS).unlink()
     torch.save(model.state_dict(), folder / "pytorch_model.bin")
     with pytest.raises(
-        hub.ModelUnavailable, match="model.safetensors of the model test/tiny.*Check the name"
+        hub.ModelUnavailable, match="model.safetensors of the model test/tiny.*hf download test/tiny"
     ):
         al.extract(photos, al.Backbone("test/tiny"))
 
@@ -230,24 +233,24 @@ def test_fast_features_are_near_exact_ones_and_ignore_their_batch(images):
     pixels = np.stack([fast.prepare(image) for image in images])
     together = fast.run(pixels)
     assert (together * slow.run(pixels)).reshape(-1, 768).sum(1).min() > 0.985
-    np.testing.assert_allclose(fast.run(pixels[1:2]), together[1:2], atol=1e-5)
+    np.testing.assert_allclose(fast.run(pixels[1:2]), together[1:2], atol=1e-6)
     assert (fast.key == slow.key) == fast.key.endswith("float32")
 
 
 def test_half_precision_holds_with_the_real_weights(images):
     plan = al.SIGLIP.plan("cpu", "float32")
     pixels = plan.prepare(images[0])[None].copy()
-    half = al.SIGLIP._encoder.load(torch.device("cpu"), "float16")
+    half = al.SIGLIP._encoder.load("cpu", "float16")
     assert (half(pixels) * plan.run(pixels)).reshape(3, 768).sum(1).min() > 0.9999
 
 
 def test_tower_refuses_other_weights():
     with pytest.raises(RuntimeError, match="Unexpected key"):
-        tower.from_weights({"vision_model.other": torch.zeros(1)}, al.SIGLIP._encoder.shape, ())
+        tower.from_weights({"other": torch.zeros(1)}, lambda: tower.ImageTower(al.SIGLIP._encoder.shape, ()))
 
 
 def test_built_in_vocabularies_need_no_text_encoder(monkeypatch, cache):
-    monkeypatch.setattr(text, "_encode", None)
+    monkeypatch.setattr(text, "encoder_of", None)
     assert al.embed_phrases([p for name in BUILT_IN.names for p in al.vocabulary(name)]).shape[1] == 768
     assert len(set(al.vocabulary("places"))) == 205
     assert al.norms().index.tolist() == al.vocabulary("affect")

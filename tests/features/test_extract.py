@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -191,7 +192,7 @@ def test_each_of_many_networks_is_loaded_once():
 
         def load(self, device, arithmetic):
             loads.append(self.number)
-            return np.asarray
+            return SimpleNamespace(start=lambda rows: lambda: rows)
 
     plans = [network_plan(Counted(number), "", np.asarray, "cpu", "float32") for number in range(6)]
     for plan in plans * 2:
@@ -207,7 +208,7 @@ def test_no_thread_outlives_an_error(monkeypatch, tmp_path, fault):
         raise KeyboardInterrupt
 
     if fault == "interrupt":
-        monkeypatch.setattr("affectlib.features.extractor._compute", interrupt)
+        monkeypatch.setattr("affectlib.features.extractor._start", interrupt)
     before = set(threading.enumerate())
     with pytest.raises((PictureError, KeyboardInterrupt)) as kept:
         al.extract([tmp_path / "gone.jpg"] * 500, "lbp")

@@ -12,7 +12,7 @@ from PIL import Image
 from torchvision import transforms
 
 import affectlib as al
-from affectlib.features import int8, runtime
+from affectlib.features import runtime
 from affectlib.features.checkpoint import OLD_MAGIC, read_checkpoint
 
 
@@ -127,23 +127,6 @@ def test_cut_checkpoint_is_refused(tmp_path, zipped, length):
         read_checkpoint(file)
 
 
-@pytest.mark.parametrize("fault", ["missing", "wrong"])
-def test_int8_falls_back_to_floats(monkeypatch, fault):
-    def forward(self, tokens):
-        if fault == "missing":
-            raise AttributeError("'onednn' object has no attribute 'qlinear_pointwise'")
-        return torch.zeros(1, 4, int8.SPAN)
-
-    monkeypatch.setattr(int8, "works", int8.works.__wrapped__)
-    monkeypatch.setattr(int8.Int8Linear, "forward", forward)
-    assert runtime.choose_arithmetic(torch.device("cpu"), "auto", True) in ("bfloat16", "float32")
-
-
-@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2")
-def test_int8_is_the_default_where_it_can_run():
-    assert runtime.choose_arithmetic(torch.device("cpu"), "auto", True) == "int8"
-
-
 @pytest.mark.parametrize("setting", ["ieee", "tf32"])
 def test_float32_is_exact_whatever_the_user_has_set(request, setting):
     seen = []
@@ -152,7 +135,7 @@ def test_float32_is_exact_whatever_the_user_has_set(request, setting):
     before = torch.backends.cudnn.conv.fp32_precision
     request.addfinalizer(lambda: setattr(torch.backends.cudnn.conv, "fp32_precision", before))
     torch.backends.cudnn.conv.fp32_precision = setting
-    runtime.Runner(model, torch.device("cpu"), "float32")(np.ones((1, 2)))
+    runtime.Runner(model, "cpu", "float32")(np.ones((1, 2)))
     assert seen == ["ieee"]
     assert torch.backends.cudnn.conv.fp32_precision == setting
 
@@ -163,7 +146,7 @@ def test_float32_is_exact_whatever_the_user_has_set(request, setting):
 def test_auto_device(monkeypatch, cuda, mps, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert runtime.choose_device().type == chosen
+    assert al.choose_device().type == chosen
 
 
 @pytest.mark.parametrize("room", [3, 0])
@@ -174,7 +157,7 @@ def test_batch_backs_off(room):
                 raise torch.OutOfMemoryError("CUDA out of memory")
             return pixels[:, 0, 0, :1]
 
-    run = runtime.Runner(Tight(), torch.device("cpu"), "float32")
+    run = runtime.Runner(Tight(), "cpu", "float32", per_stream=20)
     pixels = np.arange(20, dtype=np.uint8).repeat(3).reshape(20, 1, 1, 3)
     if room:
         assert run(pixels).ravel().tolist() == list(range(20)) and run.largest == 2

@@ -292,3 +292,14 @@ def test_on_many_rows_a_wide_block_can_take_the_kernel_over(monkeypatch):
     monkeypatch.setattr("affectlib.models.kernel.LearnedKernel.rivals", lambda self: [])
     unchallenged = al.KernelSoftmax(landmarks=60).fit(X[:1500], Y[:1500])
     assert model.score(X[1500:], Y[1500:]) > unchallenged.score(X[1500:], Y[1500:]) + 0.02
+
+
+@pytest.mark.parametrize("random_state", [0, None])
+def test_each_target_is_predicted_by_its_own_kernel(random_state):
+    """With a seed the kernels share their landmarks, and without one they do not."""
+    X = np.random.default_rng(0).normal(size=(80, 3))
+    Y = np.column_stack([np.sin(3 * X[:, 0]), X[:, 1]])
+    model = al.KernelRegressor(landmarks=30, random_state=random_state).fit(X, Y)
+    for number, kernel in enumerate(model.kernels_):
+        expected = kernel.times(X, model.coef_)[:, number] + model.intercept_[number]
+        np.testing.assert_allclose(model.predict(X)[:, number], expected, atol=1e-6)

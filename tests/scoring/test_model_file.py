@@ -43,6 +43,16 @@ def test_from_pixels_to_the_recorded_scores(name, cache, tmp_path):
     assert_scores_as_recorded(name, tmp_path / "again.npz")
 
 
+def test_format_1_keeps_its_eight_bit_layers_and_float_phrases(tmp_path, cache):
+    """Their rounding depends on the processor, so no number can be recorded."""
+    al.Scorer.load(MODELS["format_1"]).save(tmp_path / "again.npz")
+    for file in (MODELS["format_1"], tmp_path / "again.npz"):
+        first = al.Scorer.load(file).recipe.backbone
+        assert first.plan("cpu", "auto").key.rpartition(", ")[2] in ("int8", "float32")
+        exact = al.embed_phrases(["a red saucer"], precision="float32")
+        np.testing.assert_array_equal(al.embed_phrases(["a red saucer"], first), exact)
+
+
 def test_format_1_still_sees_borders(tmp_path):
     """The expected score is that of release 0.1.0."""
     framed = ImageOps.expand(Image.open(al.sample_photos()["cat"]), 90, "black")
@@ -93,7 +103,7 @@ def test_the_default_recipe_is_that_of_format_1_but_for_borders():
     """Otherwise new features would not suit an old model's `predict`, nor the shipped one's."""
     for name in ("format_1", "shipped"):
         recipe = al.Scorer.load(MODELS[name]).recipe
-        assert recipe.backbone == al.Backbone(al.SIGLIP.name, trim=name == "shipped")
+        assert recipe.backbone.signature == al.Backbone(al.SIGLIP.name, trim=name == "shipped").signature
         assert dataclasses.replace(vocabulary.BUILT_IN, lists=recipe.vocabulary.lists) == recipe.vocabulary
         assert set(recipe.vocabulary.lists) <= set(vocabulary.BUILT_IN.lists)
 

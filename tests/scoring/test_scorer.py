@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 import affectlib as al
 from affectlib.__main__ import main
 from affectlib.emotions import EMOTIONS
+from affectlib.features.vocabulary import LOOKS
 
 
 @pytest.fixture(scope="module")
@@ -221,3 +222,16 @@ def test_without_scales_the_reasons_are_for_the_leading_emotion(small, study):
     scores = scorer.predict(X)
     for path, emotion in scores[list(EMOTIONS)].idxmax(axis=1).items():
         assert scores.emotion_reasons[path] == scorer.explainer.reasons(al.named_concepts(X), emotion)[path]
+
+
+def test_no_reason_judges_a_persons_looks():
+    scorer = al.Scorer.load()
+    X = al.extract(al.sample_photos()["astronaut"], scorer.blocks)
+    concepts = al.named_concepts(X)
+    terms = scorer.explainer.contributions(concepts, "arousal").iloc[0]
+    assert "an attractive woman" in terms.nlargest(4)
+    assert "attractive" not in scorer.explainer.reasons(concepts, "arousal", top=99).item()
+    bars = al.plots.contributions(terms, top=99)
+    assert not [label for label in bars.get_yticklabels() if "attractive" in label.get_text()]
+    assert sum(bar.get_width() for bar in bars.patches) == pytest.approx(terms.drop("(baseline)").sum())
+    assert set(al.vocabulary("affect")) >= LOOKS
