@@ -15,6 +15,8 @@ from PIL import Image
 import affectlib as al
 from affectlib.features import hub
 
+from .photos import make_photos
+from .recipes import Transformers
 from .timing import cold_cache, report, timed
 
 DINO = "facebook/dinov2-small"
@@ -97,16 +99,16 @@ def check_parity(folder: Path, paths: list[str], device: str = "cuda") -> None:
 
 
 def time_extraction(name: str, paths: list[str], usual_batch_size: int) -> None:
-    from .recipes import Usual
-
-    usual = Usual("cuda", usual_batch_size, min(os.cpu_count() or 1, 16))
+    workers = min(os.cpu_count() or 1, 16)
+    hub.fetch(al.SIGLIP.name, "config.json")
+    usual = Transformers(hub.fetch(al.SIGLIP.name).parent, "float16", "cuda", usual_batch_size, workers)
     usual(paths[:128])
     theirs, _ = timed(usual, paths)
     with cold_cache():
         ours, _ = timed(al.extract, paths, "embedding", "cuda")
     report(
         f"Embedding, {name}",
-        "float32 DataLoader",
+        "float16 DataLoader",
         theirs,
         ours,
         f"{len(paths) / ours:,.0f} pictures a second",
@@ -132,8 +134,6 @@ def main() -> None:
             seed_hub(Path(scratch, "hub"))
             os.environ["AFFECTLIB_CACHE"] = scratch  # random features must not pass for real ones
         import torch
-
-        from .recipes import make_photos
 
         if not torch.cuda.is_available():
             raise SystemExit("This machine has no CUDA device.")

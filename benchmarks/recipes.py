@@ -1,62 +1,120 @@
-"""What a user would otherwise run to get SigLIP 2 embeddings, and pictures to run it on."""
+"""What an informed user would otherwise run to get SigLIP 2 embeddings.
 
+Each recipe decodes JPEGs at a reduced size, as we do, and imports only what it needs, since its launch is timed.
+"""
+
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from PIL import Image
-from transformers import SiglipImageProcessor, SiglipVisionModel, logging
 
-import affectlib as al
-from affectlib.features.hub import fetch
+BATCH_SIZE = 4  # the fastest on two cores, for both libraries
 
 
-def make_photos(folder: Path, count: int, size: tuple[int, int]) -> list[str]:
-    """Distinct JPEGs: crops of the sample photographs, with a sensor's grain so that they are as slow to decode."""
-    rng = np.random.default_rng(0)
-    samples = [Image.open(path).convert("RGB") for path in al.sample_photos()]
-    folder.mkdir()
-    paths = [folder / f"{number}.jpg" for number in range(count)]
-    grain = rng.integers(-6, 7, (size[1], size[0], 1), np.int16)
-    for number, path in enumerate(paths):
-        if number < 256:
-            photo = samples[number % len(samples)]
-            box = np.multiply(photo.size * 2, [0, 0, 0.75, 0.75] + rng.uniform(0, 0.25, 4))
-            pixels = np.asarray(photo.resize(size, box=tuple(box))) + grain
-            Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(path, quality=90)
-        else:  # bytes after a JPEG's end change its hash, so that the cache cannot help
-            path.write_bytes(paths[number % 256].read_bytes() + str(number).encode())
-    return list(map(str, paths))
+def pixels_of(paths: Sequence[str], side: int) -> np.ndarray:
+    """Bytes, (pictures, 3, side, side)."""
+    arrays = []
+    for path in paths:
+        image = Image.open(path)
+        image.draft("RGB", (336, 336))
+        arrays.append(np.asarray(image.convert("RGB").resize((side, side), Image.Resampling.BILINEAR)))
+    return np.ascontiguousarray(np.stack(arrays).transpose(0, 3, 1, 2))
 
 
-class Usual:
-    """transformers' processor and model in float32, in batches from a DataLoader with `workers` processes."""
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def __init__(self, device: str, batch_size: int, workers: int) -> None:
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        fetch(al.SIGLIP.name, "config.json")
-        self.model: Any = SiglipVisionModel.from_pretrained(fetch(al.SIGLIP.name).parent)
-        self.model.to(device).eval()
-        self.processor = SiglipImageProcessor(resample=Image.Resampling.BILINEAR)
-        self.device = device
-        self.batch_size = batch_size
-        self.workers = workers
 
-    def _pixels(self, paths: list[str]) -> torch.Tensor:
-        images = [Image.open(path).convert("RGB") for path in paths]
-        return self.processor(images, return_tensors="pt").pixel_values
+def load_half(folder: str | Path, half: str, dtype: str) -> Any:
+    """transformers' "Vision" or "Text" model."""
+    import transformers
 
-    @torch.inference_mode()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return getattr(transformers, f"Siglip{half}Model").from_pretrained(folder, dtype=dtype).eval()
+
+
+class Transformers:
+    """transformers' model in `dtype`, in batches from a DataLoader with `workers` processes."""
+
+    def __init__(
+        self,
+        folder: str | Path,
+        dtype: str,
+        device: str = "cpu",
+        batch_size: int = BATCH_SIZE,
+        workers: int = 0,
+    ) -> None:
+        self.model = load_half(folder, "Vision", dtype).to(device)
+        self.side = self.model.config.image_size
+        self.options = {"batch_size": batch_size, "num_workers": workers, "pin_memory": device == "cuda"}
+
     def __call__(self, paths: Sequence[str]) -> np.ndarray:
-        loader: Any = torch.utils.data.DataLoader(
-            list(paths),  # type: ignore[arg-type]
-            self.batch_size,
-            num_workers=self.workers,
-            collate_fn=self._pixels,
-            pin_memory=self.device == "cuda",
+        import torch
+
+        loader_class: Any = torch.utils.data.DataLoader
+        loader = loader_class(
+            list(paths), collate_fn=lambda some: torch.from_numpy(pixels_of(some, self.side)), **self.options
         )
-        pooled = [self.model(batch.to(self.device, non_blocking=True)).pooler_output for batch in loader]
-        return torch.nn.functional.normalize(torch.cat(pooled)).cpu().numpy()
+        pooled = []
+        with torch.inference_mode():
+            for batch in loader:
+                pixels = batch.to(self.model.device, non_blocking=True) / 127.5 - 1
+                pooled.append(self.model(pixels.to(self.model.dtype)).pooler_output)
+        return unit(torch.cat(pooled).float().cpu().numpy())
+
+
+def _openvino() -> Any:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # or importing it reports to its makers
+    import openvino
+
+    return openvino
+
+
+def convert(model: Any, example: np.ndarray, file: Path) -> Path:
+    """Save the pooled output of a transformers model in OpenVINO's format, for batches like `example`."""
+    import torch
+
+    class Pooled(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = model
+
+        def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+            return self.model(inputs).pooler_output
+
+    openvino = _openvino()
+    converted = openvino.convert_model(
+        Pooled().eval(), example_input=torch.tensor(example), input=example.shape
+    )
+    openvino.save_model(converted, file)
+    return file
+
+
+class OpenVino:
+    """A converted model in OpenVINO's streams, and in its default arithmetic: bfloat16 where that is native."""
+
+    def __init__(self, file: str | Path) -> None:
+        openvino = _openvino()
+        settings = {"PERFORMANCE_HINT": "THROUGHPUT", "CACHE_DIR": str(Path(file).parent)}
+        compiled = openvino.Core().compile_model(str(file), "CPU", settings)
+        self.shape = list(compiled.input().shape)
+        self.queue = openvino.AsyncInferQueue(compiled)
+
+    def run(self, items: Sequence[Any], prepare: Any) -> np.ndarray:
+        """Each batch is prepared while earlier ones run. The last is filled up."""
+        size = self.shape[0]
+        rows = {}
+        self.queue.set_callback(
+            lambda done, start: rows.update({start: done.get_output_tensor().data.copy()})
+        )
+        for start in range(0, len(items), size):
+            self.queue.start_async(np.resize(prepare(items[start : start + size]), self.shape), start)
+        self.queue.wait_all()
+        return unit(np.vstack([rows[start] for start in sorted(rows)])[: len(items)])
+
+    def __call__(self, paths: Sequence[str]) -> np.ndarray:
+        return self.run(paths, lambda some: pixels_of(some, self.shape[-1]) / np.float32(127.5) - 1)
