@@ -1,8 +1,7 @@
 title: affectlib
 author: the affectlib developers
 copyright: "2027"
-only_build_toc_files: true
-exclude_patterns: [_build, ".*", affectlib, benchmarks, tests, "**/.ipynb_checkpoints"]
+exclude_patterns: [_build, ".*", affectlib, benchmarks, tests, "*.md", "*.ipynb", book/_templates, "**/.ipynb_checkpoints"]
 
 execute:
   execute_notebooks: "off"  # `make book` runs them, with papermill
@@ -11,15 +10,19 @@ parse:
   myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx-mathjax-offline]
+  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.autosummary, sphinx.ext.napoleon, sphinx-mathjax-offline]
   local_extensions:
-    extension: book
+    book.extension: .
   config:
     autodoc_member_order: bysource
     autodoc_preserve_defaults: true
     autodoc_typehints: none
+    autosummary_generate: true
+    copybutton_prompt_is_regexp: true
+    copybutton_prompt_text: '>>> |\.\.\. '
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_last_updated_fmt: null
     html_theme_options:
       home_page_in_toc: true
@@ -30,4 +33,7 @@ sphinx:
     nb_code_prompt_hide: Hide the code
     nb_merge_streams: true
     nb_output_stderr: remove
+    strip_signature_backslash: true  # or napoleon drops the underscore that ends a fitted attribute's name
+    suppress_warnings: [etoc.toctree]  # the API's entries are in autosummary's tables, not in _toc.yml
+    templates_path: [book/_templates]
     toc_object_entries_show_parents: hide

@@ -27,6 +27,12 @@ def _report(scores: "pd.DataFrame") -> str:
 
 
 def _score(args: argparse.Namespace) -> int:
+    if args.samples:
+        from .pictures.samples import sample_photos
+
+        args.pictures += list(sample_photos())
+    if not args.pictures:
+        args.refuse("name some PICTURES, or pass --samples")
     for place in args.pictures:
         if not os.path.lexists(place):
             raise FileNotFoundError(f"There is no file or folder {os.path.abspath(place)}.")
@@ -100,16 +106,17 @@ def _parser() -> Parser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     score = commands.add_parser("score", help="predict valence, arousal and emotions, with reasons")
-    score.add_argument("pictures", nargs="+", metavar="PICTURES", help="files, or folders to search in depth")
+    score.add_argument("pictures", nargs="*", metavar="PICTURES", help="files, or folders to search in depth")
     score.add_argument(
         "-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)"
     )
+    score.add_argument("--samples", action="store_true", help="score the book's eight sample photographs")
     score.add_argument("--model", help="large (slower and better), or the file of a model that you saved")
     score.add_argument("--device", default="auto", help="auto (default), cpu, cuda or mps")
     score.add_argument(
         "--precision", default="auto", choices=["auto", "float32"], help="float32 is slower and exact"
     )
-    score.set_defaults(run=_score)
+    score.set_defaults(run=_score, refuse=score.error)
 
     fetch = commands.add_parser("fetch", help="download the networks, for work without a network connection")
     fetch.add_argument(

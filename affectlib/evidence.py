@@ -95,7 +95,8 @@ def mass_function(frame: Sequence[str], masses: Mapping[str | Iterable[str], flo
 
     Examples
     --------
-    >>> mass_function(["joy", "fear"], {"joy": 0.6})
+    >>> import affectlib as al
+    >>> al.evidence.mass_function(["joy", "fear"], {"joy": 0.6})
     array([0. , 0.6, 0. , 0.4])
     """
     _check_size(len(frame))
@@ -116,7 +117,8 @@ def subset_names(frame: Sequence[str]) -> list[str]:
 
     Examples
     --------
-    >>> subset_names(["joy", "fear"])
+    >>> import affectlib as al
+    >>> al.evidence.subset_names(["joy", "fear"])
     ['nothing', 'joy', 'fear', 'joy or fear']
     """
     _check_size(len(frame))
@@ -129,7 +131,8 @@ def vacuous(hypotheses: int, shape: tuple[int, ...] = ()) -> np.ndarray:
 
     Examples
     --------
-    >>> vacuous(2)
+    >>> import affectlib as al
+    >>> al.evidence.vacuous(2)
     array([0., 0., 0., 1.])
     """
     _check_size(hypotheses, int(np.prod(shape)))
@@ -148,7 +151,8 @@ def classifier_masses(margins: ArrayLike, precisions: ArrayLike, saturation: flo
 
     Examples
     --------
-    >>> classifier_masses([[0.5, -2]], precisions=[[0.8, 0.7], [0.9, 0.6]])[:, 0]
+    >>> import affectlib as al
+    >>> al.evidence.classifier_masses([[0.5, -2]], precisions=[[0.8, 0.7], [0.9, 0.6]])[:, 0]
     array([[0. , 0.4, 0. , 0.6],
            [0. , 0.6, 0. , 0.4]])
     """
@@ -185,7 +189,8 @@ def combine(masses: ArrayLike, rule: str = "dempster") -> np.ndarray:
 
     Examples
     --------
-    >>> combine([[0, 0.6, 0, 0.4], [0, 0, 0.5, 0.5]]).round(3)
+    >>> import affectlib as al
+    >>> al.evidence.combine([[0, 0.6, 0, 0.4], [0, 0, 0.5, 0.5]]).round(3)
     array([0.   , 0.429, 0.286, 0.286])
     """
     if rule not in RULES:
@@ -208,7 +213,8 @@ def conflict(masses: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> float(conflict([[0, 0.6, 0, 0.4], [0, 0, 0.5, 0.5]]).round(3))
+    >>> import affectlib as al
+    >>> float(al.evidence.conflict([[0, 0.6, 0, 0.4], [0, 0, 0.5, 0.5]]).round(3))
     0.3
     """
     return combine(masses, "conjunctive")[..., 0]
@@ -221,7 +227,8 @@ def discount(masses: ArrayLike, rate: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> discount([0, 0.6, 0, 0.4], 0.5)
+    >>> import affectlib as al
+    >>> al.evidence.discount([0, 0.6, 0, 0.4], 0.5)
     array([0. , 0.3, 0. , 0.7])
     """
     m = _checked(masses)
@@ -239,7 +246,8 @@ def belief(masses: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> belief([0, 0.6, 0, 0.4])
+    >>> import affectlib as al
+    >>> al.evidence.belief([0, 0.6, 0, 0.4])
     array([0. , 0.6, 0. , 1. ])
     """
     m = _checked(masses).copy()
@@ -252,7 +260,8 @@ def plausibility(masses: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> plausibility([0, 0.6, 0, 0.4])
+    >>> import affectlib as al
+    >>> al.evidence.plausibility([0, 0.6, 0, 0.4])
     array([0. , 1. , 0.4, 1. ])
     """
     beliefs = belief(masses)
@@ -264,7 +273,8 @@ def singletons(values: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> singletons(plausibility([0, 0.6, 0, 0.4]))
+    >>> import affectlib as al
+    >>> al.evidence.singletons(al.evidence.plausibility([0, 0.6, 0, 0.4]))
     array([1. , 0.4])
     """
     values = np.asarray(values)
@@ -276,7 +286,8 @@ def pignistic(masses: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> pignistic([0, 0.6, 0, 0.4])
+    >>> import affectlib as al
+    >>> al.evidence.pignistic([0, 0.6, 0, 0.4])
     array([0.8, 0.2])
     """
     m = _checked(masses)

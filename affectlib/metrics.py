@@ -21,7 +21,8 @@ def is_distribution(Y: np.ndarray) -> bool:
 
     Examples
     --------
-    >>> is_distribution(np.array([[0.33, 0.33, 0.33]]))
+    >>> import numpy as np, affectlib as al
+    >>> al.metrics.is_distribution(np.array([[0.33, 0.33, 0.33]]))
     True
     """
     return bool(Y.shape[-1] > 1 and Y.min() >= 0 and np.allclose(Y.sum(-1), 1, atol=0.03))
@@ -75,7 +76,8 @@ def kl_divergence(truth: ArrayLike, predicted: ArrayLike, floor: float = KL_FLOO
 
     Examples
     --------
-    >>> kl_divergence([[1, 0]], [[0.5, 0.5]]).round(3)
+    >>> import affectlib as al
+    >>> al.metrics.kl_divergence([[1, 0]], [[0.5, 0.5]]).round(3)
     array([0.693])
     """
     p, q = _distributions(truth, predicted)
@@ -87,7 +89,8 @@ def bhattacharyya(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> bhattacharyya([[1, 0]], [[0.25, 0.75]])
+    >>> import affectlib as al
+    >>> al.metrics.bhattacharyya([[1, 0]], [[0.25, 0.75]])
     array([0.5])
     """
     p, q = _distributions(truth, predicted)
@@ -99,7 +102,8 @@ def chebyshev(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> chebyshev([[1, 0]], [[0.25, 0.75]])
+    >>> import affectlib as al
+    >>> al.metrics.chebyshev([[1, 0]], [[0.25, 0.75]])
     array([0.75])
     """
     p, q = _distributions(truth, predicted)
@@ -111,7 +115,8 @@ def cosine(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> cosine([[1, 0]], [[0.5, 0.5]]).round(3)
+    >>> import affectlib as al
+    >>> al.metrics.cosine([[1, 0]], [[0.5, 0.5]]).round(3)
     array([0.707])
     """
     p, q = _distributions(truth, predicted)
@@ -123,7 +128,8 @@ def intersection(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> intersection([[1, 0]], [[0.25, 0.75]])
+    >>> import affectlib as al
+    >>> al.metrics.intersection([[1, 0]], [[0.25, 0.75]])
     array([0.25])
     """
     return np.minimum(*_distributions(truth, predicted)).sum(-1)
@@ -134,7 +140,8 @@ def dominant_accuracy(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> dominant_accuracy([[0.5, 0.5]], [[0.6, 0.4]])
+    >>> import affectlib as al
+    >>> al.metrics.dominant_accuracy([[0.5, 0.5]], [[0.6, 0.4]])
     array([1.])
     """
     p, q = _distributions(truth, predicted)
@@ -146,7 +153,8 @@ def distribution_scores(truth: ArrayLike, predicted: ArrayLike) -> pd.Series:
 
     Examples
     --------
-    >>> distribution_scores([[1, 0], [0, 1]], [0.5, 0.5])[["KL", "accuracy"]].round(2).tolist()
+    >>> import affectlib as al
+    >>> al.metrics.distribution_scores([[1, 0], [0, 1]], [0.5, 0.5])[["KL", "accuracy"]].round(2).tolist()
     [0.69, 0.5]
     """
     metrics: dict[str, Any] = {
@@ -165,7 +173,8 @@ def rating_scores(truth: pd.DataFrame | pd.Series, predicted: ArrayLike) -> pd.S
 
     Examples
     --------
-    >>> rating_scores(pd.DataFrame({"valence": [1, 2, 3]}), [[2], [3], [4]]).round(2).to_dict()
+    >>> import pandas as pd, affectlib as al
+    >>> al.metrics.rating_scores(pd.DataFrame({"valence": [1, 2, 3]}), [[2], [3], [4]]).round(2).to_dict()
     {'valence AAD': 1.0, 'valence r': 1.0}
     """
     if isinstance(truth, pd.Series) and np.ndim(predicted) == 2:
@@ -186,7 +195,8 @@ def true_positive_rate(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
 
     Examples
     --------
-    >>> true_positive_rate([[1], [0], [0]], [[1], [1], [0]])
+    >>> import affectlib as al
+    >>> al.metrics.true_positive_rate([[1], [0], [0]], [[1], [1], [0]])
     array([0.75])
     """
     p, q = _pair(truth, predicted)
@@ -206,7 +216,8 @@ def paired_test(a: ArrayLike, b: ArrayLike = 0, test_size: float = 0.3) -> pd.Se
 
     Examples
     --------
-    >>> paired_test([0.5, 0.6, 0.7], [0.4, 0.4, 0.4]).round(2).to_dict()
+    >>> import affectlib as al
+    >>> al.metrics.paired_test([0.5, 0.6, 0.7], [0.4, 0.4, 0.4]).round(2).to_dict()
     {'mean': 0.2, 'low': -0.18, 'high': 0.58, 'p': 0.15}
     """
     a, b = same_rows(a=a, b=b)
@@ -243,7 +254,8 @@ def reliability(means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> float:
 
     Examples
     --------
-    >>> reliability([2, 4, 6], sd=[2, 2, 2], raters=[4, 4, 4])
+    >>> import affectlib as al
+    >>> al.metrics.reliability([2, 4, 6], sd=[2, 2, 2], raters=[4, 4, 4])
     0.75
     """
     means, sd, raters = _per_picture(means, sd, raters)
@@ -256,7 +268,8 @@ def raters_worth(r: float, means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -
 
     Examples
     --------
-    >>> round(raters_worth(0.75, [2, 4, 6], sd=[2, 2, 2], raters=[4, 4, 4]), 1)
+    >>> import affectlib as al
+    >>> round(al.metrics.raters_worth(0.75, [2, 4, 6], sd=[2, 2, 2], raters=[4, 4, 4]), 1)
     4.0
     """
     means, sd, raters = _per_picture(means, sd, raters)

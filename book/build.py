@@ -14,9 +14,10 @@ import affectlib as al
 from affectlib.datasets.catalog import DatasetUnavailable
 from affectlib.features.hub import ModelUnavailable
 
-from . import chapters, prose, runs, stored
+from . import chapters, colab, prose, repository, runs, stored
 
 SOURCE = chapters.ROOT / "_build" / "source"
+COLAB = chapters.ROOT / "_build" / "colab" / "notebooks"
 JUPYTER_BOOK = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]  # on Windows too
 
 
@@ -66,9 +67,9 @@ def choose_run(script: Path, check: bool) -> tuple[runs.Run, list[str]]:
 
 
 def _copy_pages() -> None:
-    for stale in ("source", "html", ".doctrees"):
+    for stale in ("source", "html", "colab", ".doctrees"):
         shutil.rmtree(SOURCE.parent / stale, ignore_errors=True)
-    shutil.copytree(chapters.ROOT / "book", SOURCE / "book")
+    shutil.copytree(chapters.ROOT / "book", SOURCE / "book", ignore=shutil.ignore_patterns("entries"))
     (SOURCE / "notebooks").mkdir()
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(chapters.ROOT / name, SOURCE)
@@ -80,6 +81,7 @@ def main() -> None:
     parser.add_argument("--publish", action="store_true", help="leave out the galleries of research pictures")
     args = parser.parse_args()
 
+    address = repository.address(chapters.ROOT)
     _copy_pages()
     figures = stored.figures()
     complaints = []
@@ -96,6 +98,10 @@ def main() -> None:
         if args.publish:
             run = run.without_galleries()
         nbformat.write(run.under(chapters.latest(script)), SOURCE / "notebooks" / f"{script.stem}.ipynb")
+        if address is not None:
+            shared = colab.standalone(run.without_galleries().under(chapters.latest(script)), address)
+            COLAB.mkdir(parents=True, exist_ok=True)
+            nbformat.write(shared, COLAB / f"{script.stem}.ipynb")
     for page in (SOURCE / "book").glob("*.md"):
         page.write_text(prose.fill(page.read_text("utf-8"), figures), "utf-8")
 

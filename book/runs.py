@@ -26,6 +26,10 @@ KERNEL: dict[str, Any] = {
 }
 FOLDED = {"hide-input", "remove-cell"}  # what the site folds or drops, JupyterLab folds
 SPENT_BAR = {"text/plain": ""}  # what a progress bar leaves
+LEFT_OUT = (
+    "This figure shows research pictures, which may not be republished. Run the chapter with them to see it."
+)
+GALLERY_NOTE = {"text/markdown": f"*{LEFT_OUT}*", "text/plain": LEFT_OUT}
 WIDGET = "application/vnd.jupyter.widget-view+json"
 WIDGET_ALT = (
     "A still of the widget: a menu of pictures, an upload button, a box for concepts, and the scores."
@@ -63,11 +67,12 @@ class Run:
         return notebook
 
     def without_galleries(self) -> "Run":
-        """Without the outputs of cells tagged ``local-only``, which show pictures from a research set."""
+        """Without the outputs of cells tagged ``local-only``: research pictures, for which a note stands, and paths."""
         run = copy.deepcopy(self)
         for cell in run.notebook.cells:
             if "local-only" in chapters.tags(cell):
-                cell.outputs = []
+                is_gallery = "chapter.show(" in cell.source
+                cell.outputs = [new_output("display_data", GALLERY_NOTE)] if is_gallery else []
         return run
 
     def strays(self, stored: "Run") -> list[str]:

@@ -9,13 +9,14 @@
 # %% [markdown]
 # # Score a photograph
 #
-# How will people feel when they see a picture, and why? Two lines give the answer for a photograph of a flower.
+# How will people feel when they see a picture, and why? One call gives the answer for a photograph of a flower.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses sample photographs or your own, and needs no research set. The first run downloads an image network of 1.5 GB. No picture ever leaves your machine.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses sample photographs or your own, and needs no research set. The first run downloads an image network of 0.4 GB, and the first phrase that you type into the widget a text network of 1.2 GB. No picture ever leaves your machine.
 
 # %%
 import affectlib as al
 
+al.chapter.start()  # the book's style for tables and figures
 al.score(al.sample_photos()["flower"]).round(2).set_axis(["flower"]).T
 
 # %% [markdown]
@@ -40,8 +41,6 @@ from PIL import Image
 
 from affectlib import chapter, plots
 
-chapter.start()
-
 # %% [markdown]
 # `al.score` takes files or folders and returns a table with a row per picture. A file that cannot be read does not stop it: the file keeps its row, with the reason in the column `error`.
 
@@ -64,8 +63,8 @@ titles = [
     + row.valence_reasons.split(";")[0]
     for row in shown.head(4).itertuples()
 ]
-plots.photos(shown.index[:4], titles)
-plt.suptitle("From pixels alone: how pleasant, how stirring, and the main reason")
+plots.photos(shown.index[:4], titles, columns=2)
+plt.suptitle("From pixels alone: how pleasant,\nhow stirring, and the main reason")
 chapter.show(
     "Photographs, each under its predicted valence and arousal and the concept that moves its valence most.",
     photo=True,
@@ -125,13 +124,13 @@ chapter.show("Stacked bars of the eight predicted emotions for each picture.")
 #
 # ## The reasons
 #
-# Behind the scores stands a vocabulary of about 300 plain phrases, such as "a hot drink", "storm clouds" and "a smiling face". The network measures how well each phrase fits the picture, and a small model turns the phrases that fit into points of valence and arousal:
+# Behind the scores stands a vocabulary of about 300 plain phrases, such as "a hot drink", "a sunset" and "a smiling face". The network measures how well each phrase fits the picture, and a small model turns the phrases that fit into points of valence and arousal:
 #
 # $$
-# \text{score} \approx \text{baseline} + \sum_{\text{present concepts}} \text{contribution}. \qquad (1.1)
+# \begin{aligned} \text{score} \approx {} & \text{baseline} \\ & + \textstyle\sum \text{contributions}. \end{aligned} \qquad (1.1)
 # $$
 #
-# Suppose the baseline is 4.0, "flowers" adds 1.0 and "rain" takes away 0.2. Then the picture gets 4.8, and "a gun", which is not in the picture, has no part in it. The table lists the three largest terms of Equation 1.1.
+# Suppose the baseline is 4.0, "flowers" adds 1.0 and "rain" takes away 0.2. Then the picture gets 4.8, and "a gun", which is not in the picture, has no part in it. The table lists the three largest terms of Equation 1.1, apart from any that would judge a person's looks.
 
 # %%
 scores[["valence_reasons", "arousal_reasons"]]
@@ -162,7 +161,7 @@ odd[["valence", "arousal", "unfamiliar"]]
 #
 # ## Where this comes from
 #
-# The rest of the book builds this tool from the ground up. It follows [two papers](../book/references.md). The *concept paper* (Ali et al., 2017) argues that emotion depends on what a picture shows, its objects and places. The *evidence paper* (Liu et al., 2011) combines many weak hints from color, texture and line. Neither paper offers a tool like this one. We implement both in full, check their claims on real ratings, and then go past them. The [results page](../book/results.md) says which claims held.
+# The rest of the book builds this tool from the ground up. It follows [two papers](../book/references.md). The *concept paper* ([Ali et al., 2017](../book/references.md#ali-et-al-2017)) argues that emotion depends on what a picture shows, its objects and places. The *evidence paper* ([Liu et al., 2011](../book/references.md#liu-et-al-2011)) combines many weak hints from color, texture and line. Neither paper offers a tool like this one. We implement both in full, check their claims on real ratings, and then go past them. The [results page](../book/results.md) says which claims held.
 #
 # ## Takeaways
 #
@@ -218,8 +217,8 @@ odd[["valence", "arousal", "unfamiliar"]]
 # It prints:
 #
 # ```text
-# 5.3: flowers (+0.44); warm golden light (+0.22); vivid colors (+0.16)
-# 4.8: flowers (+0.36); soft gentle light (+0.11); pastel colors (+0.07)
+# 5.3: flowers (+0.42); warm golden light (+0.23); vivid colors (+0.17)
+# 4.8: flowers (+0.33); soft gentle light (+0.11); pastel colors (+0.08)
 # ```
 #
 # It falls by about half a point, because "flowers" stays while the reasons that speak of warm, vivid color go.

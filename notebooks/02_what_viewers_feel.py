@@ -13,7 +13,7 @@
 #
 # **You will learn** the two ways in which emotion is rated, how much raters disagree, six ways to score a predicted distribution, and the two numbers between which every honest result lies: the trivial baseline and the noise ceiling.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses OASIS's ratings, which are built in, and Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's ratings, which are built in, and Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "flickr_ldl"  # a set with votes; try "emotion6" or "abstract"
@@ -45,7 +45,7 @@ marks = {name: metrics.distribution_scores(truth, q) for name, q in guesses.item
 pd.DataFrame(marks).T
 
 # %% [markdown]
-# The first column is the Kullback-Leibler divergence and the second is the Bhattacharyya coefficient, the two measures of the concept paper (Ali et al., 2017, section 6):
+# The first column is the Kullback-Leibler divergence and the second is the Bhattacharyya coefficient, the two measures of the concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 6):
 #
 # $$
 # \mathrm{KL}(p, q) = \sum_k p_k \ln \frac{p_k}{q_k}, \qquad (2.1)
@@ -61,7 +61,7 @@ pd.DataFrame(marks).T
 #
 # ## Real votes
 #
-# A `Dataset` holds the pictures' paths and their ratings, in tables that share one index. In Flickr-LDL, eleven people voted on each photograph. We have the first 1,050 of its 11,150 pictures, which show only a few topics.
+# A `Dataset` holds the pictures' paths and their ratings, in tables that share one index. In Flickr-LDL ([Yang et al., 2017](../book/references.md#yang-et-al-2017)), eleven people voted on each photograph. We have the first 1,050 of its 11,150 pictures, which show only a few topics.
 
 # %%
 votes = data.emotions
@@ -91,7 +91,7 @@ chapter.show("A histogram of the top emotion's share of each picture's votes.")
 # %% [markdown]
 # On average the top emotion gets 56%<!--top_share--> of a picture's votes. Only 1%<!--unanimous--> of the pictures are unanimous, and in 40%<!--no_majority--> no emotion has a majority at all. Disagreement is the normal case. That is why the concept paper predicts distributions, and why we do.
 #
-# Where two emotions tie for the top, accuracy needs a rule. We let the first column win. On Emotion6 this rule gives exactly the class sizes in the paper's Table 2, so it is very likely the authors' rule too.
+# Where two emotions tie for the top, accuracy needs a rule. We let the first column win. On Emotion6 ([Peng et al., 2015](../book/references.md#peng-et-al-2015)) this rule gives exactly the class sizes in the paper's Table 2, so it is very likely the authors' rule too.
 #
 # ## The floor and the ceiling
 #
@@ -115,7 +115,7 @@ oracle.to_frame("knows the truth").T
 #
 # ## Valence and arousal
 #
-# The second tradition does not name emotions. It asks for two ratings: how pleasant the picture is (*valence*) and how intense (*arousal*). In OASIS, about a hundred people gave each rating on a scale from 1 to 7.
+# The second tradition does not name emotions. It asks for two ratings: how pleasant the picture is (*valence*) and how intense (*arousal*). In OASIS ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)), about a hundred people gave each rating on a scale from 1 to 7.
 
 # %%
 plots.circumplex(rated.valence_arousal, rated.scale)
@@ -172,8 +172,8 @@ print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max(
 # ```python
 # pairs = votes.corr().stack()
 # pairs = pairs[[first < second for first, second in pairs.index]]
-# print("together:", pairs.idxmax(), f"{pairs.max():.2f}")
-# print("apart:", pairs.idxmin(), f"{pairs.min():.2f}")
+# print("together:", " and ".join(pairs.idxmax()), f"{pairs.max():.2f}")
+# print("apart:", " and ".join(pairs.idxmin()), f"{pairs.min():.2f}")
 # ```
 #
 # It prints:

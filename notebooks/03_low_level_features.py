@@ -11,11 +11,11 @@
 #
 # What can be measured in a picture without knowing what it shows?
 #
-# Painters have long held that warm colors excite, that diagonals move and that horizontals rest. Before neural networks, such rules were the only way from pixels to emotion, and both of our papers use them. The evidence paper (Liu et al., 2011, section 2) has ten *sources*. The concept paper (Ali et al., 2017, section 4.2) has one vector of 628 values.
+# Painters have long held that warm colors excite, that diagonals move and that horizontals rest. Before neural networks, such rules were the only way from pixels to emotion, and both of our papers use them. The evidence paper ([Liu et al., 2011](../book/references.md#liu-et-al-2011), section 2) has ten *sources*. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 4.2) has one vector of 628 values.
 #
 # **You will learn** what each descriptor measures, what it looks like on a photograph, and where it breaks.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses the sample photographs, and needs no research set and no network.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses the sample photographs, and needs no research set and no network.
 
 # %% tags=["parameters"]
 photos = ["flower", "temple", "rocket", "bricks"]  # any of al.sample_photos()
@@ -72,7 +72,7 @@ chapter.show("Stacked bars of color temperature for each photograph.")
 # The paper gives no formula, and it matters which wheel is meant. Itten's is the painters' wheel, on which red faces green, yellow faces violet and blue faces orange. On the HSV wheel of computer graphics, red faces cyan. We convert to the painters' wheel, take the peaks of the hue histogram as $M$ corners at angles $\varphi_j$ with gaps $g_j$ between them (as shares of the circle), and define
 #
 # $$
-# \begin{aligned} \text{harmony} = {} & \Bigl(1 - \Bigl\lVert \tfrac{1}{M} \textstyle\sum_j (\cos\varphi_j, \sin\varphi_j) \Bigr\rVert\Bigr) \\ & \times \Bigl(1 - \frac{\sum_j \lvert g_j - 1/M \rvert}{2 - 2/M}\Bigr). \end{aligned} \qquad (3.2)
+# \begin{aligned} & \text{harmony} \\ & = \Bigl(1 - \Bigl\lVert \tfrac{1}{M} \textstyle\sum_j (\cos\varphi_j, \sin\varphi_j) \Bigr\rVert\Bigr) \\ & \times \Bigl(1 - \frac{\sum_j \lvert g_j - 1/M \rvert}{2 - 2/M}\Bigr). \end{aligned} \qquad (3.2)
 # $$
 #
 # The first factor is 1 if the polygon is centered, and the second is 1 if it is regular. Red and green are 180° apart, so both factors are 1. Red and orange are 60° apart: the mean of their arrows has length 0.87 and the gaps are 1/6 and 5/6, so Equation 3.2 gives 0.13 × 0.33 = 0.04.

@@ -11,11 +11,11 @@
 #
 # How do we turn "what the picture shows" into numbers?
 #
-# A rose and a wound can have the same colors. The concept paper (Ali et al., 2017) starts from that observation: what we feel depends on *what* we see. It describes each picture by *high-level concepts*, the objects in it and the place where it was taken, as recognized by networks that were trained for other purposes.
+# A rose and a wound can have the same colors. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017)) starts from that observation: what we feel depends on *what* we see. It describes each picture by *high-level concepts*, the objects in it and the place where it was taken, as recognized by networks that were trained for other purposes.
 #
 # **You will learn** how a classifier and an image-text model each give concept probabilities, how to compute them for a whole data set on whatever hardware you have, and how these networks fail.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It downloads two networks (1.6 GB) and uses Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. The prose describes the stored run, on the real set.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It downloads two networks (1.6 GB in all) and uses Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. The prose describes the stored run, on the real set.
 
 # %% tags=["parameters", "needs-pictures"]
 dataset = "flickr_ldl"  # any set with pictures
@@ -105,7 +105,7 @@ print("Same as the places block:", same)
 #
 # ## A whole data set
 #
-# With `device="auto"`, the networks run on an NVIDIA GPU if there is one, else on Apple's GPU, else on the CPU. The code is the same. Pictures go through in batches, and the next ones are decoded while the network works. A thousand pictures take a few minutes on a two-core CPU and a few seconds on a GPU; [A million pictures](13_a_million_pictures.ipynb) has the measurements.
+# With `device="auto"`, the networks run on an NVIDIA GPU if there is one, else on Apple's GPU, else on the CPU. The code is the same. Pictures go through in batches, and the next ones are decoded while the network works. A thousand pictures take a minute or two on a two-core CPU and a few seconds on a GPU; [A million pictures](13_a_million_pictures.ipynb) has the measurements.
 
 # %%
 H = al.extract(data.paths, ["objects", "places"], device)

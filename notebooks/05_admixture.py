@@ -11,11 +11,11 @@
 #
 # Which objects and places go with which emotions?
 #
-# We have two descriptions of every picture: the concepts that a network sees in it, and the emotions that viewers felt. The concept paper (Ali et al., 2017, section 5) links them with a model borrowed from text analysis, where a document's words are explained as a mixture of topics. Here the concepts are the words and the emotions are the topics.
+# We have two descriptions of every picture: the concepts that a network sees in it, and the emotions that viewers felt. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 5) links them with a model borrowed from text analysis, where a document's words are explained as a mixture of topics. Here the concepts are the words and the emotions are the topics.
 #
 # **You will learn** how the model becomes a small quadratic program, how to read its heat maps, how this book judges a paper's claims, and how Bayes' rule makes the model predict.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. The prose describes the stored run, on the real set.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. The prose describes the stored run, on the real set.
 
 # %% tags=["parameters", "needs-pictures"]
 dataset = "flickr_ldl"  # "emotion6", with its pictures, is the paper's own experiment
@@ -71,7 +71,7 @@ pd.DataFrame(P.value, ["joy", "fear"], ["daisy", "alley"])
 #
 # ## Real pictures
 #
-# The paper used Emotion6. The stored run uses Flickr-LDL, which has eight emotions where Emotion6 has seven, so compare the kind of result and not its details.
+# The paper used Emotion6 ([Peng et al., 2015](../book/references.md#peng-et-al-2015)). The stored run uses Flickr-LDL ([Yang et al., 2017](../book/references.md#yang-et-al-2017)), which has eight emotions where Emotion6 has seven, so compare the kind of result and not its details.
 
 # %%
 X = chapter.features(data, ["objects", "places"], device)
@@ -99,7 +99,7 @@ for name, model in models.items():
 # %% tags=["hide-input"]
 # Draw the profiles over places.
 plots.heat_map(models["places"].profiles_)
-plt.title(f"Each emotion's ten most probable places ({data.name})")
+plt.suptitle(f"Each emotion's ten most\nprobable places ({data.name})")
 chapter.show("A heat map of places against emotions. Darker cells are more probable.")
 
 # %% [markdown]
@@ -110,7 +110,7 @@ chapter.show("A heat map of places against emotions. Darker cells are more proba
 # %% tags=["hide-input"]
 # Draw the profiles over objects.
 plots.heat_map(models["objects"].profiles_)
-plt.title(f"Each emotion's ten most probable objects ({data.name})")
+plt.suptitle(f"Each emotion's ten most\nprobable objects ({data.name})")
 chapter.show("A heat map of objects against emotions. Darker cells are more probable.")
 
 # %% [markdown]
@@ -123,7 +123,7 @@ plt.suptitle(f"Each emotion's five most probable places ({data.name})")
 chapter.show("For each emotion, bars for its five most probable places.")
 
 # %% [markdown]
-# Some emotions lean on one place: *sky*<!--peak_place--> alone is 40%<!--peak--> of the profile of *awe*<!--peak_emotion-->. Others have many routes, and the leading place of *contentment*<!--flat_emotion--> has only 6%<!--flat-->.
+# Some emotions lean on one place: *sky*<!--peak_place--> alone is 39%<!--peak--> of the profile of *awe*<!--peak_emotion-->. Others have many routes, and the leading place of *contentment*<!--flat_emotion--> has only 7%<!--flat-->.
 #
 # ## How we judge a claim
 #
@@ -232,7 +232,7 @@ print("Verdict:", chapter.overall(repeatable.verdict))
 repeatable
 
 # %% [markdown]
-# Two halves share 59%<!--places_shared--> of their top places and 29%<!--objects_shared--> of their top objects, which is 14<!--places_effect--> and 15<!--objects_effect--> points more than chance gives. So the claim that the model finds associations *holds*<!--stable_verdict-->, though much of a map would change with the sample.
+# Two halves share 60%<!--places_shared--> of their top places and 29%<!--objects_shared--> of their top objects, which is 15<!--places_effect--> and 14<!--objects_effect--> points more than chance gives. So the claim that the model finds associations *holds*<!--stable_verdict-->, though much of a map would change with the sample.
 #
 # Which entries can be trusted? We draw the pictures again with replacement, refit, and count how often each of an emotion's top ten stays there. We call a concept *stable* if it stays in 80% of these bootstrap samples.
 
@@ -244,10 +244,10 @@ for name, model in models.items():
     top_ten = (-model.profiles_.to_numpy()).argsort()[:, :10]
     stays[name] = np.take_along_axis(in_top_ten, top_ten, axis=1)
 stable = pd.DataFrame({name: (s >= 0.8).mean(axis=0) for name, s in stays.items()})
-stable.set_axis(pd.RangeIndex(1, 11, name="share that is stable, by rank")).T
+stable.set_axis(pd.RangeIndex(1, 11, name="rank")).add_prefix("stable ")
 
 # %% [markdown]
-# An emotion's first concept is nearly always stable and its tenth hardly ever. In all, 59%<!--stable_places--> of the top places and 32%<!--stable_objects--> of the top objects are. Trust the darkest cells of a heat map, and treat the pale ones as anecdotes.
+# An emotion's first concept is nearly always stable and its tenth hardly ever. In all, 60%<!--stable_places--> of the top places and 36%<!--stable_objects--> of the top objects are. Trust the darkest cells of a heat map, and treat the pale ones as anecdotes.
 #
 # ## Can it predict?
 #
@@ -288,7 +288,7 @@ for name, H in blocks.items():
 dots = {", ".join(key): table.Bhattacharyya for key, table in scores.items()}
 dots["baseline"] = baseline.Bhattacharyya
 plots.compare(pd.DataFrame(dots), "Bhattacharyya (higher is better)", "baseline")
-plt.suptitle(f"The inverted model ({data.name}; a dot per fold, a bar at the mean)")
+plt.suptitle(f"The inverted model ({data.name})")
 chapter.show(
     "Bhattacharyya coefficients of twelve versions of the model and the baseline."
 )
@@ -323,7 +323,7 @@ print("Verdict:", inverse_verdict)
 # %% [markdown]
 # The nearest mixture fails, just as the paper says. A real picture shows one or two places, while every mixture of profiles is spread over dozens. The mixture nearest to such a spike uses only a few profiles, and its zeros ruin the KL.
 #
-# But that is the inverse's fault and not the model's. With the same profiles over places and no filter, Bayes' rule reaches a KL of 0.634<!--bayes_kl--> against the baseline's 0.765<!--baseline_kl-->, and a Bhattacharyya coefficient of 0.788<!--bayes_bc--> against 0.740<!--baseline_bc-->. Only the filter at a probability of 0.1, which throws the fainter concepts away, spoils its KL. As a statement about the model, the claim *does not hold*<!--inverse_verdict-->. The paper is still right to move on, since [kernel regression](06_hybrid_svr.ipynb) can do much better.
+# But that is the inverse's fault and not the model's. With the same profiles over places and no filter, Bayes' rule reaches a KL of 0.635<!--bayes_kl--> against the baseline's 0.765<!--baseline_kl--> (a difference of −0.130<!--inverse_mean-->, from −0.150<!--inverse_low--> to −0.110<!--inverse_high-->), and a Bhattacharyya coefficient of 0.788<!--bayes_bc--> against 0.740<!--baseline_bc-->. Only the filter at a probability of 0.1, which throws the fainter concepts away, spoils its KL. As a statement about the model, the claim *does not hold*<!--inverse_verdict-->. The paper is still right to move on, since [kernel regression](06_hybrid_svr.ipynb) can do much better.
 #
 # ## Takeaways
 #
@@ -386,12 +386,12 @@ print("Verdict:", inverse_verdict)
 # ```text
 # amusement: something funny, a silly face, a monster
 # awe: a temple or church, a peaceful scene, a majestic scene
-# contentment: a car, a proud look, a chaotic scene
+# contentment: a car, a proud look, a work of art
 # excitement: a cheerful scene, people dancing, a group of people
 # anger: a disgusted face, an angry face, a silly face
 # disgust: a dead animal, a monster, bared teeth
-# fear: a hidden face, darkness, a frightened face
-# sadness: a suffering child, a baby, a tired face
+# fear: darkness, a hidden face, a frightened face
+# sadness: a suffering child, a tired face, a baby
 # ```
 #
 # Mostly they are, because a picture of a person can now be described as one and need not pass for a bar or a wig.

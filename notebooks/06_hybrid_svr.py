@@ -11,11 +11,11 @@
 #
 # Does each emotion need its own features?
 #
-# The [admixture model](05_admixture.ipynb) is linear. The concept paper (Ali et al., 2017, section 6) turns to support vector regression, one regressor per emotion, and adds an idea of its own: disgust may depend on objects and awe on places, so let each emotion choose its features. It calls the result the *hybrid model*.
+# The [admixture model](05_admixture.ipynb) is linear. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 6) turns to support vector regression, one regressor per emotion, and adds an idea of its own: disgust may depend on objects and awe on places, so let each emotion choose its features. It calls the result the *hybrid model*.
 #
 # **You will learn** how support vector regression works, how the hybrid is built from it, which of the paper's claims carry over to other data, and how two settings that the paper hardly mentions can decide a results table.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses Flickr-LDL, Emotion6 and ArtPhoto, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl emotion6 artphoto` in a cell. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses Flickr-LDL, Emotion6 and ArtPhoto, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl emotion6 artphoto` in a cell. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "flickr_ldl"  # "emotion6", with its pictures, is the paper's own experiment
@@ -118,7 +118,7 @@ for subset in subsets:
     searches[subset] = search.fit(al.select(sample, *subset), share)
 best = max(subsets, key=lambda subset: searches[subset].best_score_)
 by_hand = searches[best].predict(al.select(sample, *best))
-print(share.name, "chooses", best, searches[best].best_params_)
+print(share.name, "chooses", " + ".join(best), "with", searches[best].best_params_)
 
 # %%
 LITERAL = {"scale": ["low_level", "handcrafted"], "equal_blocks": False, "floor": 0}
@@ -180,7 +180,7 @@ for ax, setting in zip(axes, ("defaults", "literal"), strict=True):
     dots = scores.Bhattacharyya[setting].unstack(0)[methods]
     plots.compare(dots, "Bhattacharyya (higher is better)", "baseline", ax)
     ax.set_title(setting)
-figure.suptitle(f"Each subset and the hybrid ({data.name}; a dot per split)")
+figure.suptitle(f"Each subset and the hybrid ({data.name})")
 chapter.show("Scores of each subset, the hybrid and the baseline under two settings.")
 
 # %% [markdown]
@@ -209,7 +209,9 @@ def judge(method, rivals, claimed):
 
 
 # %% [markdown]
-# **Concepts beat low-level features.** The sizes are the differences between those two rows of the paper's Table 3.
+# ### Concepts beat low-level features
+#
+# The sizes are the differences between those two rows of the paper's Table 3.
 
 # %%
 concepts = " + ".join(name for name in blocks if name != low)
@@ -220,7 +222,7 @@ over_low_level
 # %% [markdown]
 # By the Bhattacharyya coefficient the claim *holds*<!--concept_verdict--> in every setting. By KL and accuracy the concepts also lead clearly in three settings. Under the literal ones, the zeros make KL too noisy to tell, and the lead in accuracy falls short of the paper's. So those two verdicts are *inconclusive*<!--concept_kl_verdict--> and *inconclusive*<!--concept_accuracy_verdict-->.
 #
-# **The hybrid beats every single subset.**
+# ### The hybrid beats every single subset
 
 # %%
 names = [" + ".join(subset) for subset in subsets]
@@ -231,7 +233,9 @@ over_subsets
 # %% [markdown]
 # The hybrid sits among the best subsets, not beyond them. By the Bhattacharyya coefficient, every interval ends below the paper's gain, so the claim *does not hold*<!--hybrid_verdict-->. It *does not hold*<!--hybrid_accuracy_verdict--> by accuracy either. Both verdicts are near an edge, where another processor can tip a row. By KL it is *inconclusive*<!--hybrid_kl_verdict-->: with a wide $\varepsilon$ there is a small gain. Note too that our places come from a much newer network than our objects, which may leave the emotions less to choose between than the paper's had.
 #
-# **Concepts and low-level features together classify best.** The paper concludes this without a size. Its own Table 3 does not show it: all three blocks get 42.0% there, and the concepts alone 49.8%.
+# ### Concepts and low-level features together classify best
+#
+# The paper concludes this without a size. Its own Table 3 does not show it: all three blocks get 42.0% there, and the concepts alone 49.8%.
 
 # %%
 together = judge(" + ".join(blocks), [concepts], {"accuracy": None})
@@ -314,7 +318,7 @@ chapter.show("KL against the least share allowed, for two hybrids and the baseli
 #
 # ## The paper's data
 #
-# Emotion6 has a fixed split of 1,386 training and 594 test pictures. The stored run did not have its pictures. It uses the real ratings with two feature files computed by others, CLIP embeddings and 168 handcrafted values, so it tests the learner and not our extractors. First we check the labels against the paper's Table 2.
+# Emotion6 ([Peng et al., 2015](../book/references.md#peng-et-al-2015)) has a fixed split of 1,386 training and 594 test pictures. The stored run did not have its pictures. It uses the real ratings with two feature files computed by others, CLIP embeddings and 168 handcrafted values, so it tests the learner and not our extractors. First we check the labels against the paper's Table 2.
 
 # %%
 TABLE_2 = {"anger": 31, "disgust": 245, "fear": 329, "joy": 638}
@@ -340,7 +344,7 @@ on_paper = pd.DataFrame(on_paper).T[scores.columns]
 on_paper
 
 # %% [markdown]
-# The paper prints 0.493, 0.839 and 52.0%. With CLIP's features its learner reaches 0.264<!--paper_kl-->, 0.908<!--paper_bc--> and 67.3%<!--paper_accuracy--> under our defaults. Clipping costs here too, with a KL of 0.384<!--paper_literal_kl-->, but that is still well under the baseline's 0.606<!--paper_baseline_kl-->.
+# Table 2 *holds*<!--sizes_verdict-->. The paper prints 0.493, 0.839 and 52.0%, which *could not be tested* without the pictures. With CLIP's features its learner reaches 0.264<!--paper_kl-->, 0.908<!--paper_bc--> and 67.3%<!--paper_accuracy--> under our defaults. Clipping costs here too, with a KL of 0.384<!--paper_literal_kl-->, but that is still well under the baseline's 0.606<!--paper_baseline_kl-->.
 #
 # ## Are divided audiences harder?
 #
@@ -376,14 +380,14 @@ divided["in all settings"] = words.nunique(axis=1) == 1
 found = divided.verdict.unique()
 entropy_verdict = found[0] if len(found) == 1 else "depends on the measure"
 print("Verdict:", entropy_verdict)
-divided
+divided.round(3).astype(object).fillna("")
 
 # %% [markdown]
 # The answer *depends on the measure*<!--entropy_verdict-->. The top emotion is missed more often when viewers disagree (+0.17<!--label_rho-->), as it must be near a tie, while KL *falls* (−0.18<!--kl_rho-->), because a vague prediction suits a divided audience. The baseline shows both signs too, so they tell us about the measures and not about the SVR. What does belong to the model is in the last row: its lead over the baseline shrinks as entropy grows (+0.27<!--lead_rho-->). In that sense the paper is right.
 #
 # ## One label per picture
 #
-# In ArtPhoto each photograph has a single emotion, the one that its photographer meant to evoke. The paper (section 6.1) trains a classifier for each emotion against all the others, repeats the positive examples until the sides are equal, and chooses subsets by *average true positive rate*: the mean of the recall on positives and on negatives, which is 0.5 for any guess.
+# In ArtPhoto ([Machajdik and Hanbury, 2010](../book/references.md#machajdik-and-hanbury-2010)) each photograph has a single emotion, the one that its photographer meant to evoke. The paper (section 6.1) trains a classifier for each emotion against all the others, repeats the positive examples until the sides are equal, and chooses subsets by *average true positive rate*: the mean of the recall on positives and on negatives, which is 0.5 for any guess.
 #
 # `al.HybridSVC` weights the positives, which is the same as repeating them, and does so inside each fold. Repeating them before splitting would put copies of one picture on both sides. For the same reason we keep ArtPhoto's duplicate photographs in one fold.
 
@@ -412,12 +416,12 @@ rates = pd.DataFrame(rates).T.sort_index()
 # %% tags=["hide-input"]
 # Draw the default hybrid's rates.
 dots = rates.loc["defaults", "hybrid"].assign(chance=0.5)
-plots.compare(dots, "Average true positive rate (a dot per fold)", "chance")
+plots.compare(dots, "Average true positive rate", "chance")
 plt.title(f"The hybrid classifier on each emotion ({art.name})")
 chapter.show("Average true positive rate for each emotion over five folds, and chance.")
 
 # %% [markdown]
-# This is the counterpart of the paper's Figure 5. The mean rate is 0.70<!--art_rate-->. In its Table 4, five of the eight emotions choose low-level features, which it puts down to artists' deliberate use of light and color. In how many of our five folds does each choose them?
+# This is the counterpart of the paper's Figure 5. The mean rate is 0.70<!--art_rate-->. Our copy lacks that figure's values, so its match with a CNN *could not be tested*. In the paper's Table 4, five of the eight emotions choose low-level features, which it puts down to artists' deliberate use of light and color. In how many of our five folds does each choose them?
 
 # %%
 folds_using = pd.DataFrame(uses).T.groupby(level=0).sum().astype(int)

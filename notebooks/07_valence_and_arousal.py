@@ -11,11 +11,11 @@
 #
 # Can the same concepts tell how pleasant and how intense a picture is?
 #
-# Named emotions are one way to describe a feeling. The other is a point on the *circumplex*, with valence across and arousal up. Experimenters mostly use the second, because it lets them choose pictures that differ in pleasantness and are matched in intensity. The concept paper (Ali et al., 2017, section 6.2) closes by applying its hybrid model to these two ratings.
+# Named emotions are one way to describe a feeling. The other is a point on the *circumplex*, with valence across and arousal up. Experimenters mostly use the second, because it lets them choose pictures that differ in pleasantness and are matched in intensity. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 6.2) closes by applying its hybrid model to these two ratings.
 #
 # **You will learn** how well objects, places and low-level features predict each rating, how much of that success is memory of near-identical themes, and why a small error can hide a useless model.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses OASIS's ratings and features, which are built in, and Emotion6, for which a simulated set stands in until you run `%run -m affectlib data emotion6` in a cell. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's ratings and features, which are built in, and Emotion6, for which a simulated set stands in until you run `%run -m affectlib data emotion6` in a cell. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "oasis"  # "emotion6", with its pictures, is the paper's own experiment
@@ -77,7 +77,7 @@ SETTINGS = {
 }
 
 # %% [markdown]
-# OASIS has a hundred raters per rating, and a trap: its pictures come in themes, such as its thirty-one dogs. The paper splits at random, and so do we at first. Then we add splits that keep each theme on one side. There the model's own tuning folds are grouped as well, so that it tunes for the task on which it is tested.
+# OASIS ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)) has a hundred raters per rating, and a trap: its pictures come in themes, such as its thirty-one dogs. The paper splits at random, and so do we at first. Then we add splits that keep each theme on one side. There the model's own tuning folds are grouped as well, so that it tunes for the task on which it is tested.
 
 
 # %%
@@ -113,9 +113,7 @@ for row, setting in zip(axes, ("defaults", "literal"), strict=True):
         label = "AAD (scale points)" if setting == "literal" else ""
         plots.compare(dots, label, "baseline", ax)
         ax.set_title(f"{name}, {setting}")
-figure.suptitle(
-    f"Each subset's error ({data.name}; a dot per split, a bar at the mean)"
-)
+figure.suptitle(f"Each subset's error ({data.name})")
 chapter.show("Valence and arousal error of each subset, the hybrid and the baseline.")
 
 # %% [markdown]
@@ -146,7 +144,7 @@ def by_rating(verdicts):
 
 
 # %% [markdown]
-# **Concepts beat low-level features.**
+# ### Concepts beat low-level features
 
 # %%
 claimed = {"valence": 1 - 1.273 / 1.347, "arousal": 1 - 0.6802 / 0.734}
@@ -157,7 +155,9 @@ over_low_level
 # %% [markdown]
 # The claim *holds*<!--concept_verdict--> for both ratings in every setting, and by far more than in the paper. What a picture shows matters more than how it looks.
 #
-# **Low-level features add to the concepts.** In Table 5, all three blocks are a little better than objects and places. Our places come from a much newer network than the paper's, which could leave less to add. So we also test beside the objects alone.
+# ### Low-level features add to the concepts
+#
+# In Table 5, all three blocks are a little better than objects and places. Our places come from a much newer network than the paper's, which could leave less to add. So we also test beside the objects alone.
 
 # %%
 claimed = {"valence": 1 - 1.265 / 1.273, "arousal": 1 - 0.6703 / 0.6802}
@@ -172,7 +172,9 @@ together
 # %% [markdown]
 # No row shows a clear gain, but the paper's gains are very small, and some intervals reach them. The verdict is *inconclusive*<!--together_valence_verdict--> for valence and *inconclusive*<!--together_arousal_verdict--> for arousal.
 #
-# **The hybrid outperforms all regressors "trained on individual feature sets".** With a single target there is nothing to mix: the hybrid *is* one of the seven subsets, the one that cross-validation liked best. So on any one split it cannot beat all seven, and it does not in Table 5 either. Its valence error there, 1.2093, equals that of one subset, and its arousal error, 0.6802, is worse than the best subset's 0.6703. The fair reading is that it beats each block taken alone, which the table does show.
+# ### The hybrid beats each block alone
+#
+# The paper says that the hybrid outperforms all regressors "trained on individual feature sets". With a single target there is nothing to mix: the hybrid *is* one of the seven subsets, the one that cross-validation liked best. So on any one split it cannot beat all seven, and it does not in Table 5 either. Its valence error there, 1.2093, equals that of one subset, and its arousal error, 0.6802, is worse than the best subset's 0.6703. The fair reading is that it beats each block taken alone, which the table does show.
 
 # %%
 claimed = {"valence": 1 - 1.2093 / 1.347, "arousal": 1 - 0.6802 / 0.6826}
@@ -206,7 +208,7 @@ for name in Y.columns:
     dots[f"{name}, random splits"] = scores["defaults"].loc["hybrid"][f"{name} r"]
     dots[f"{name}, new themes"] = scores["new themes"].loc["hybrid"][f"{name} r"]
 dots["baseline"] = 0
-plots.compare(dots, "Correlation with the mean ratings (a dot per split)", "baseline")
+plots.compare(dots, "Correlation with the mean ratings", "baseline")
 plt.title(f"The hybrid on random and on grouped splits ({data.name})")
 chapter.show("Correlations for valence and arousal under random and grouped splits.")
 

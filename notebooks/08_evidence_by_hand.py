@@ -11,11 +11,11 @@
 #
 # How do you combine witnesses who may be wrong, and who may simply not know?
 #
-# Color is a weak hint about emotion, and so are texture and line. The evidence paper (Liu et al., 2011, section 3) combines ten such hints with the Dempster-Shafer *theory of evidence*. This chapter works through the theory on numbers small enough for pencil and paper.
+# Color is a weak hint about emotion, and so are texture and line. The evidence paper ([Liu et al., 2011](../book/references.md#liu-et-al-2011), section 3) combines ten such hints with the Dempster-Shafer *theory of evidence* ([Dempster, 1967](../book/references.md#dempster-1967); [Shafer, 1976](../book/references.md#shafer-1976)). This chapter works through the theory on numbers small enough for pencil and paper.
 #
 # **You will learn** what a mass function is, how Dempster's rule combines two of them, two ways in which that rule goes badly wrong and their remedies, and how the paper turns a classifier's output into evidence.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It needs no data and no network.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It needs no data and no network.
 
 # %% tags=["parameters"]
 frame = ["awe", "fear", "sadness"]  # three hypotheses, of which exactly one is true
@@ -85,7 +85,7 @@ print(f"Conflict: {conflict:.2f}. The library agrees: {agrees}")
 # %% [markdown]
 # ## From masses to a decision
 #
-# Three summaries answer three questions about a hypothesis. *Belief* is the mass that implies it. *Plausibility* is the mass that does not contradict it. The *pignistic* probability is what to bet on: it shares each set's mass equally among the set's members. Go back to the color and line witnesses. For fear, belief is 0.48, plausibility is 1, and the bet is 0.48 + 0.32/2 + 0.12/2 + 0.08/3 = 0.73.
+# Three summaries answer three questions about a hypothesis. *Belief* is the mass that implies it. *Plausibility* is the mass that does not contradict it. The *pignistic* probability ([Smets and Kennes, 1994](../book/references.md#smets-and-kennes-1994)) is what to bet on: it shares each set's mass equally among the set's members. Go back to the color and line witnesses. For fear, belief is 0.48, plausibility is 1, and the bet is 0.48 + 0.32/2 + 0.12/2 + 0.08/3 = 0.73.
 
 # %%
 fused = evidence.combine([color, line])
@@ -172,7 +172,7 @@ chapter.show(
 # %% [markdown]
 # Each copy multiplies the remaining doubt by 0.7, and $0.7^7$ is already less than the strong witness's 0.1. From the seventh copy on, the echo wins.
 #
-# Denœux's *cautious* rule is made for sources that may overlap. It splits each mass function into simple pieces, one per subset, each of which is described by the doubt that it leaves. Take two witnesses for awe, at 0.3 and 0.5, who leave doubts of 0.7 and 0.5. Dempster's rule multiplies the doubts, to 0.35, and so puts 0.65 on awe. The cautious rule keeps the smaller doubt, 0.5, and puts 0.5 on awe. Pieces about different subsets are then combined by Equation 8.1.
+# The *cautious* rule ([Denœux, 2008](../book/references.md#denœux-2008)) is made for sources that may overlap. It splits each mass function into simple pieces, one per subset, each of which is described by the doubt that it leaves. Take two witnesses for awe, at 0.3 and 0.5, who leave doubts of 0.7 and 0.5. Dempster's rule multiplies the doubts, to 0.35, and so puts 0.65 on awe. The cautious rule keeps the smaller doubt, 0.5, and puts 0.5 on awe. Pieces about different subsets are then combined by Equation 8.1.
 
 # %%
 pair = [mild, evidence.mass_function(frame, {a: 0.5})]

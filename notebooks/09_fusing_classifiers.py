@@ -11,11 +11,11 @@
 #
 # Is evidence theory a better way to combine classifiers than taking their mean?
 #
-# The evidence paper (Liu et al., 2011, section 4) says so. It sorts pictures into the four quadrants of the circumplex, from ten low-level sources, and reports 54.7% for evidence theory against 53.1% for the best simple rule. It gives no spread and no baseline.
+# The evidence paper ([Liu et al., 2011](../book/references.md#liu-et-al-2011), section 4) says so. It sorts pictures into the four quadrants of the circumplex, from ten low-level sources, and reports 54.7% for evidence theory against 53.1% for the best simple rule. It gives no spread and no baseline.
 #
 # **You will learn** how real SVM outputs become masses, whether the paper's results carry over to another set, what happens when strong sources join the weak ones, and what evidence theory offers besides accuracy.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses OASIS's ratings and features, which are built in. The prose describes the stored run.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's ratings and features, which are built in. The prose describes the stored run.
 
 # %% tags=["parameters"]
 dataset = "oasis"  # "iaps", if you have a copy, is the paper's own experiment
@@ -71,7 +71,7 @@ pd.DataFrame({rule: fused[0] for rule, fused in example.items()}, ["first", "sec
 #
 # ## The task
 #
-# The paper's pictures, IAPS, are released only under a signed agreement. The stored run uses OASIS, an open set built for the same purpose, with the quadrants cut at the middle of the scale. Beside the paper's ten weak sources we load five strong ones, for later.
+# The paper's pictures, IAPS, are released only under a signed agreement, so its own figures *could not be tested*. The stored run uses OASIS ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)), an open set built for the same purpose, with the quadrants cut at the middle of the scale. Beside the paper's ten weak sources we load five strong ones, for later.
 
 # %%
 WEAK = list(al.low_level.SOURCES)
@@ -204,7 +204,7 @@ designs = {"two SVMs": "an SVM per rating", "defaults": "an SVM per quadrant"}
 for ax, (setting, title) in zip(axes, designs.items(), strict=True):
     dots = alone[setting][WEAK].assign(chance=0.25)
     plots.compare(dots, "Balanced accuracy", "chance", ax).set_title(title)
-figure.suptitle(f"Each source alone ({data.name}; a dot per split, a bar at the mean)")
+figure.suptitle(f"Each source alone ({data.name})")
 chapter.show("Balanced accuracy of each of the ten sources, under two designs.")
 
 # %% [markdown]
@@ -322,9 +322,7 @@ titles = ["random splits", "new themes"]
 for ax, table, title in zip(axes, strong.values(), titles, strict=True):
     dots = table.rename(columns={s: f"{s} alone" for s in STRONG}).assign(chance=0.25)
     plots.compare(dots, "Balanced accuracy", "chance", ax).set_title(title)
-figure.suptitle(
-    f"Strong sources, and rules on all fifteen ({data.name}; a dot per split)"
-)
+figure.suptitle(f"Strong sources, and rules on all fifteen ({data.name})")
 chapter.show(
     "Balanced accuracy of five strong sources and of seven rules on all fifteen."
 )
@@ -353,7 +351,7 @@ ours
 # %% tags=["hide-input"]
 # Draw the learned trusts.
 trust = 1 - pd.DataFrame([run.model.discounts_ for run in runs["defaults"]])
-plots.compare(trust, "Trust (a dot per split, a bar at the mean)")
+plots.compare(trust, "Trust")
 plt.title(f"How far each source is believed ({data.name})")
 chapter.show("The learned trust in each of the fifteen sources.")
 

@@ -11,11 +11,11 @@
 #
 # How far past the papers can we get, and what gets us there?
 #
-# The concept paper was held back by two things. Its vocabularies were written for recognizing objects and places, not feelings. And its learner fitted each emotion apart and clipped the result. We replace both, and then take the gains apart.
+# The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017)) was held back by two things. Its vocabularies were written for recognizing objects and places, not feelings. And its learner fitted each emotion apart and clipped the result. We replace both, and then take the gains apart.
 #
 # **You will learn** how to use any phrases as concepts, how words alone predict ratings, how to fit a whole distribution at once, and how many human raters the result is worth.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses OASIS, which is built in, and Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. It takes about two minutes. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS, which is built in, and Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "flickr_ldl"  # votes
@@ -102,7 +102,7 @@ examples[["valence", "arousal", "amusement", "contentment", "fear"]]
 # `KernelSoftmax` fits one function $f_k$ per emotion, all together, and passes them through a softmax. Outputs of (0.6, −0.1, 0.2) become (0.46, 0.23, 0.31), where clipping gave a zero. It minimizes the very error by which it is judged:
 #
 # $$
-# \begin{gathered} \min_f \; \sum_i \mathrm{KL}\bigl(p_i, \operatorname{softmax} f(x_i)\bigr) + \frac{\lambda}{2} \lVert f \rVert^2, \\ K(x, x') = \sum_{\text{blocks } b} w_b \exp\bigl(-\gamma_b \lVert x_b - x'_b \rVert^2\bigr). \end{gathered} \qquad (10.3)
+# \begin{gathered} \min_f \; \sum_i \mathrm{KL}\bigl(p_i, \operatorname{softmax} f(x_i)\bigr) \\ + \tfrac{\lambda}{2} \lVert f \rVert^2, \\ K(x, x') = \sum_{\text{blocks } b} w_b \, e^{-\gamma_b \lVert x_b - x'_b \rVert^2}. \end{gathered} \qquad (10.3)
 # $$
 #
 # The kernel in Equation 10.3 is a softer form of the hybrid idea. Instead of taking or leaving each block, it gives each a weight and a width, chosen to make the training ratings most likely under a Gaussian process. The penalty $\lambda$ comes from cross-validation. `KernelRegressor` is that Gaussian process itself, for valence and arousal. Beyond 2,000 pictures both approximate the kernel, and so reach 100,000.
@@ -141,7 +141,7 @@ by_metric = pd.concat(ablation, axis=1).swaplevel(axis=1)
 figure, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.2), sharey=True)
 plots.compare(by_metric["KL"], "KL (nats; lower is better)", "baseline", left)
 plots.compare(by_metric["accuracy"], "Top emotion right (share)", "baseline", right)
-figure.suptitle(f"Features and learners ({voted.name}; dots are folds, bars means)")
+figure.suptitle(f"Features and learners ({voted.name})")
 chapter.show(
     "KL and accuracy over five folds for combinations of features and learner, with the baseline."
 )
@@ -203,7 +203,7 @@ figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.4), sharey=True)
 for ax, name in zip(axes, Y.columns, strict=True):
     dots = by_fold[f"{name} r"].assign(baseline=0)
     plots.compare(dots, f"r with rated {name}", "baseline", ax)
-figure.suptitle(f"On held-out groups ({rated.name}; dots are folds, bars means)")
+figure.suptitle(f"On held-out groups ({rated.name})")
 chapter.show(
     "Correlations in each theme-grouped fold, for each combination of features and learner, and for the untrained prior."
 )

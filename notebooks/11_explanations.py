@@ -15,7 +15,7 @@
 #
 # **You will learn** how a prediction splits exactly into named parts, how to test whether those parts are the real reasons, where in the picture they are, and how to put honest intervals around a score.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses OASIS, whose ratings and features are built in. For the one gallery of its pictures, run `%run -m affectlib data oasis` in a cell. The prose describes the stored run.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS, whose ratings and features are built in. For the one gallery of its pictures, run `%run -m affectlib data oasis` in a cell. The prose describes the stored run.
 
 # %% tags=["parameters"]
 dataset = "oasis"  # a set with valence and arousal
@@ -83,7 +83,7 @@ figure, axes = plt.subplots(1, 2, figsize=(7.4, 2.7), sharey=True)
 for ax, name in zip(axes, Y.columns, strict=True):
     dots = by_fold[f"{name} r"].assign(baseline=0)
     plots.compare(dots, f"r with rated {name}", "baseline", ax)
-figure.suptitle(f"On held-out groups ({data.name}; dots are folds, bars means)")
+figure.suptitle(f"On held-out groups ({data.name})")
 chapter.show(
     "Correlations over five folds for three concept models and the kernel model."
 )
@@ -232,7 +232,7 @@ for train, test in folds:
 # Draw the coverage in every fold.
 tables = [pd.DataFrame(rows).add_suffix(f", {name}") for name, rows in inside.items()]
 coverage = pd.concat(tables, axis=1)
-label = "Share of mean ratings inside the 90% interval (dots are folds, bars means)"
+label = "Share of mean ratings inside the 90% interval"
 plots.compare(coverage.assign(promised=0.9), label, "promised")
 plt.title(f"Coverage on held-out groups ({data.name})")
 chapter.show(

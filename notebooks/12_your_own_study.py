@@ -21,7 +21,7 @@
 #
 # **You will learn** how to find careless raters, how reliable your means are, how many raters you need, and how to test a model without flattering it.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. Until you give it paths, it demonstrates on OASIS's single ratings of valence, arousal and beauty. A simulated set stands in where those are lacking: `%run -m affectlib data oasis oasis_trials` in a cell fetches the pictures, and says where the ratings go.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. Until you give it paths, it demonstrates on OASIS's single ratings of valence and arousal ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)) and of beauty ([Brielmann and Pelli, 2019](../book/references.md#brielmann-and-pelli-2019)). A simulated set stands in where those are lacking: `%run -m affectlib data oasis oasis_trials` in a cell fetches the pictures, and says where the ratings go.
 
 # %% tags=["parameters", "needs-pictures"]
 pictures = None  # the folder of pictures
@@ -114,7 +114,8 @@ if raters is not None:
     reasons = raters.reason.replace("", "not flagged")
     display(pd.crosstab(reasons, raters.scale))
     worst = raters[raters.flagged].sort_values("agreement").head(8)
-    display(worst.set_index("rater").drop(columns=["flagged", "dropped"]))
+    worst = worst.set_index("rater").drop(columns=["flagged", "dropped"])
+    display(worst.dropna(axis=1, how="all"))
 else:
     print("The files have no single ratings by named raters, so nobody is screened.")
 
@@ -159,7 +160,7 @@ if data is not everyone and data.emotions is not None:
 # | door | 4 | 4 | 4 |
 # | lake | 4 | 8 | 6 |
 #
-# Ratings differ because pictures do, because Bob is more generous, and for no reason that we can name. Call those variances $\sigma_p^2$, $\sigma_r^2$ and $\sigma_e^2$. The *intraclass correlation* (Shrout and Fleiss, 1979) is the pictures' share of the variance in a mean of $k$ ratings:
+# Ratings differ because pictures do, because Bob is more generous, and for no reason that we can name. Call those variances $\sigma_p^2$, $\sigma_r^2$ and $\sigma_e^2$. The *intraclass correlation* ([Shrout and Fleiss, 1979](../book/references.md#shrout-and-fleiss-1979)) is the pictures' share of the variance in a mean of $k$ ratings:
 #
 # $$
 # \mathrm{ICC}(k) = \frac{\sigma_p^2}{\sigma_p^2 + (\sigma_r^2 + \sigma_e^2) / k}. \qquad (12.1)
@@ -260,11 +261,11 @@ if data.ratings is not None:
     common = named.loc[:, (named > 0).sum() >= 5]
     correlations = data.ratings.apply(common.corrwith).fillna(0)
     plots.heat_map(correlations.T, 8, "Correlation with the rating")
-    plt.title("The concepts that go most with each scale")
+    plt.suptitle("The concepts that go\nmost with each scale")
     results.show("concepts", "A heat map of the concepts that go with the ratings.")
 if data.emotions is not None:
     plots.heat_map(al.Admixture().fit(named, data.emotions).profiles_, 5)
-    plt.title("The concepts that go most with each emotion")
+    plt.suptitle("The concepts that go\nmost with each emotion")
     results.show("profiles", "A heat map of the concepts that go with the ratings.")
 
 # %% [markdown]
@@ -343,11 +344,11 @@ errors = [name for name in scores.columns.unique(0) if name.endswith(("AAD", "KL
 
 # %% tags=["hide-input"]
 # Draw each error in every fold.
-title = "Errors on held-out pictures (dots are folds, bars means)"
-unit = "AAD in scale points" + ("; KL in nats" if "KL" in errors else "")
-axes = norming.panels(errors, title, unit, "")
+title = "Errors on held-out pictures"
+axes = norming.panels(errors, title, "", "")
 for number, (error, ax) in enumerate(axes.items()):
-    plots.compare(scores[error], "", "baseline", ax)
+    unit = "Nats" if error == "KL" else "Scale points"
+    plots.compare(scores[error], unit, "baseline", ax)
     ax.tick_params(labelleft=number % 3 == 0)
 results.show("errors", "Held-out errors of each model and baseline, a dot per fold.")
 

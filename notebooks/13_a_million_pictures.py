@@ -15,7 +15,7 @@
 #
 # **You will learn** which stage takes the time, how eight-bit arithmetic speeds the network up without spoiling it, what changes on a GPU, how to spread the work over a cluster, and which models survive a large data set.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It makes its own pictures and needs no research set. The prose gives the times of the stored run, on two cores of a processor without AVX-512, which is slower than that of the [speed page](../book/speed.md).
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It makes its own pictures and needs no research set. The prose gives the times of the stored run, on the two cores of the [speed page](../book/speed.md).
 
 # %% tags=["parameters"]
 sample = 24  # pictures to time
@@ -47,7 +47,7 @@ chapter.start()
 # SigLIP 2 cuts a picture into 196 patches and passes each through about 85 million weights, with a multiplication and an addition for each. That is $2 \times 196 \times 85 \times 10^6$, or 33 billion operations per picture. A processor that does 200 billion a second therefore cannot exceed six pictures a second, however good the code around it is. When the stages of a pipeline run side by side, the slowest sets the pace:
 #
 # $$
-# \text{time} \approx \text{pictures} \times \max_{\text{stages}} \, (\text{seconds per picture}). \qquad (13.1)
+# \begin{aligned} & \text{time} \approx \text{pictures} \\ & \times \max_{\text{stages}} \, (\text{time per picture}). \end{aligned} \qquad (13.1)
 # $$
 #
 # So the first job is to find the slowest stage. We make some JPEG files from the sample photographs, at the size of web pictures and of phone photos.
@@ -109,7 +109,7 @@ times["embedding, float32"] = milliseconds(
 
 # %% tags=["hide-input"]
 # Draw the times.
-plots.compare(times, "Milliseconds per picture (dots are runs, bars means)")
+plots.compare(times, "Milliseconds per picture", dot="one run")
 plt.xscale("log")
 plt.title(f"Time by stage ({al.choose_device(device)}, {os.cpu_count()} cores)")
 chapter.show("Time per picture for seven stages, on a logarithmic scale.")
@@ -121,7 +121,7 @@ chapter.show("Time per picture for seven stages, on a logarithmic scale.")
 #
 # Processors multiply 8-bit integers several times faster than 32-bit floats. To use that, we divide each row of numbers by a step size and round to a whole number from −127 to 127. The trouble is outliers. One huge value forces a huge step, and the small values all round to zero.
 #
-# Take the row (100, 0.3, −0.2, 0.1). Its step is 100/127 = 0.79, so the last three values vanish. The remedy is to *rotate* the row first, with a Hadamard matrix, which spreads the outlier evenly over its neighbors. The weights are rotated the opposite way, so the exact product does not change. Here is the effect on 16 values.
+# Take the row (100, 0.3, −0.2, 0.1). Its step is 100/127 = 0.79, so the last three values vanish. The remedy is to *rotate* the row first, with a Hadamard matrix, which spreads the outlier evenly over the row. The weights are rotated the opposite way, so the exact product does not change. Here is the effect on 16 values.
 
 # %%
 rows = rng.normal(size=(1000, 16)) * np.r_[100, np.ones(15)]
@@ -144,9 +144,15 @@ print(f"Cosine to float32: {cosine.mean():.4f} on average, {cosine.min():.4f} at
 # %% [markdown]
 # In the stored run the default is 1.6<!--gain--> times as fast as float32, and gives nearly the same vectors. If you need the exact ones, pass `precision="float32"`. The cache keeps the two apart. Eight bits are used on x86 processors only, and other processors run in float32.
 #
+# ## What is left when the products are fast
+#
+# Once the products run in eight bits, the small steps between them matter: normalizing, rotating, rounding and rescaling. Each is trivial, but each reads a whole table from memory and writes another. The library compiles them into one pass, which finishes a patch while its numbers are still in the processor's nearest cache.
+#
+# The other trap is waiting. The usual way to use two cores splits every product between them, so that each waits for the other hundreds of times per picture. Let a browser take one core for a moment, and both stall. The library gives each core its own pictures instead, in *streams* that never wait for each other.
+#
 # ## Beside the usual recipe, and on a GPU
 #
-# The timings above compare the library with itself. The [speed page](../book/speed.md) compares it with what you would otherwise write, in the same run, on a CPU and on a GPU.
+# The timings above compare the library with itself. The [speed page](../book/speed.md) compares it with what you would otherwise write, in the same run, on an idle and on a busy machine.
 #
 # On a GPU, Equation 13.1 has a different winner. In half precision the network is so fast that decoding becomes the slowest stage, and Python's threads cannot keep up with it. For long runs on a machine with many cores, `extract` therefore decodes in separate processes, sends the pixels to the card as bytes, and writes the cache on yet another thread. If the card runs out of memory, the batch is halved and tried again. The lesson for buying hardware is that a fast card needs many processor cores to feed it.
 #
@@ -185,7 +191,7 @@ million
 try:
     al.HybridSVR(n_jobs=1).fit(np.zeros((1_000_000, 1)), np.zeros(1_000_000))
 except MemoryError as error:
-    print(str(error).partition(";")[0] + ". ...")
+    print(str(error).partition(";")[0])
 
 # %% [markdown]
 # The full message goes on to name the way out. `KernelSoftmax` and `KernelRegressor` compare each picture with 2,000 *landmarks* and not with every other picture, so their cost grows in proportion to the data. `Admixture` and `ConceptModel` need no kernel. The [speed page](../book/speed.md#larger-data) gives each model's time and memory. In practice, ratings run out long before memory does: you will fit on thousands of pictures and score millions.

@@ -11,11 +11,11 @@
 #
 # How far can you trust the model on pictures and people that it has never met?
 #
-# It learned valence and arousal from 900 photographs, rated in one study. Your pictures are different, and so are your raters. We try it on paintings from the Vienna Art Picture System (VAPS), on pictures from Twitter, and on a scale that it was never taught.
+# It learned valence and arousal from 900 photographs, rated in one study. Your pictures are different, and so are your raters. We try it on paintings from the Vienna Art Picture System (VAPS), on pictures from Twitter ([You et al., 2015](../book/references.md#you-et-al-2015)), and on beauty ([Brielmann and Pelli, 2019](../book/references.md#brielmann-and-pelli-2019)), a scale that it was never taught.
 #
 # **You will learn** what the default interval promises, what the flag catches, how to adapt the model with ten to a hundred ratings, and how to compare two collections without being misled by it.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. It uses `vaps`, `twitter` and `oasis_trials`, which [come from their authors](../book/data.md). A simulated set stands in for any that you lack. It takes about two minutes, and several more the first time. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses `vaps`, `twitter` and `oasis_trials`, which [come from their authors](../book/data.md). A simulated set stands in for any that you lack. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "vaps"  # valence and arousal from 1 to 7, from another laboratory
@@ -162,7 +162,7 @@ effects
 # %%
 chosen = al.pictures_to_rate(paintings, 30, device=device)
 adapted = scorer.adapt(paintings.subset(chosen), device)
-adapted.validity
+adapted.validity.drop(columns="pictures")
 
 # %% [markdown]
 # Each row says how well the shipped score already follows your scale (`r_before`, with its 95% interval), and how well the adapted model predicts rated pictures that it did not see. Trust a scale only where `error_after` is clearly under `error_of_mean`. Arousal can be learned from 30 paintings, and familiarity cannot. From so few pictures the report is rough, and the true errors can be a fifth larger. `adapted.score(paths)` now answers on these scales, with intervals for these raters, and `adapted.save("mine.npz")` keeps it.
@@ -283,7 +283,7 @@ means = pool.groupby("subject").mean()
 means.sort_values("predicted").tail(6)
 
 # %% [markdown]
-# The predictions are put on the scale of the votes by the best line through all tweets, so that only the errors by subject remain. The model ranks baby animals above desserts, and the voters rank them below. A small *random* sample of ratings repairs this, by *prediction-powered inference* (Angelopoulos et al., 2023). Suppose that 20 rated pictures average 5.0, and that their predictions lie 0.2 under those of the whole collection. Then the sample was a little gloomy. If ratings rise by $b = 0.5$ per predicted point, the collection's mean is 5.0 + 0.5 × 0.2 = 5.1:
+# The predictions are put on the scale of the votes by the best line through all tweets, so that only the errors by subject remain. The model ranks baby animals above desserts, and the voters rank them below. A small *random* sample of ratings repairs this, by *prediction-powered inference* ([Angelopoulos et al., 2023](../book/references.md#angelopoulos-et-al-2023)). Suppose that 20 rated pictures average 5.0, and that their predictions lie 0.2 under those of the whole collection. Then the sample was a little gloomy. If ratings rise by $b = 0.5$ per predicted point, the collection's mean is 5.0 + 0.5 × 0.2 = 5.1:
 #
 # $$
 # \hat\mu = \bar y_{\text{rated}} + b \, (\bar{\hat y}_{\text{all}} - \bar{\hat y}_{\text{rated}}). \qquad (14.3)

@@ -15,7 +15,7 @@
 #
 # **You will learn** how to compare networks on the same folds and across studies, what human word norms know about pictures, how the two shipped models differ, and what the base network reaches on the field's usual sets.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. OASIS is built in, with the features of all four networks. A simulated set stands in for the others until you have them: `%run -m affectlib data flickr_ldl artphoto abstract emotion6` in a cell downloads four, and `vaps`, `twitter`, `fi` and `oasis_trials` [come from their authors](../book/data.md). With VAPS, it downloads the 3.5 GB large network. It takes about four minutes. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. OASIS is built in, with the features of all four networks. A simulated set stands in for the others until you have them: `%run -m affectlib data flickr_ldl artphoto abstract emotion6` in a cell downloads four, and `vaps`, `twitter`, `fi` and `oasis_trials` [come from their authors](../book/data.md). With VAPS, it downloads the large network, 1.3 GB. The prose describes the stored run, on the real sets.
 
 # %% tags=["parameters"]
 dataset = "oasis"  # valence and arousal, to learn from
@@ -112,7 +112,7 @@ for ax, scale in zip(axes, Y, strict=True):
     rows = dots.columns.get_indexer(across.index)
     ax.scatter(across[scale], rows, marker="D", color="#D55E00", zorder=3)
 figure.suptitle(
-    f"Dots: folds of {rated.name}; bars: their mean; diamonds: {other.name}"
+    f"On held-out groups of {rated.name}, and on {other.name} (orange diamonds)"
 )
 chapter.show(
     "Correlations of four networks in five folds of one study, and on another study."
@@ -128,7 +128,7 @@ networks.map("{:.3f}".format, na_action="ignore").fillna("not run")
 #
 # ## Human word norms as a prior
 #
-# [An earlier chapter](10_better_learners.ipynb) guessed ratings from phrases whose norms a language model wrote, after it had seen the names of OASIS's themes. The Glasgow Norms (Scott et al., 2019) are free of that doubt: people rated 5,553 words, and never saw our pictures. The shipped model holds the more imageable words. As before, a picture gets the mean norm of the words that fit it.
+# [An earlier chapter](10_better_learners.ipynb) guessed ratings from phrases whose norms a language model wrote, after it had seen the names of OASIS's themes. The Glasgow Norms ([Scott et al., 2019](../book/references.md#scott-et-al-2019)) are free of that doubt: people rated 5,553 words, and never saw our pictures. The shipped model holds the more imageable words. As before, a picture gets the mean norm of the words that fit it.
 
 # %%
 shipped = {name: al.Scorer.load(name) for name in ("base", "large")}
@@ -214,11 +214,11 @@ at_random = pd.DataFrame(at_random).T
 at_random
 
 # %% [markdown]
-# We reach 0.928<!--random_valence-->, 0.901<!--random_arousal--> and 0.938<!--random_beauty-->. Conwell and colleagues report 0.825, 0.798 and 0.868 for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So much of our lead is probably what any such network brings.
+# We reach 0.928<!--random_valence-->, 0.901<!--random_arousal--> and 0.938<!--random_beauty-->. [Conwell et al.](../book/references.md#conwell-et-al) report 0.825, 0.798 and 0.868 for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So much of our lead is probably what any such network brings.
 #
 # ### Twitter I
 #
-# Five people called each picture positive or negative. The shipped model never saw them, and we call a picture positive if its valence is above the scale's middle.
+# Five people called each picture positive or negative ([You et al., 2015](../book/references.md#you-et-al-2015)). The shipped model never saw them, and we call a picture positive if its valence is above the scale's middle.
 
 # %%
 tweets = chapter.load(votes_dataset, pictures=True)
@@ -234,11 +234,11 @@ for least in (5, 4, 3):
 on_tweets.set_axis(["accuracy", "standard error", "always positive"]).T
 
 # %% [markdown]
-# The accuracies are 96.9%<!--twitter_5-->, 93.8%<!--twitter_4--> and 90.3%<!--twitter_3-->, on copies reduced to 400 pixels. Serra and colleagues (2023) report 87.8%, 84.8% and 81.9%, also without training on this set. Fine-tuned models and language models do better than theirs.
+# The accuracies are 96.9%<!--twitter_5-->, 93.8%<!--twitter_4--> and 90.3%<!--twitter_3-->, on copies reduced to 400 pixels. [Serra et al. (2023)](../book/references.md#serra-et-al-2023) report 87.8%, 84.8% and 81.9%, also without training on this set. Fine-tuned models and language models do better than theirs.
 #
 # ### FI
 #
-# FI has about 22,000 photographs in eight classes. A class is a search keyword that raters confirmed, so "amusement" is mostly amusement parks. The usual split is 80/5/15, and we leave the 5% unused. At this size `KernelSoftmax` only approximates its kernel, so we also try the exact one, by kernel ridge regression, and the mean of the two.
+# FI ([You et al., 2016](../book/references.md#you-et-al-2016)) has about 22,000 photographs in eight classes. A class is a search keyword that raters confirmed, so "amusement" is mostly amusement parks. The usual split is 80/5/15, and we leave the 5% unused. At this size `KernelSoftmax` only approximates its kernel, so we also try the exact one, by kernel ridge regression, and the mean of the two.
 
 # %%
 keywords = chapter.load(keyword_dataset)
@@ -262,11 +262,11 @@ hits = pd.DataFrame(
 pd.DataFrame({"accuracy": hits.mean(), "standard error": hits.sem()})
 
 # %% [markdown]
-# From the embedding alone, `KernelSoftmax` gets 79.4%<!--fi_softmax--> right and the exact kernel 80.5%<!--fi_exact-->. The figure that we quote is that of their mean, 80.2%<!--fi_accuracy-->, because it did best on a part of the training pictures, where we also chose the constants. MDAN is quoted at 76.4% in the EmoSet paper, on its own split.
+# From the embedding alone, `KernelSoftmax` gets 79.4%<!--fi_softmax--> right and the exact kernel 80.5%<!--fi_exact-->. The figure that we quote is that of their mean, 80.2%<!--fi_accuracy-->, because it did best on a part of the training pictures, where we also chose the constants. MDAN is quoted at 76.4% in the [EmoSet](../book/references.md#emoset) paper, on its own split.
 #
 # ### Art, and the concept paper's own data
 #
-# ArtPhoto has artistic photographs with one label each, and Abstract has paintings with votes.
+# ArtPhoto has artistic photographs with one label each, and Abstract has paintings with votes ([Machajdik and Hanbury, 2010](../book/references.md#machajdik-and-hanbury-2010)).
 
 # %%
 labeled = chapter.load(labels_dataset, pictures=True)
@@ -330,7 +330,7 @@ on_paper["our standard error"] = each.sem()
 on_paper.map("{:.3f}".format, na_action="ignore").fillna("")
 
 # %% [markdown]
-# On Emotion6's ratings our KL is 0.244<!--paper_kl-->, with no floor to argue over. The concept paper printed 0.493, and the best figure that we could read is StyleEDL's 0.36, on a split that it does not publish. Our valence error is 0.706<!--paper_valence--> against the paper's 1.209, and our arousal error, 0.639<!--paper_arousal--> against 0.680, improves little. Both papers used other features, so read their figures as landmarks. The paper's own learner on these CLIP embeddings gets about as far in accuracy and valence, as [Hybrid SVR](06_hybrid_svr.ipynb) and [Valence and arousal](07_valence_and_arousal.ipynb) show, so there too the gain is the network's.
+# On Emotion6's ratings our KL is 0.244<!--paper_kl-->, with no floor to argue over. The concept paper printed 0.493, and the best figure that we could read is [StyleEDL](../book/references.md#styleedl)'s 0.36, on a split that it does not publish. Our valence error is 0.706<!--paper_valence--> against the paper's 1.209, and our arousal error, 0.639<!--paper_arousal--> against 0.680, improves little. Both papers used other features, so read their figures as landmarks. The paper's own learner on these CLIP embeddings gets about as far in accuracy and valence, as [Hybrid SVR](06_hybrid_svr.ipynb) and [Valence and arousal](07_valence_and_arousal.ipynb) show, so there too the gain is the network's.
 #
 # ArtPhoto stays hard, at 54.3%<!--art_accuracy-->. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is 0.388<!--abstract_kl--> against the baseline's 0.556<!--abstract_baseline-->.
 #

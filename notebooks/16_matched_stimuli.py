@@ -21,7 +21,7 @@
 #
 # **You will learn** how large the confounds in a chance selection are, how a swap search removes them, and what matching cannot do.
 #
-# > **To run this chapter,** install the book with `pip install ".[book]"` in the project's folder; `make lab` does that for you. Until you give it paths, it demonstrates on OASIS's pictures, for which a simulated set stands in until you run `%run -m affectlib data oasis` in a cell.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. Until you give it paths, it demonstrates on OASIS's pictures, for which a simulated set stands in until you run `%run -m affectlib data oasis` in a cell.
 
 # %% tags=["parameters", "needs-pictures"]
 pictures = None  # the folder of pictures
@@ -107,7 +107,7 @@ agrees = set(by_library.index) == set(rows)
 print("The library chooses the same six:", agrees)
 
 # %% [markdown]
-# With many variables, a search that only goes downhill soon finds no swap that helps. So `al.match_stimuli` then takes the least harmful one, forbids undoing it for a few steps, and keeps the best choice that it meets. This is called a tabu search. Its cost has further terms for the lists, and for categories.
+# With many variables, a search that only goes downhill soon finds no swap that helps. So `al.match_stimuli` then takes the least harmful one, forbids undoing it for a few steps, and keeps the best choice that it meets. This is called a tabu search. Its cost has further terms for the lists, and for categories. Related tools for R split a set into equivalent parts ([Papenberg and Klau, 2021](../book/references.md#papenberg-and-klau-2021)) and match word stimuli ([Taylor et al., 2020](../book/references.md#taylor-et-al-2020)).
 #
 # ## The pool
 #
@@ -174,7 +174,7 @@ renamed = {name: f"{name}_measured" for name in covariates if name in pool}
 covariates = covariates.rename(columns=renamed)  # your ratings keep their names
 pool = pool.join(covariates.dropna(), how="inner")
 print(f"Measured {len(pool)} pictures.", *damaged, sep="\n  ")
-covariates.agg(["mean", "std"])
+covariates.agg(["mean", "std"]).T
 
 # %% [markdown]
 # ## What must not be shown
@@ -253,10 +253,13 @@ chapter.show(
 #
 # ## The balance table
 #
-# This is the table for your paper. `d_conditions` and `sd_ratio` are for the two conditions that differ most, among those that the variable is matched between. `d_lists` is for the two lists of one condition that differ most.
+# This is the table for your paper, shown here in two parts. `d_conditions` and `sd_ratio` are for the two conditions that differ most, among those that the variable is matched between. `d_lists` is for the two lists of one condition that differ most.
 
 # %%
-balance
+balance.filter(regex="mean$| SD$")
+
+# %%
+balance[["d_conditions", "d_lists", "sd_ratio"]]
 
 # %% [markdown]
 # A category's mean is its share. Its count differs by one picture at most, which between two lists cannot be helped where the count is odd. No other variable differs by more than 0.009<!--d_conditions--> between conditions or 0.030<!--d_lists--> between lists, and no standard deviation is more than 1.06<!--sd_ratio--> times another. The table has no p values. These pictures are not a sample from which to infer anything: they are the very ones that you will show, and with few pictures a test would pass a large difference.

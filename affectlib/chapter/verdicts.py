@@ -32,8 +32,9 @@ def verdict(
 
     Examples
     --------
+    >>> import pandas as pd, affectlib as al
     >>> gain = pd.Series({"mean": 0.0, "low": -0.01, "high": 0.01})
-    >>> verdict({"small": gain, "large": gain}, {"small": 0.005, "large": 0.02})["verdict"].tolist()
+    >>> al.chapter.verdict({"small": gain, "large": gain}, {"small": 0.005, "large": 0.02})["verdict"].tolist()
     ['inconclusive', 'does not hold']
     """
     rows = {}
@@ -54,7 +55,8 @@ def overall(verdicts: Iterable[str]) -> str:
 
     Examples
     --------
-    >>> overall(["does not hold", "inconclusive"])
+    >>> import affectlib as al
+    >>> al.chapter.overall(["does not hold", "inconclusive"])
     'inconclusive'
     """
     found = set(verdicts)

@@ -75,6 +75,7 @@ class Network(Source):
             raise ValueError(f"library is 'timm' or 'torchvision', not {self.library!r}.")
 
     def labels(self) -> list[str]:
+        """The classes' names, in the order of the block's columns."""
         if self.categories is None:
             from torchvision.models import ResNet50_Weights
 

@@ -89,6 +89,8 @@ class Admixture(Regressor, BaseEstimator):
     ----------
     profiles_ : (emotions, concepts)
         A DataFrame if H was one, else an array.
+    kept_ : array of bool (concepts,)
+        Which concepts passed the filter of `min_share`.
 
     Examples
     --------
@@ -139,6 +141,7 @@ class Admixture(Regressor, BaseEstimator):
         return profiles, E.sum(0)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Find the profiles from concept probabilities X, (pictures, concepts), and distributions y."""
         self._check_inverse()
         X, y = same_rows(X=X, y=y)
         H, E = training_data(self, X, y)

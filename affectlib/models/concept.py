@@ -69,6 +69,7 @@ class ConceptRegressor(IntervalMixin, Regressor, BaseEstimator):
         return fits[best, :, targets].T
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn the weights. `groups` keeps related pictures in one of the folds that choose the penalty."""
         X, y, groups = same_rows(X=X, y=y, groups=groups)
         presence, Y = training_data(self, X, y)
         presence = presence.astype(float)
@@ -97,6 +98,7 @@ class ConceptRegressor(IntervalMixin, Regressor, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Ratings or distributions, (pictures, targets); or (pictures,) if y was 1-D."""
         presence = new_data(self, X).astype(float)
         sums = presence @ self.coef_ + presence**2 @ self.square_coef_ + self.intercept_
         if self.distribution_:

@@ -256,5 +256,6 @@ class EvidenceFusion(Classifier, BaseEstimator):
         return scores / scores.sum(1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Each picture's class under `rule`."""
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]

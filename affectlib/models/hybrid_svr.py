@@ -139,6 +139,7 @@ class HybridSVR(Regressor, Hybrid):
         return outputs[:, 0] if self.flat_ else outputs
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Each target from its own subset: (pictures, targets), or (pictures,) if y was 1-D."""
         return self._predictions(self._outputs(X, ["hybrid"])["hybrid"])
 
     def predict_subsets(self, X: ArrayLike) -> dict[str, np.ndarray]:

@@ -193,6 +193,7 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Mean ratings: (pictures, targets), or (pictures,) if y was 1-D."""
         rows = new_data(self, X)
         Y = each_times(self.kernels_, rows, self.coef_) + self.intercept_
         return Y[:, 0] if self.flat_ else Y

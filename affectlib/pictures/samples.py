@@ -19,7 +19,7 @@ _PHOTOS = {
 
 
 def sample_photos() -> pd.Series:
-    """Paths of eight sample photographs, by name, copied into one folder. Needs scikit-image.
+    """Paths of eight sample photographs, by name, copied into one folder.
 
     Examples
     --------

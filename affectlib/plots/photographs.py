@@ -30,8 +30,9 @@ def photos(paths: Iterable[PathLike], titles: Iterable[object], columns: int = 4
     pairs = list(zip(paths, map(plain, titles), strict=True))
     rows = max(1, math.ceil(len(pairs) / columns))
     title_lines = max((title.count("\n") + 1 for _, title in pairs), default=1)
-    row_height = 5.4 / columns + 0.17 * title_lines + 0.1
-    _, axes = plt.subplots(rows, columns, figsize=(7.4, 0.3 + rows * row_height), squeeze=False)
+    width = min(7.4, 2.05 * columns)
+    row_height = 0.73 * width / columns + 0.17 * title_lines + 0.1
+    _, axes = plt.subplots(rows, columns, figsize=(width, 0.4 + rows * row_height), squeeze=False)
     for ax in axes.flat:
         ax.set_axis_off()
     for ax, (path, title) in zip(axes.flat, pairs, strict=False):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from ..features.vocabulary import LOOKS
 from .style import ACCENT, COLORS, MUTED, WARM, concept_label, plain
@@ -34,16 +35,16 @@ def heat_map(
     """
     table = _staircase(profiles, top).rename(index=concept_label, columns=plain)
     if ax is None:
-        _, ax = plt.subplots(figsize=(4.4 + 0.25 * table.shape[1], 1.6 + 0.155 * len(table)))
+        _, ax = plt.subplots(figsize=(2.4 + 0.2 * table.shape[1], 2.2 + 0.17 * len(table)))
     limit = np.quantile(table.abs(), 0.99)
-    bar = {"label": label, "shrink": min(1, 22 / len(table))}
+    bar = {"label": label, "location": "bottom", "pad": 0.015, "aspect": 14, "ticks": MaxNLocator(3)}
     if table.min(axis=None) < 0:
         colors = {"vmin": -limit, "cmap": "RdBu", "cbar_kws": bar | {"extend": "both"}}
     else:
         colors = {"vmin": 0, "cmap": "Blues", "cbar_kws": bar | {"extend": "max"}}
     sns.heatmap(table, vmax=limit, yticklabels=True, ax=ax, **colors)
-    ax.tick_params(length=0, labelsize=8.5)
-    ax.tick_params("x", labelrotation=90 if table.shape[1] > 3 else 0)
+    ax.tick_params(length=0, labelsize=9.5)
+    ax.tick_params("x", labelrotation=90 if table.shape[1] > 1 else 0)
     return ax
 
 

@@ -8,15 +8,36 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from ..datasets.dataset import CIRCUMPLEX, Ends
 from .style import ACCENT, COLORS, MUTED, plain
 
 
-def compare(scores: pd.DataFrame, xlabel: str, baseline: str | None = None, ax: Axes | None = None) -> Axes:
+def _add_key(figure: Any, dot: str, baseline: str | None) -> None:
+    """Once for all of a figure's panels, and only where room can be made for it."""
+    if figure.legends or not figure.get_constrained_layout():
+        return
+    marks = [
+        Line2D([], [], label=dot, color=ACCENT, alpha=0.55, marker="o", markersize=4, linestyle=""),
+        Line2D([], [], label="their mean", color="black", marker="|", markersize=10, mew=1.6, linestyle=""),
+    ]
+    if baseline is not None:
+        marks.append(Line2D([], [], label=plain(baseline), color=MUTED, linestyle="--", linewidth=1))
+    figure.legend(handles=marks, loc="outside lower center", ncols=3, handletextpad=0.4)
+
+
+def compare(
+    scores: pd.DataFrame,
+    xlabel: str,
+    baseline: str | None = None,
+    ax: Axes | None = None,
+    dot: str = "one split or fold",
+) -> Axes:
     """One row per column of `scores` (splits, methods): a dot per split and a bar at their mean.
 
-    The column named `baseline` is grey, and its mean runs through the plot as a dashed line.
+    The column named `baseline` is grey, and its mean runs through the plot as a dashed line. In a figure with
+    constrained layout, a key at the bottom explains the marks, and calls a dot `dot`.
 
     Examples
     --------
@@ -27,7 +48,7 @@ def compare(scores: pd.DataFrame, xlabel: str, baseline: str | None = None, ax: 
     ([0.25, 0.5], 0.75)
     """
     if ax is None:
-        _, ax = plt.subplots(figsize=(7, 1.2 + 0.3 * scores.shape[1]))
+        _, ax = plt.subplots(figsize=(7, 1.5 + 0.3 * scores.shape[1]), layout="constrained")
     for row, (name, values) in enumerate(scores.items()):
         color = MUTED if name == baseline else ACCENT
         jitter = np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]
@@ -39,6 +60,7 @@ def compare(scores: pd.DataFrame, xlabel: str, baseline: str | None = None, ax: 
     ax.set(xlabel=plain(xlabel), ylim=(scores.shape[1] - 0.5, -0.5))
     ax.grid(axis="y", color="#EEEEEE")
     ax.set_axisbelow(True)
+    _add_key(ax.figure, dot, baseline)
     return ax
 
 

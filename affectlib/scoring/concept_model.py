@@ -36,7 +36,10 @@ class ConceptModel(ConceptRegressor):
     Attributes
     ----------
     concepts_ : list of str
-    coef_, square_coef_ : arrays (concepts, targets)
+    coef_ : array (concepts, targets)
+        The weights w.
+    square_coef_ : array (concepts, targets)
+        The weights v.
     intercept_ : array (targets,)
         The baseline: the sum for a picture with no concept.
 

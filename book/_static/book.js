@@ -1,0 +1,66 @@
+// Whatever is wider than the page says so, and the download button works in a book that was opened from disk.
+
+const SMALLEST_FIGURE = 0.72; // of its own width. Its labels are then about 10 pixels high.
+const SMALLEST_EQUATION = 0.75;
+
+function boxAround(element) {
+  const box = document.createElement("div");
+  box.className = "sideways";
+  const hint = document.createElement("div");
+  hint.className = "sideways-hint";
+  hint.textContent = "Scroll sideways for the rest →";
+  element.before(hint, box);
+  box.append(element);
+
+  const update = () => {
+    const overflows = box.scrollWidth > box.clientWidth + 1;
+    hint.hidden = !overflows;
+    box.tabIndex = overflows ? 0 : -1;
+    box.classList.toggle("more", box.scrollLeft + box.clientWidth < box.scrollWidth - 1);
+  };
+  const observer = new ResizeObserver(update);
+  observer.observe(box);
+  observer.observe(element);
+  box.addEventListener("scroll", update);
+}
+
+function keepLegible(figure) {
+  const limit = () => (figure.style.minWidth = `${Math.min(SMALLEST_FIGURE * figure.naturalWidth, 640)}px`);
+  figure.addEventListener("load", limit);
+  limit();
+}
+
+function fitEquations() {
+  for (const equation of document.querySelectorAll("div.math")) {
+    equation.style.fontSize = "";
+    const needed = equation.querySelector("mjx-math")?.offsetWidth ?? 0;
+    const share = (0.98 * equation.parentElement.clientWidth) / needed;
+    if (share < 1) equation.style.fontSize = `${Math.max(share, SMALLEST_EQUATION)}em`;
+  }
+}
+
+function saveSource(name, text) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+  link.download = name;
+  link.click();
+}
+
+function downloadThroughScript(event) {
+  event.preventDefault();
+  const script = document.createElement("script");
+  script.src = `${event.currentTarget.href}.js`;
+  document.head.append(script);
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll("article .cell_output img").forEach(keepLegible);
+  const mayBeWide = "table, div.math, .cell_output img, :is(.cell_output, .highlight-text) pre";
+  document.querySelectorAll(`article :is(${mayBeWide})`).forEach(boxAround);
+  for (const button of document.querySelectorAll("a.btn-download-source-button")) {
+    button.download = "";
+    if (location.protocol === "file:") button.addEventListener("click", downloadThroughScript);
+  }
+});
+window.addEventListener("load", () => window.MathJax?.startup?.promise.then(fitEquations));
+window.addEventListener("resize", fitEquations);

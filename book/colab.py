@@ -1,0 +1,33 @@
+"""Copies of the chapters that install what they need. The workflow publishes them on a branch, for Colab to open."""
+
+import copy
+import re
+
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell
+
+BRANCH = "colab"
+RELATIVE_LINK = re.compile(r"\]\((?!\w+:|#)(?P<target>[^)\s]+)\)")
+HOW_TO_INSTALL = re.compile(
+    r"follow \[Setup\]\(\S+\), or run `pip install \"\.\[book\]\"` in the project's folder"
+)
+
+
+def standalone(notebook: NotebookNode, address: str) -> NotebookNode:
+    """`notebook` with a cell that installs affectlib from `address`, and with links that lead there."""
+
+    def absolute(link: re.Match[str]) -> str:
+        target = link["target"]
+        path = target.removeprefix("../") if target.startswith("../") else f"notebooks/{target}"
+        return f"]({address}/blob/HEAD/{path})"
+
+    notebook = copy.deepcopy(notebook)
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            text = HOW_TO_INSTALL.sub(
+                "run the next cell first, and restart the session if you are asked to", cell.source
+            )
+            cell.source = RELATIVE_LINK.sub(absolute, text)
+    install = new_code_cell(f'%pip install --quiet "affectlib[notebooks] @ git+{address}"', id="install")
+    notebook.cells.insert(1, install)
+    return notebook
