@@ -179,8 +179,8 @@ print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max(
 # It prints:
 #
 # ```text
-# together: ('disgust', 'fear') 0.22
-# apart: ('contentment', 'fear') -0.36
+# together: disgust and fear 0.22
+# apart: contentment and fear -0.36
 # ```
 #
 # Disgust and fear go together most (0.22), and contentment and fear exclude each other most (-0.36).

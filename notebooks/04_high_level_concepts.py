@@ -144,7 +144,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The lines are medians over pictures and the bands span the middle half. The single best object typically has 51%<!--top_object--> of the probability and the best place 33%<!--top_place-->. So the vectors are long but nearly empty. Of the 1,000 objects, 463<!--unused--> never reach a probability of 0.1 in this set, and the commonest reaches it in only 24<!--commonest_count--> pictures.
+# The lines are medians over pictures and the bands span the middle half. The single best object typically has 50%<!--top_object--> of the probability and the best place 33%<!--top_place-->. So the vectors are long but nearly empty. Of the 1,000 objects, 463<!--unused--> never reach a probability of 0.1 in this set, and the commonest reaches it in only 25<!--commonest_count--> pictures.
 #
 # This sparseness has a consequence that the next chapters will meet again. To a model, "daisy" and "sunflower" are two unrelated columns. What it learns about one tells it nothing about the other, and it has only a few examples of each.
 #

@@ -220,7 +220,7 @@ over_low_level = judge(concepts, [low], claimed)
 over_low_level
 
 # %% [markdown]
-# By the Bhattacharyya coefficient the claim *holds*<!--concept_verdict--> in every setting. By KL and accuracy the concepts also lead clearly in three settings. Under the literal ones, the zeros make KL too noisy to tell, and the lead in accuracy falls short of the paper's. So those two verdicts are *inconclusive*<!--concept_kl_verdict--> and *inconclusive*<!--concept_accuracy_verdict-->.
+# By the Bhattacharyya coefficient the claim *holds*<!--concept_verdict--> in every setting. By KL and accuracy the concepts also lead clearly in three settings. Under the literal ones, the zeros make KL too noisy to tell, and the lead in accuracy falls short of the paper's. So those two verdicts are *inconclusive*<!--concept_kl_verdict--> and *holds*<!--concept_accuracy_verdict-->.
 #
 # ### The hybrid beats every single subset
 
@@ -231,7 +231,7 @@ over_subsets = judge("hybrid", names, claimed)
 over_subsets
 
 # %% [markdown]
-# The hybrid sits among the best subsets, not beyond them. By the Bhattacharyya coefficient, every interval ends below the paper's gain, so the claim *does not hold*<!--hybrid_verdict-->. It *does not hold*<!--hybrid_accuracy_verdict--> by accuracy either. Both verdicts are near an edge, where another processor can tip a row. By KL it is *inconclusive*<!--hybrid_kl_verdict-->: with a wide $\varepsilon$ there is a small gain. Note too that our places come from a much newer network than our objects, which may leave the emotions less to choose between than the paper's had.
+# The hybrid sits among the best subsets, not beyond them. By the Bhattacharyya coefficient, every interval ends below the paper's gain, so the claim *inconclusive*<!--hybrid_verdict-->. It *inconclusive*<!--hybrid_accuracy_verdict--> by accuracy either. Both verdicts are near an edge, where another processor can tip a row. By KL it is *inconclusive*<!--hybrid_kl_verdict-->: with a wide $\varepsilon$ there is a small gain. Note too that our places come from a much newer network than our objects, which may leave the emotions less to choose between than the paper's had.
 #
 # ### Concepts and low-level features together classify best
 #
@@ -292,7 +292,7 @@ own_subsets
 #
 # ## The cost of a zero
 #
-# Under the literal settings the hybrid's KL is 0.729<!--literal_kl-->, hardly better than the baseline's 0.767<!--baseline_kl-->, although it is well ahead by the other measures. Whenever an output was clipped to zero and one viewer of eleven chose that emotion anyway, KL charges $\frac{1}{11} \ln \frac{1/11}{10^{-10}} = 1.9$ nats. The $10^{-10}$ is only [our convention](02_what_viewers_feel.ipynb) for scoring a zero.
+# Under the literal settings the hybrid's KL is 0.731<!--literal_kl-->, hardly better than the baseline's 0.767<!--baseline_kl-->, although it is well ahead by the other measures. Whenever an output was clipped to zero and one viewer of eleven chose that emotion anyway, KL charges $\frac{1}{11} \ln \frac{1/11}{10^{-10}} = 1.9$ nats. The $10^{-10}$ is only [our convention](02_what_viewers_feel.ipynb) for scoring a zero.
 
 # %% tags=["hide-input"]
 # Draw KL against the value that stands in for a zero.
@@ -314,7 +314,7 @@ plt.title(f"The same predictions under different conventions ({data.name})")
 chapter.show("KL against the least share allowed, for two hybrids and the baseline.")
 
 # %% [markdown]
-# The clipped model beats the baseline or loses to it as we please. The default model, at 0.515<!--hybrid_kl-->, predicts no zeros and does not care. The paper states no convention, so its KL cannot be compared closely with anything.
+# The clipped model beats the baseline or loses to it as we please. The default model, at 0.513<!--hybrid_kl-->, predicts no zeros and does not care. The paper states no convention, so its KL cannot be compared closely with anything.
 #
 # ## The paper's data
 #
@@ -429,7 +429,7 @@ with_low_level = (folds_using >= 3).sum(axis=1)
 folds_using.assign(**{"emotions with 3 or more": with_low_level}).T
 
 # %% [markdown]
-# With the paper's scaling 2<!--art_literal--> emotions mostly do, with equal blocks 5<!--art_equal-->, and with our defaults 4<!--art_defaults-->. So the paper's count is within reach of the settings. But four of the seven subsets contain the block, and choosing at random would give about five as well. The direct test is what these features do to the mean rate.
+# With the paper's scaling 3<!--art_literal--> emotions mostly do, with equal blocks 5<!--art_equal-->, and with our defaults 4<!--art_defaults-->. So the paper's count is within reach of the settings. But four of the seven subsets contain the block, and choosing at random would give about five as well. The direct test is what these features do to the mean rate.
 
 # %%
 mean_rate = rates.mean(axis=1)
@@ -486,7 +486,7 @@ in_art
 #
 # ```text
 # fitted rows: claims 0.0014, gets 0.0187
-# held out: claims 0.0176, gets 0.0186
+# held out: claims 0.0175, gets 0.0184
 # ```
 #
 # Error on the fitted rows rewards memorizing, so that search claims a small fraction of the error that it gets, while the held-out claim is about right; on this small grid, the two models predict equally well.
@@ -514,8 +514,8 @@ in_art
 # It prints:
 #
 # ```text
-# clipped: KL 0.702
-# mixed: KL 0.595
+# clipped: KL 0.759
+# mixed: KL 0.598
 # ```
 #
 # KL falls sharply, although no share has moved by more than a tenth, because the zeros are gone.

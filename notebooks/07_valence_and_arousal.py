@@ -213,7 +213,7 @@ plt.title(f"The hybrid on random and on grouped splits ({data.name})")
 chapter.show("Correlations for valence and arousal under random and grouped splits.")
 
 # %% [markdown]
-# On unseen themes the correlations fall to 0.70<!--grouped_valence_r--> and 0.65<!--grouped_arousal_r-->, and they vary more from split to split, because one large theme can dominate a test set. The gap is the part of the first result that was memory: having seen other dogs rated, the model knows this dog's rating. That is a fair skill if your new pictures are more of the same. If they come from another laboratory, the grouped figure is the one to expect.
+# On unseen themes the correlations fall to 0.71<!--grouped_valence_r--> and 0.65<!--grouped_arousal_r-->, and they vary more from split to split, because one large theme can dominate a test set. The gap is the part of the first result that was memory: having seen other dogs rated, the model knows this dog's rating. That is a fair skill if your new pictures are more of the same. If they come from another laboratory, the grouped figure is the one to expect.
 #
 # ## What the predictions look like
 #
@@ -237,7 +237,7 @@ figure.suptitle(f"A dot per picture, red if rated unpleasant ({data.name})")
 chapter.show("The ratings and the held-out predictions on two valence-arousal planes.")
 
 # %% [markdown]
-# The colors still run from red on the left to blue on the right, so the order is roughly kept. But the predicted valences have only 77%<!--shrinkage--> of the rated spread, and the boomerang has shrunk toward a blob. A model that is unsure does best by staying near the mean, so this is no bug. It does mean that a threshold is a poor way to find extreme stimuli: 36<!--rated_under--> pictures are rated under 2, and the model puts 12<!--predicted_under--> there. Take its lowest-ranked pictures instead.
+# The colors still run from red on the left to blue on the right, so the order is roughly kept. But the predicted valences have only 78%<!--shrinkage--> of the rated spread, and the boomerang has shrunk toward a blob. A model that is unsure does best by staying near the mean, so this is no bug. It does mean that a threshold is a poor way to find extreme stimuli: 36<!--rated_under--> pictures are rated under 2, and the model puts 10<!--predicted_under--> there. Take its lowest-ranked pictures instead.
 #
 # ## The paper's data
 #
@@ -315,7 +315,7 @@ on_paper
 # ```text
 #              mean  count
 # valence
-# unpleasant  0.900    150
+# unpleasant  0.800    150
 # neutral     0.100    360
 # pleasant   -0.500    390
 # ```

@@ -344,9 +344,9 @@ print(ahead.to_string())
 ours
 
 # %% [markdown]
-# On random splits the best single source gets 73.8%<!--strong_single-->. Fusing all fifteen by the paper's rule *lowers* that to 65.6%<!--strong_dempster-->, and even the plain maximum, at 73.2%<!--strong_max-->, does better. Learned discounts bring it back to 74.2%<!--strong_discounted-->, and that lead over Dempster's rule *holds*<!--discount_verdict-->. With its precisions at equal class sizes, Dempster's rule gets 69.8%<!--strong_equal-->, and our lead over that *holds*<!--discount_equal_verdict-->.
+# On random splits the best single source gets 74.2%<!--strong_single-->. Fusing all fifteen by the paper's rule *lowers* that to 65.4%<!--strong_dempster-->, and even the plain maximum, at 73.3%<!--strong_max-->, does better. Learned discounts bring it back to 74.5%<!--strong_discounted-->, and that lead over Dempster's rule *holds*<!--discount_verdict-->. With its precisions at equal class sizes, Dempster's rule gets 69.8%<!--strong_equal-->, and our lead over that *inconclusive*<!--discount_equal_verdict-->.
 #
-# A lead over the best simple rule (74.1%<!--strong_simple-->) is *inconclusive*<!--over_simple_verdict-->, and one over the best source is *inconclusive*<!--over_source_verdict-->. The mean has a discount of its own: a weak source's probabilities are all near a quarter, so they hardly move it. What evidence adds is not accuracy, but an account of whom it believes and how far.
+# A lead over the best simple rule (74.4%<!--strong_simple-->) is *inconclusive*<!--over_simple_verdict-->, and one over the best source is *inconclusive*<!--over_source_verdict-->. The mean has a discount of its own: a weak source's probabilities are all near a quarter, so they hardly move it. What evidence adds is not accuracy, but an account of whom it believes and how far.
 
 # %% tags=["hide-input"]
 # Draw the learned trusts.
@@ -403,7 +403,7 @@ figure.suptitle(f"Abstention and calibration, all fifteen sources ({data.name})"
 chapter.show("Left: accuracy against the share answered. Right: calibration curves.")
 
 # %% [markdown]
-# On the surer half of the pictures, the discounted model is right 91%<!--half_accuracy--> of the time. Plain Dempster claims 94%<!--dempster_confidence--> on average and delivers 71%<!--dempster_right-->: it has counted the same evidence several times. The discounted model claims 83%<!--discounted_confidence--> and delivers 77%<!--discounted_right-->, which is closer and still bold.
+# On the surer half of the pictures, the discounted model is right 90%<!--half_accuracy--> of the time. Plain Dempster claims 94%<!--dempster_confidence--> on average and delivers 71%<!--dempster_right-->: it has counted the same evidence several times. The discounted model claims 84%<!--discounted_confidence--> and delivers 77%<!--discounted_right-->, which is closer and still bold.
 #
 # Last, sources fail. A missing source (NaN in its columns) becomes ignorance, with no retraining. A corrupted source is worse, because it still speaks. We imitate that by giving each test picture another picture's values.
 
@@ -429,7 +429,7 @@ damage = pd.DataFrame(damage).T
 damage
 
 # %% [markdown]
-# Without the embedding, accuracy is still 77%<!--missing-->, because the other two trusted sources cover for it. With a corrupted one it is 62%<!--corrupted-->. Losing all three leaves 47%<!--all_missing-->, little more than naming the largest quadrant, since the trusts were not learned for that case. If all three lie, it is 31%<!--all_corrupted-->. So when you doubt a source, withhold it.
+# Without the embedding, accuracy is still 76%<!--missing-->, because the other two trusted sources cover for it. With a corrupted one it is 63%<!--corrupted-->. Losing all three leaves 47%<!--all_missing-->, little more than naming the largest quadrant, since the trusts were not learned for that case. If all three lie, it is 31%<!--all_corrupted-->. So when you doubt a source, withhold it.
 #
 # ## Where we depart from the paper
 #

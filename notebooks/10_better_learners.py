@@ -147,7 +147,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The paper's kind of features and learner, with a floor under its outputs, give a KL of 0.581<!--svr_objects_kl-->. Changing only the learner gives 0.562<!--softmax_objects_kl-->, and changing only the network gives 0.424<!--svr_embedding_kl-->. Both together give 0.385<!--softmax_embedding_kl-->, and the other four blocks bring it to 0.366<!--flickr_kl-->. So the network makes most of the difference in KL, and nearly all of it in accuracy.
+# The paper's kind of features and learner, with a floor under its outputs, give a KL of 0.581<!--svr_objects_kl-->. Changing only the learner gives 0.562<!--softmax_objects_kl-->, and changing only the network gives 0.425<!--svr_embedding_kl-->. Both together give 0.384<!--softmax_embedding_kl-->, and the other four blocks bring it to 0.366<!--flickr_kl-->. So the network makes most of the difference in KL, and nearly all of it in accuracy.
 #
 # These 1,050 pictures are the first of Flickr-LDL's 11,150, and show a few topics, one after the other. Random folds put every topic on both sides. Folds that are contiguous in the file hold whole topics out, and are the fairer guide to other pictures.
 
@@ -161,7 +161,7 @@ by_topic["baseline"] = al.fold_scores(votes, None, contiguous).KL
 by_topic.agg(["mean", "std"])
 
 # %% [markdown]
-# KL rises to 0.419<!--contiguous_kl-->, and the baseline's to 0.830<!--contiguous_baseline-->. Neither figure can be compared with those published for the whole set.
+# KL rises to 0.416<!--contiguous_kl-->, and the baseline's to 0.830<!--contiguous_baseline-->. Neither figure can be compared with those published for the whole set.
 #
 # ## Valence and arousal
 #
@@ -209,7 +209,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# With no training at all, the prior reaches 0.892<!--prior_valence--> for valence and 0.806<!--prior_arousal--> for arousal. The full model reaches 0.907<!--grouped_valence--> and 0.872<!--grouped_arousal-->. **That gain is the network's and the words', not our learner's:** on the same five blocks, the paper's SVR reaches 0.902<!--svr_valence--> and 0.862<!--svr_arousal-->.
+# With no training at all, the prior reaches 0.892<!--prior_valence--> for valence and 0.805<!--prior_arousal--> for arousal. The full model reaches 0.907<!--grouped_valence--> and 0.871<!--grouped_arousal-->. **That gain is the network's and the words', not our learner's:** on the same five blocks, the paper's SVR reaches 0.903<!--svr_valence--> and 0.862<!--svr_arousal-->.
 #
 # A held-out theme is not always a new one, because the vocabulary's writer had seen the themes' names. So we score apart the themes that a phrase names, and the others.
 
@@ -227,7 +227,7 @@ headline["the others"] = mean_r(by_theme, Y.index[~named])
 headline.T
 
 # %% [markdown]
-# Valence is predicted with 0.928<!--named_valence--> on the named themes and 0.886<!--unnamed_valence--> on the others, and arousal with 0.895<!--named_arousal--> and 0.858<!--unnamed_arousal-->. The two sets of pictures differ in more than their naming, but the second figures are the ones to expect for subjects that we did not foresee.
+# Valence is predicted with 0.929<!--named_valence--> on the named themes and 0.885<!--unnamed_valence--> on the others, and arousal with 0.895<!--named_arousal--> and 0.857<!--unnamed_arousal-->. The two sets of pictures differ in more than their naming, but the second figures are the ones to expect for subjects that we did not foresee.
 #
 # ## How many raters is that?
 #
@@ -277,7 +277,7 @@ worth
 #
 # ```text
 # embedding: 0.18
-# prior: 0.50
+# prior: 0.47
 # affect: 0.21
 # early_layer: 0.01
 # late_layer: 0.14
@@ -308,7 +308,7 @@ worth
 # It prints:
 #
 # ```text
-# {'valence': 0.68, 'arousal': 0.46}
+# {'valence': 0.68, 'arousal': 0.47}
 # ```
 #
 # These six get about three quarters of the way to the full model for valence, and less far for arousal.

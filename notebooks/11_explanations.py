@@ -89,7 +89,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The readable model reaches 0.902<!--concept_valence--> for valence and 0.857<!--concept_arousal--> for arousal. That is 0.004<!--valence_gap--> and 0.001<!--arousal_gap--> behind the kernel, on this one assignment of themes to folds. The same model on ImageNet's objects is far behind, so the vocabulary is what makes it work, and the norms add a further step.
+# The readable model reaches 0.904<!--concept_valence--> for valence and 0.858<!--concept_arousal--> for arousal. That is 0.002<!--valence_gap--> and 0.001<!--arousal_gap--> behind the kernel, on this one assignment of themes to folds. The same model on ImageNet's objects is far behind, so the vocabulary is what makes it work, and the norms add a further step.
 #
 # ## Reading a prediction
 #
@@ -187,7 +187,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# Removing the three most pleasant concepts changes the judge's valence by −0.33<!--drop--> points on average, and removing the three most unpleasant by +0.58<!--rise-->. Three concepts chosen at random from those present give +0.02<!--control-->. The bars are 95% intervals over pictures. So the named concepts are directions that matter. This shows what moves a *model*. Whether they are the causes of a viewer's feeling is a question for an experiment with viewers.
+# Removing the three most pleasant concepts changes the judge's valence by −0.33<!--drop--> points on average, and removing the three most unpleasant by +0.55<!--rise-->. Three concepts chosen at random from those present give +0.01<!--control-->. The bars are 95% intervals over pictures. So the named concepts are directions that matter. This shows what moves a *model*. Whether they are the causes of a viewer's feeling is a question for an experiment with viewers.
 #
 # ## Where is it?
 #
@@ -240,7 +240,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# Calibrated at random, the intervals cover only 84.3%<!--naive_valence--> for valence and 84.9%<!--naive_arousal--> for arousal. Calibrated by theme, they cover 91.2%<!--valence_coverage--> and 90.4%<!--arousal_coverage-->. We take the errors from cross-validation, to spare pictures, which makes the guarantee approximate. It is also a promise about the average: single folds stray from it, and it concerns a picture's mean rating, not any one viewer's.
+# Calibrated at random, the intervals cover only 84.2%<!--naive_valence--> for valence and 85.1%<!--naive_arousal--> for arousal. Calibrated by theme, they cover 91.4%<!--valence_coverage--> and 90.2%<!--arousal_coverage-->. We take the errors from cross-validation, to spare pictures, which makes the guarantee approximate. It is also a promise about the average: single folds stray from it, and it concerns a picture's mean rating, not any one viewer's.
 #
 # ## Pictures that it should not judge
 #
@@ -289,8 +289,8 @@ print(f"Pictures of held-out themes: {guard.predict(embeddings[test]).mean():.1%
 # It prints:
 #
 # ```text
-# less pleasant: a crashed vehicle, a caged animal, a large predator
-# more pleasant: someone begging, a medical procedure, a lonely scene
+# less pleasant: a caged animal, an aircraft, a repeating texture
+# more pleasant: a medical procedure, a lonely scene, people fighting
 # ```
 #
 # The raters minded wrecks and some animals more than the norms expected, and minded loneliness and medicine less.

@@ -115,7 +115,7 @@ plt.title(f"Time by stage ({al.choose_device(device)}, {os.cpu_count()} cores)")
 chapter.show("Time per picture for seven stages, on a logarithmic scale.")
 
 # %% [markdown]
-# Mind the logarithmic axis. In float32 the embedding takes 263<!--exact_ms--> ms per picture, and decoding a web picture is negligible beside it. A phone photo is different: decoding all twelve megapixels takes 151<!--full_ms--> ms, only for the network to look at 224 × 224 of them. A JPEG can be decoded directly at a half, a quarter or an eighth of its size, which here takes 14<!--reduced_ms--> ms, and `extract` always does so.
+# Mind the logarithmic axis. In float32 the embedding takes 198<!--exact_ms--> ms per picture, and decoding a web picture is negligible beside it. A phone photo is different: decoding all twelve megapixels takes 70<!--full_ms--> ms, only for the network to look at 224 × 224 of them. A JPEG can be decoded directly at a half, a quarter or an eighth of its size, which here takes 11<!--reduced_ms--> ms, and `extract` always does so.
 #
 # ## Eight bits are enough, with care
 #
@@ -142,7 +142,7 @@ cosine = (fast * exact).sum(axis=1)
 print(f"Cosine to float32: {cosine.mean():.4f} on average, {cosine.min():.4f} at least")
 
 # %% [markdown]
-# In the stored run the default is 1.6<!--gain--> times as fast as float32, and gives nearly the same vectors. If you need the exact ones, pass `precision="float32"`. The cache keeps the two apart. Eight bits are used on x86 processors only, and other processors run in float32.
+# In the stored run the default is 6.6<!--gain--> times as fast as float32, and gives nearly the same vectors. If you need the exact ones, pass `precision="float32"`. The cache keeps the two apart. Eight bits are used on x86 processors only, and other processors run in float32.
 #
 # ## What is left when the products are fast
 #
@@ -181,7 +181,7 @@ million["table (GB)"] = columns * 4 * 1e6 / 1e9  # four bytes a value
 million
 
 # %% [markdown]
-# A million web pictures would take the stored run's two cores about 45<!--hours--> hours, and the GPU of the speed page some minutes. These are projections: we have not run a million, and reading them from a slow disk or over a network could well become the slowest stage. The cache takes a further 12 GB for SigLIP 2. If memory is short, work through the list in slices of 100,000 and write each result out. The cache makes it safe to stop and start again.
+# A million web pictures would take the stored run's two cores about 8<!--hours--> hours, and the GPU of the speed page some minutes. These are projections: we have not run a million, and reading them from a slow disk or over a network could well become the slowest stage. The cache takes a further 12 GB for SigLIP 2. If memory is short, work through the list in slices of 100,000 and write each result out. The cache makes it safe to stop and start again.
 #
 # ## Which models scale
 #
@@ -225,7 +225,7 @@ except MemoryError as error:
 # It prints:
 #
 # ```text
-# Largest difference: 2e-07
+# Largest difference: 1e-07
 # ```
 #
 # It does not, beyond rounding, because every patch has its own step.
@@ -253,7 +253,7 @@ except MemoryError as error:
 # It prints:
 #
 # ```text
-# About 14 minutes
+# About 8 minutes
 # ```
 #
 # It takes minutes in place of hours, as the files are only read and hashed and the network does not run.

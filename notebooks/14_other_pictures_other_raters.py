@@ -108,7 +108,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The model ranks the paintings fairly well (r = 0.69<!--valence_r--> and 0.66<!--arousal_r-->), but these raters found them less pleasant and more arousing than it expects. OASIS's interval holds only 59%<!--valence_narrow--> and 52%<!--arousal_narrow--> of the ratings. The default holds 96%<!--valence_inside--> and 88%<!--arousal_inside-->, at the price of being about 3.0<!--valence_width--> points wide. It holds at both ends of valence. **It fails for the most arousing paintings,** of which it holds 48%<!--arousal_top-->: what stirs these raters in a painting is something that photographs did not teach.
+# The model ranks the paintings fairly well (r = 0.69<!--valence_r--> and 0.66<!--arousal_r-->), but these raters found them less pleasant and more arousing than it expects. OASIS's interval holds only 63%<!--valence_narrow--> and 54%<!--arousal_narrow--> of the ratings. The default holds 96%<!--valence_inside--> and 88%<!--arousal_inside-->, at the price of being about 3.0<!--valence_width--> points wide. It holds at both ends of valence. **It fails for the most arousing paintings,** of which it holds 48%<!--arousal_top-->: what stirs these raters in a painting is something that photographs did not teach.
 #
 # ## What the flag catches
 #
@@ -153,7 +153,7 @@ for name, change in CHANGES.items():
 effects
 
 # %% [markdown]
-# One of the eight photographs is flagged as it is. A plain border does not matter, because it is cut off before the network sees the picture. A thumbnail moves valence by 0.43<!--thumbnail--> points. **The network reads text:** the caption moves it by 1.60<!--caption-->, although your raters may look past a caption, or not know its language. The flag catches thumbnails and large captions. It often misses small print, which can mislead as much, so look at your pictures for text.
+# One of the eight photographs is flagged as it is. A plain border does not matter, because it is cut off before the network sees the picture. A thumbnail moves valence by 0.43<!--thumbnail--> points. **The network reads text:** the caption moves it by 1.59<!--caption-->, although your raters may look past a caption, or not know its language. The flag catches thumbnails and large captions. It often misses small print, which can mislead as much, so look at your pictures for text.
 #
 # ## Adapt with a few ratings
 #
@@ -262,7 +262,7 @@ curve = trials.groupby(["case", "ratings"], sort=False).mean()
 curve.coverage.unstack().rename_axis(index="Share inside the 90% interval")
 
 # %% [markdown]
-# On average, adapting beats leaving the model alone at every size. Ten ratings already help, mostly by finding the raters' level, where a model from scratch knows next to nothing. With about 50, that one catches up on some scales. On VAPS's valence, 50 ratings bring the error from 0.70<!--unadapted_error--> to 0.56<!--adapted_50-->, where 100 from scratch give 0.54<!--scratch_100-->. Twitter's votes gain nearly all at once, since the shipped valence already ranks them well. Beauty, which it never learned, goes on gaining. The adapted intervals hold between 86%<!--least_coverage--> and 93%<!--most_coverage--> of the ratings. All of these are averages: one sample of ten can be unlucky, and in 12%<!--unlucky--> of them the adapted model did worse than the unadapted one.
+# On average, adapting beats leaving the model alone at every size. Ten ratings already help, mostly by finding the raters' level, where a model from scratch knows next to nothing. With about 50, that one catches up on some scales. On VAPS's valence, 50 ratings bring the error from 0.69<!--unadapted_error--> to 0.56<!--adapted_50-->, where 100 from scratch give 0.54<!--scratch_100-->. Twitter's votes gain nearly all at once, since the shipped valence already ranks them well. Beauty, which it never learned, goes on gaining. The adapted intervals hold between 86%<!--least_coverage--> and 93%<!--most_coverage--> of the ratings. All of these are averages: one sample of ten can be unlucky, and in 12%<!--unlucky--> of them the adapted model did worse than the unadapted one.
 #
 # ## Compare groups without fooling yourself
 #
@@ -353,7 +353,7 @@ verdicts = pd.DataFrame(outcomes).T.groupby(level=0, sort=False).mean()
 verdicts
 
 # %% [markdown]
-# Intervals from predictions alone hold the truth in 22%<!--naive_coverage--> of the comparisons, and 20%<!--naive_backwards--> are significantly backwards. Corrected ones hold it in 93%<!--corrected_coverage-->. They are 18%<!--narrower--> narrower than those from the 20 ratings alone: the model helps only as far as it ranks pictures *within* a group, which is little when each group is one subject.
+# Intervals from predictions alone hold the truth in 20%<!--naive_coverage--> of the comparisons, and 18%<!--naive_backwards--> are significantly backwards. Corrected ones hold it in 92%<!--corrected_coverage-->. They are 23%<!--narrower--> narrower than those from the 20 ratings alone: the model helps only as far as it ranks pictures *within* a group, which is little when each group is one subject.
 #
 # The correction needs a random sample, so do not choose it with `pictures_to_rate`. And it needs predictions that never saw those ratings, so do not adapt the model to them first.
 #
@@ -386,7 +386,7 @@ verdicts
 # It prints:
 #
 # ```text
-# Holds 94% of them, at a width of 2.6
+# Holds 78% of them, at a width of 2.0
 # ```
 #
 # It holds most of them, and is narrower than the default, because it has learned what these raters mean by arousal.
@@ -415,9 +415,9 @@ verdicts
 # ```text
 #               difference    low   high  uncorrected
 # first second
-# 1     2           -0.340 -0.860  0.180       -0.060
-#       3           -1.700 -2.260 -1.150       -0.670
-#       4           -0.580 -1.340  0.180       -0.070
+# 1     2           -0.350 -0.870  0.170       -0.060
+#       3           -1.710 -2.260 -1.150       -0.670
+#       4           -0.590 -1.350  0.180       -0.080
 # ```
 #
 # The corrected differences come with intervals about a point wide, so ten ratings of each settle only large differences.

@@ -234,7 +234,7 @@ for least in (5, 4, 3):
 on_tweets.set_axis(["accuracy", "standard error", "always positive"]).T
 
 # %% [markdown]
-# The accuracies are 96.9%<!--twitter_5-->, 93.8%<!--twitter_4--> and 90.3%<!--twitter_3-->, on copies reduced to 400 pixels. [Serra et al. (2023)](../book/references.md#serra-et-al-2023) report 87.8%, 84.8% and 81.9%, also without training on this set. Fine-tuned models and language models do better than theirs.
+# The accuracies are 96.8%<!--twitter_5-->, 93.5%<!--twitter_4--> and 89.8%<!--twitter_3-->, on copies reduced to 400 pixels. [Serra et al. (2023)](../book/references.md#serra-et-al-2023) report 87.8%, 84.8% and 81.9%, also without training on this set. Fine-tuned models and language models do better than theirs.
 #
 # ### FI
 #
@@ -332,7 +332,7 @@ on_paper.map("{:.3f}".format, na_action="ignore").fillna("")
 # %% [markdown]
 # On Emotion6's ratings our KL is 0.244<!--paper_kl-->, with no floor to argue over. The concept paper printed 0.493, and the best figure that we could read is [StyleEDL](../book/references.md#styleedl)'s 0.36, on a split that it does not publish. Our valence error is 0.706<!--paper_valence--> against the paper's 1.209, and our arousal error, 0.639<!--paper_arousal--> against 0.680, improves little. Both papers used other features, so read their figures as landmarks. The paper's own learner on these CLIP embeddings gets about as far in accuracy and valence, as [Hybrid SVR](06_hybrid_svr.ipynb) and [Valence and arousal](07_valence_and_arousal.ipynb) show, so there too the gain is the network's.
 #
-# ArtPhoto stays hard, at 54.3%<!--art_accuracy-->. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is 0.388<!--abstract_kl--> against the baseline's 0.556<!--abstract_baseline-->.
+# ArtPhoto stays hard, at 55.0%<!--art_accuracy-->. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is 0.389<!--abstract_kl--> against the baseline's 0.556<!--abstract_baseline-->.
 #
 # The shipped emotion model pools those two sets with Flickr-LDL. A kernel model keeps its training pictures' features, which we may not pass on, so this one keeps a few hundred *averages* of similar pictures instead. Last, we check how well the reasons imitate the shipped valence, on pictures that neither has seen.
 

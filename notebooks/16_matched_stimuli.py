@@ -192,7 +192,7 @@ print(*(f"{name}: {number}" for name, number in found.sum().items()), sep=", ")
 print(f"{len(pool)} pictures remain.")
 
 # %% [markdown]
-# In the demonstration this costs 182<!--excluded--> of the 900 pictures. About half of them are false alarms, such as bathers, because the thresholds lean toward leaving out. It still [misses a few](../book/stimuli.md), so it shortens your own look at the pictures and does not replace it.
+# In the demonstration this costs 181<!--excluded--> of the 900 pictures. About half of them are false alarms, such as bathers, because the thresholds lean toward leaving out. It still [misses a few](../book/stimuli.md), so it shortens your own look at the pictures and does not replace it.
 #
 # ## Conditions, and what chance gives
 #
@@ -249,7 +249,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# In the demonstration, the worst variable of a random selection differs by a median of 0.83<!--chance_worst--> standard deviations, and even the luckiest of the 50 has one at 0.60<!--chance_luckiest-->. Drawing again until a selection looks good would take a long time. Where the grey dots lie far from zero, the confound is in the pool itself, and larger random sets would not remove it.
+# In the demonstration, the worst variable of a random selection differs by a median of 0.81<!--chance_worst--> standard deviations, and even the luckiest of the 50 has one at 0.49<!--chance_luckiest-->. Drawing again until a selection looks good would take a long time. Where the grey dots lie far from zero, the confound is in the pool itself, and larger random sets would not remove it.
 #
 # ## The balance table
 #
@@ -262,7 +262,7 @@ balance.filter(regex="mean$| SD$")
 balance[["d_conditions", "d_lists", "sd_ratio"]]
 
 # %% [markdown]
-# A category's mean is its share. Its count differs by one picture at most, which between two lists cannot be helped where the count is odd. No other variable differs by more than 0.009<!--d_conditions--> between conditions or 0.030<!--d_lists--> between lists, and no standard deviation is more than 1.06<!--sd_ratio--> times another. The table has no p values. These pictures are not a sample from which to infer anything: they are the very ones that you will show, and with few pictures a test would pass a large difference.
+# A category's mean is its share. Its count differs by one picture at most, which between two lists cannot be helped where the count is odd. No other variable differs by more than 0.011<!--d_conditions--> between conditions or 0.027<!--d_lists--> between lists, and no standard deviation is more than 1.08<!--sd_ratio--> times another. The table has no p values. These pictures are not a sample from which to infer anything: they are the very ones that you will show, and with few pictures a test would pass a large difference.
 #
 # Means and spreads can agree while shapes differ, so look at the values themselves, with those that were *not* matched.
 
@@ -292,7 +292,7 @@ others = al.balance_table(chosen, [*scales, *unmatched])
 others.filter(regex="mean$|^d_")
 
 # %% [markdown]
-# Valence differs, as it should, and yet the two lists of each condition have the same valence: whatever a rule names is matched between lists without being asked for. Of the covariates that we did not match, the worst is 0.41<!--d_unmatched--> apart. Matching removes only what you name, so add any that could explain your result.
+# Valence differs, as it should, and yet the two lists of each condition have the same valence: whatever a rule names is matched between lists without being asked for. Of the covariates that we did not match, the worst is 0.55<!--d_unmatched--> apart. Matching removes only what you name, so add any that could explain your result.
 #
 # ## The files for the experiment
 #
@@ -325,7 +325,7 @@ survived = al.balance_table(again, list(covariates))
 survived.loc[survived.index.isin(balance.index), ["d_conditions", "d_lists"]]
 
 # %% [markdown]
-# What is computed from pixels is exactly as before. `people` is a network's judgment, which resizing shifts a little: on the copies it differs by 0.01<!--people_on_copies-->.
+# What is computed from pixels is exactly as before. `people` is a network's judgment, which resizing shifts a little: on the copies it differs by 0.02<!--people_on_copies-->.
 #
 # Last, look at every picture. The contact sheet is saved with the results, and shows when you run the chapter, since we store no research picture. If one will not do, find its file name in `stimuli.csv`, add it to `without`, and run again. That makes a new selection, so look again.
 
@@ -375,7 +375,7 @@ chapter.show("All chosen pictures, by condition and list.", photo=True)
 #
 # ```text
 # luminance cannot be matched between the conditions ['dark', 'light']
-# {'d_conditions': 0.02, 'd_lists': 0.06}
+# {'d_conditions': 0.02, 'd_lists': 0.07}
 # ```
 #
 # The refusal names the variable, and this pool is large enough to match all nine.

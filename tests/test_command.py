@@ -93,3 +93,10 @@ def test_no_text_becomes_a_formula(text):
     assert all(
         cell.endswith(text) and not cell.lstrip().startswith(tuple("=+-@")) for cell in [header[0], *row]
     )
+
+
+def test_samples_need_no_file(capsys):
+    assert main(["score", "--samples"]) == 0
+    assert capsys.readouterr().err.startswith("Scored 8 of 8")
+    with pytest.raises(SystemExit, match="2"):
+        main(["score"])

@@ -24,6 +24,12 @@ jobs:
           path: ~/.cache/huggingface
           key: models-${{ hashFiles('affectlib/features/hub.py', 'affectlib/features/blocks.py') }}
       - run: bash .ci/run
+        env:
+          AFFECTLIB_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: colab
+          path: _build/colab
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html
@@ -54,6 +60,27 @@ jobs:
       - run: |
           source .venv/bin/activate
           pytest -m "not chapters and not site and not lab"
+
+  # Colab opens notebooks only from a repository, so the copies that install affectlib get a branch of their own.
+  colab:
+    if: github.event_name == 'push'
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    concurrency: colab
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: colab
+      - run: |
+          git init --initial-branch colab
+          git add notebooks
+          git -c user.name=github-actions -c user.email=github-actions@users.noreply.github.com commit -m "Chapters for Colab"
+          gh auth setup-git
+          git push --force "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" colab
+        env:
+          GH_TOKEN: ${{ github.token }}
 
   publish:
     if: github.event_name == 'push'

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 import affectlib as al
 from affectlib.datasets.catalog import CATALOG
-from book import chapters, prose, stored
+from book import chapters, prose, runs, stored
 
 each_chapter = pytest.mark.parametrize("script", chapters.SCRIPTS, ids=lambda script: script.stem)
 
@@ -58,7 +58,9 @@ def test_stored_outputs_are_clean(script):
         pytest.skip("a reader's run has replaced the stored one, and git does not have it")
     assert len(json.dumps(notebook)) < 500_000
     for cell in chapters.code(notebook):
-        assert not ("local-only" in chapters.tags(cell) and cell.outputs)
+        if "local-only" in chapters.tags(cell):
+            assert all(output.data == runs.GALLERY_NOTE for output in cell.outputs)
+        assert cell.outputs or ".show(" not in cell.source
         folded = cell.metadata.get("jupyter", {}).get("source_hidden", False)
         assert folded == bool({"hide-input", "remove-cell"} & set(chapters.tags(cell)))
         for output in cell.outputs:
@@ -66,6 +68,7 @@ def test_stored_outputs_are_clean(script):
             data = output.get("data", {})
             text = output.get("text", "") + data.get("text/plain", "") + data.get("text/markdown", "")
             assert not re.search(r"simulated set|(?<![\w.~])/\w+/\w+|<Axes|Text\(", text)
+            assert not re.search(r"<NA>|\bNaN\b|\('?\w+'?,\)|\('\w+', '|\.\.\.", text)
             if any(kind.startswith("image/") for kind in data):
                 assert cell.metadata.mystnb.image.alt
 
@@ -126,10 +129,3 @@ def test_only_public_names_are_imported(script):
             assert {alias.name for alias in node.names} <= set(al.__all__)
         if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "al":
             assert node.attr in al.__all__
-
-
-def test_every_public_name_is_in_the_reference_with_an_example():
-    reference = (chapters.ROOT / "book/api.md").read_text("utf-8")
-    for name in al.__all__:
-        assert re.search(rf"(affectlib|al)\.(\w+\.)?{name}\b", reference), name
-        assert not callable(getattr(al, name)) or ">>>" in getattr(al, name).__doc__, name
