@@ -220,7 +220,7 @@ over_low_level = judge(concepts, [low], claimed)
 over_low_level
 
 # %% [markdown]
-# By the Bhattacharyya coefficient the claim *holds*<!--concept_verdict--> in every setting. By KL and accuracy the concepts also lead clearly in three settings. Under the literal ones, the zeros make KL too noisy to tell, and the lead in accuracy falls short of the paper's. So those two verdicts are *inconclusive*<!--concept_kl_verdict--> and *holds*<!--concept_accuracy_verdict-->.
+# By the Bhattacharyya coefficient the claim *holds*<!--concept_verdict--> in every setting. By KL and accuracy the concepts also lead clearly in three settings. Under the literal ones, the zeros make KL too noisy to tell, and the lead in accuracy falls short of the paper's and barely clears zero. By KL the verdict is *inconclusive*<!--concept_kl_verdict-->, and by accuracy it is *holds*<!--concept_accuracy_verdict-->.
 #
 # ### The hybrid beats every single subset
 
@@ -231,7 +231,7 @@ over_subsets = judge("hybrid", names, claimed)
 over_subsets
 
 # %% [markdown]
-# The hybrid sits among the best subsets, not beyond them. By the Bhattacharyya coefficient, every interval ends below the paper's gain, so the claim *inconclusive*<!--hybrid_verdict-->. It *inconclusive*<!--hybrid_accuracy_verdict--> by accuracy either. Both verdicts are near an edge, where another processor can tip a row. By KL it is *inconclusive*<!--hybrid_kl_verdict-->: with a wide $\varepsilon$ there is a small gain. Note too that our places come from a much newer network than our objects, which may leave the emotions less to choose between than the paper's had.
+# The hybrid sits among the best subsets, not beyond them. By the Bhattacharyya coefficient, every interval ends below the paper's gain, so a gain of that size is ruled out. With a wide $\varepsilon$ there may be a much smaller one, and then the settings disagree. The verdicts are *inconclusive*<!--hybrid_verdict--> by that measure, *inconclusive*<!--hybrid_kl_verdict--> by KL and *inconclusive*<!--hybrid_accuracy_verdict--> by accuracy. They lie near an edge: the rounding of another processor can tip that one setting, and with it a verdict, to "does not hold". Note too that our places come from a much newer network than our objects, which may leave the emotions less to choose between than the paper's had.
 #
 # ### Concepts and low-level features together classify best
 #

@@ -344,7 +344,7 @@ print(ahead.to_string())
 ours
 
 # %% [markdown]
-# On random splits the best single source gets 74.2%<!--strong_single-->. Fusing all fifteen by the paper's rule *lowers* that to 65.4%<!--strong_dempster-->, and even the plain maximum, at 73.3%<!--strong_max-->, does better. Learned discounts bring it back to 74.5%<!--strong_discounted-->, and that lead over Dempster's rule *holds*<!--discount_verdict-->. With its precisions at equal class sizes, Dempster's rule gets 69.8%<!--strong_equal-->, and our lead over that *inconclusive*<!--discount_equal_verdict-->.
+# On random splits the best single source gets 74.2%<!--strong_single-->. Fusing all fifteen by the paper's rule *lowers* that to 65.4%<!--strong_dempster-->, and even the plain maximum, at 73.3%<!--strong_max-->, does better. Learned discounts bring it back to 74.5%<!--strong_discounted-->, and that lead over Dempster's rule *holds*<!--discount_verdict-->. With its precisions at equal class sizes, Dempster's rule gets 69.8%<!--strong_equal-->, and the interval of our lead over that starts near zero: the verdict is *inconclusive*<!--discount_equal_verdict-->.
 #
 # A lead over the best simple rule (74.4%<!--strong_simple-->) is *inconclusive*<!--over_simple_verdict-->, and one over the best source is *inconclusive*<!--over_source_verdict-->. The mean has a discount of its own: a weak source's probabilities are all near a quarter, so they hardly move it. What evidence adds is not accuracy, but an account of whom it believes and how far.
 

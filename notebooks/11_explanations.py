@@ -293,7 +293,7 @@ print(f"Pictures of held-out themes: {guard.predict(embeddings[test]).mean():.1%
 # more pleasant: a medical procedure, a lonely scene, people fighting
 # ```
 #
-# The raters minded wrecks and some animals more than the norms expected, and minded loneliness and medicine less.
+# The raters minded caged animals more than the norms expected, and minded loneliness and medicine less.
 #
 # </details>
 

@@ -484,5 +484,6 @@ if chapter.recording():
         naive_coverage=verdicts.iloc[0, 0],
         naive_backwards=verdicts.iloc[0, 1],
         corrected_coverage=verdicts.iloc[2, 0],
-        narrower=1 - widths["both"] / widths["ratings alone"],
     )
+    narrower = 1 - widths["both"] / widths["ratings alone"]
+    chapter.record(tweets, ".0%", 0.1, narrower=narrower)

@@ -7,6 +7,7 @@ from scipy import linalg, optimize
 from scipy.special import log_softmax
 
 from .folds import Split
+from .resources import scipy_on_one_thread
 
 SLAB = 4096  # rows that are in float64 together
 
@@ -82,7 +83,10 @@ def softmax_fit(F: np.ndarray, Y: np.ndarray, penalty: float, start: np.ndarray 
 
     W = np.zeros((F.shape[1] + 1, emotions)) if start is None else start.copy()
     W[-1] += mean @ W[:-1]
-    best = optimize.minimize(loss, (W / step).ravel(), method="L-BFGS-B", jac=True, options={"ftol": 1e-7})
+    with scipy_on_one_thread():
+        best = optimize.minimize(
+            loss, (W / step).ravel(), method="L-BFGS-B", jac=True, options={"ftol": 1e-7}
+        )
     W = best.x.reshape(W.shape) * step
     W[-1] -= mean @ W[:-1]
     return W

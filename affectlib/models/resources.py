@@ -21,6 +21,13 @@ def thread_limit(n_jobs: int | None) -> AbstractContextManager[Any]:
     return _pools().limit(limits=effective_n_jobs(n_jobs), user_api="blas")
 
 
+def scipy_on_one_thread() -> AbstractContextManager[Any]:
+    """For an optimizer that calls NumPy. Where SciPy has a BLAS of its own, each one's idle threads slow the other."""
+    files = [pool["filepath"] for pool in _pools().info()]
+    own = [file for file in files if "scipy.libs" in file]
+    return _pools().select(filepath=own).limit(limits=1)
+
+
 def blas_threads(rows: int) -> AbstractContextManager[Any]:
     """One thread for small problems, where NumPy's and SciPy's pools only fight each other."""
     return thread_limit(1 if rows <= SMALL else None)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
 from ..columns import name_of
 from ..features.blocks import covariates_block
@@ -13,6 +14,7 @@ from ..features.covariates import FROM_PIXELS, PixelCovariates
 from ..features.extract import OnError, raw_rows, table_of
 from ..features.gathering import Pictures
 from ..files import PathLike
+from ..parallel import in_order
 from ..pictures.framing import Frame
 from ..pictures.reading import open_picture
 from ..spreadsheet import write_table
@@ -92,6 +94,12 @@ def _write_trials(trials: pd.DataFrame, folder: Path) -> None:
     (folder / "conditions.js").write_text(f"const stimuli = {inert};\n", "ascii")
 
 
+def _write_copy(path: PathLike, frame: Frame, target: Path) -> None:
+    copy = frame(open_picture(path, PixelCovariates(frame).min_side))
+    copy.info = {}  # no profile, place or date of the original
+    copy.save(target, compress_level=1)
+
+
 def export_stimuli(chosen: pd.DataFrame, folder: PathLike, size: tuple[int, int], fit: str = "pad") -> Path:
     """Write copies of the `chosen` pictures at one `size`, and conditions files for PsychoPy and jsPsych.
 
@@ -121,10 +129,8 @@ def export_stimuli(chosen: pd.DataFrame, folder: PathLike, size: tuple[int, int]
     shown.insert(0, "picture", names, allow_duplicates=True)
 
     (target / "pictures").mkdir(parents=True)
-    for path, name in zip(chosen.index, names, strict=True):
-        copy = frame(open_picture(path, PixelCovariates(frame).min_side))
-        copy.info = {}  # no profile, place or date of the original
-        copy.save(target / name, compress_level=1)
+    pairs = zip(chosen.index, names, strict=True)
+    list(in_order(lambda pair: _write_copy(pair[0], frame, target / pair[1]), pairs, min(cpu_count(), 8)))
     write_table(shown.rename_axis("path"), target / "stimuli.csv")
     _write_trials(trials, target)
     return target

@@ -9,7 +9,9 @@ import affectlib as al
 from book import chapters
 
 BOOK = chapters.ROOT / "book"
-VERDICT = re.compile(r"\[(?P<words>\*[^*]+\*(<!--[\w.]+-->)?)\]\(\.\./notebooks/(?P<stem>\w+)\.ipynb#(?P<slug>[\w-]+)\)")
+VERDICT = re.compile(
+    r"\[(?P<words>\*[^*]+\*(<!--[\w.]+-->)?)\]\(\.\./notebooks/(?P<stem>\w+)\.ipynb#(?P<slug>[\w-]+)\)"
+)
 
 
 def sections(text):

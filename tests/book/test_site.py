@@ -27,7 +27,8 @@ TYPESET = "[...document.querySelectorAll('.math')].every(m => m.querySelector('m
 WIDE = """() => [...document.querySelectorAll('article :is(table, mjx-container[display] mjx-math, .cell_output img)')]
     .filter(element => element.checkVisibility()).map(element => {
         const box = element.closest('.sideways')
-        const beyond = () => element.getBoundingClientRect().right - Math.min(box.getBoundingClientRect().right, innerWidth)
+        const edge = Math.min(box.getBoundingClientRect().right, innerWidth)
+        const beyond = () => element.getBoundingClientRect().right - edge
         const cut = beyond() > 1
         box.scrollLeft = 9999
         const reached = beyond() <= 1
@@ -90,7 +91,11 @@ def test_everything_fits_or_says_that_it_scrolls(browser, address, name):
 
 @pytest.mark.parametrize(
     ("query", "target"),
-    [("pignistic", "evidence.pignistic"), ("al.load_ratings", "affectlib.load_ratings"), ("Zadeh", "08_evidence")],
+    [
+        ("pignistic", "evidence.pignistic"),
+        ("al.load_ratings", "affectlib.load_ratings"),
+        ("Zadeh", "08_evidence"),
+    ],
 )
 def test_the_first_search_result(browser, address, query, target):
     with browser.new_page() as page:
@@ -158,7 +163,8 @@ def test_each_kind_of_verdict_has_its_own_look(browser, address):
     with browser.new_page() as page:
         page.goto(address + "book/results.html")
         looks = page.locator("td a .verdict").evaluate_all(
-            "all => all.map(v => [v.textContent, getComputedStyle(v).backgroundColor, getComputedStyle(v, '::before').content])"
+            "all => all.map(v => [v.textContent, getComputedStyle(v).background, "
+            "getComputedStyle(v, '::before').content])"
         )
     words, colors, signs = map(set, zip(*looks, strict=True))
     assert len(looks) >= 26 and len(words) == len(colors) == len(signs)
