@@ -5,6 +5,8 @@ without its row's step and its bias, and the next function applies them. bfloat1
 uint16: it is the upper half of a float32.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import float32, int16, int32, njit, uint8, uint16, uint32, uint64
 
@@ -13,32 +15,32 @@ LOG2_E = np.log2(np.e)
 LINEAR = -2 * np.sqrt(2 / np.pi) * LOG2_E
 CUBIC = 0.044715 * LINEAR
 
-OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy", "cache": True}
-compiled = njit(**OPTIONS)
-inlined = njit(**OPTIONS, inline="always")
+OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy", "cache": True}
+compiled: Any = njit(**OPTIONS)
+inlined: Any = njit(**OPTIONS, inline="always")
 
 Rounded = tuple[np.ndarray, np.ndarray]  # bytes, (rows, inputs), and the value of one step in each row
 
 
 @inlined
-def _narrow(value: float) -> int:
+def _narrow(value: np.float32) -> np.uint16:
     return uint16((np.float32(value).view(np.uint32) + uint32(0x8000)) >> uint32(16))
 
 
 @inlined
-def _widen(half: int) -> float:
+def _widen(half: np.uint16) -> np.float32:
     return np.uint32(uint32(half) << uint32(16)).view(np.float32)
 
 
 @inlined
-def _ordered(half: int) -> int:
+def _ordered(half: np.integer) -> np.int16:
     """A bfloat16 as an integer that sorts as it does, and back again. Integers' maxima compile to faster code."""
     bits = int16(half)
     return int16(bits ^ ((bits >> 15) & 0x7FFF))
 
 
 @inlined
-def _two_to(power: float) -> float:
+def _two_to(power: Any) -> np.float32:
     """Within 0.01%, by a cubic and a sum on the exponent's bits. Unlike exp, it runs on many values at once."""
     power = min(max(power, float32(-60)), float32(60))
     whole = np.floor(power)
@@ -46,7 +48,7 @@ def _two_to(power: float) -> float:
     cubic = float32(0.999925) + rest * (
         float32(0.695834) + rest * (float32(0.226067) + rest * float32(0.078025))
     )
-    return np.int32(np.float32(cubic).view(np.int32) + (int32(whole) << 23)).view(np.float32)
+    return np.int32(np.float32(cubic).view(np.int32) + (np.int32(whole) << 23)).view(np.float32)
 
 
 @inlined
@@ -77,7 +79,7 @@ def _rotate(row: np.ndarray, scratch: np.ndarray) -> None:
 
 
 @compiled
-def _round(row: np.ndarray, scratch: np.ndarray, levels: int, whole: np.ndarray) -> float:
+def _round(row: np.ndarray, scratch: np.ndarray, levels: int, whole: np.ndarray) -> Any:
     """Rotate `row`, fill `whole` with it in up to `levels` steps either side of ZERO, and return the step."""
     _rotate(row, scratch)
     largest = int32(0)  # without their sign bit, floats are in the order of their bits

@@ -135,7 +135,7 @@ class LearnedKernel(BaseEstimator):
 
     def _of(self, distances: list[np.ndarray]) -> np.ndarray:
         terms = zip(self.weights_.tolist(), self.gammas_.tolist(), distances, strict=True)
-        return sum(weight * np.exp(-gamma * squared) for weight, gamma, squared in terms)
+        return np.asarray(sum(weight * np.exp(-gamma * squared) for weight, gamma, squared in terms))
 
     def _measures_like(self, other: "LearnedKernel") -> bool:
         names = ("rooted_", "scale_", "landmarks_")

@@ -22,7 +22,7 @@ def thread_limit(n_jobs: int | None) -> AbstractContextManager[Any]:
 
 
 def scipy_on_one_thread() -> AbstractContextManager[Any]:
-    """For an optimizer that calls NumPy. Where SciPy has a BLAS of its own, each one's idle threads slow the other."""
+    """For work that goes back and forth between SciPy and NumPy, whose idle threads would slow each other."""
     files = [pool["filepath"] for pool in _pools().info()]
     own = [file for file in files if "scipy.libs" in file]
     return _pools().select(filepath=own).limit(limits=1)

@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from .folds import Split
+from .resources import scipy_on_one_thread
 
 MOST_AXES = 64
 
@@ -12,7 +13,8 @@ def principal_axes(embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the axes."""
     mean = embeddings.mean(0)
     count = min(MOST_AXES, max(1, len(embeddings) // 4))
-    _, _, axes = randomized_svd(embeddings - mean, count, random_state=0)
+    with scipy_on_one_thread():
+        _, _, axes = randomized_svd(embeddings - mean, count, random_state=0)
     return mean, axes
 
 
