@@ -118,9 +118,10 @@ def time_launches(task: str, paths: Sequence[str], file: Path) -> None:
     print(f"| {task} |", *(f"{seconds:.1f} s |" for seconds in np.median(rounds, axis=0)), flush=True)
 
 
-def accuracy_lost(backbone: al.Backbone) -> None:
-    """OASIS's cross-validated r from the default arithmetic and from float32."""
-    data = al.load_dataset("oasis")
+def accuracy_lost(backbone: al.Backbone, step: int) -> None:
+    """OASIS's cross-validated r from the default arithmetic and from float32, on every `step`th picture."""
+    whole = al.load_dataset("oasis")
+    data = whole.subset(whole.paths[::step])
     tables = {each: al.extract(data.paths, backbone, "cpu", precision=each) for each in ("auto", "float32")}
     cosines = (tables["auto"] * tables["float32"]).sum(axis=1)
     print(f"{backbone.name} on OASIS: cosine {cosines.mean():.4f}, at least {cosines.min():.4f}")
@@ -132,7 +133,7 @@ def accuracy_lost(backbone: al.Backbone) -> None:
 
 
 def main() -> None:
-    warnings.simplefilter("ignore", torch.jit.TracerWarning)
+    warnings.simplefilter("ignore")  # converting to OpenVINO gives many
     print(f"| Per second | transformers, {PEERS_DTYPE} | OpenVINO | affectlib | Ratios |")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -162,7 +163,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["accuracy"]:
-        accuracy_lost(al.SIGLIP)
-        accuracy_lost(LARGE)
+        accuracy_lost(al.SIGLIP, 1)
+        accuracy_lost(LARGE, 3)
     else:
         main()

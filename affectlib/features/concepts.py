@@ -48,6 +48,7 @@ class Presence:
     ) -> None:
         self.directions = directions_of(phrases, backbone, vocabulary, precision)
         self.yardstick = directions_of(vocabulary.phrases("affect"), backbone, vocabulary)
+        self.is_yardstick = np.array_equal(self.directions, self.yardstick)
         self.present = vocabulary.present
         self.power = vocabulary.power
 
@@ -55,7 +56,8 @@ class Presence:
         reference = _similarity(embeddings, self.yardstick)
         threshold = np.quantile(reference, self.present, axis=1, keepdims=True)
         length = np.linalg.norm((reference - threshold).clip(0) ** self.power, axis=1, keepdims=True)
-        excess = (_similarity(embeddings, self.directions) - threshold).clip(0)
+        fits = reference if self.is_yardstick else _similarity(embeddings, self.directions)
+        excess = (fits - threshold).clip(0)
         return excess**self.power / length
 
 
