@@ -4,6 +4,7 @@ import argparse
 import gc
 import os
 import sys
+from importlib.metadata import version
 from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
@@ -103,6 +104,7 @@ def _fetch(args: argparse.Namespace) -> int:
 
 def _parser() -> Parser:
     parser = Parser(prog="affectlib", description="Predict and explain the emotions that pictures evoke.")
+    parser.add_argument("--version", action="version", version=f"affectlib {version('affectlib')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     score = commands.add_parser("score", help="predict valence, arousal and emotions, with reasons")

@@ -7,6 +7,10 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 
 BRANCH = "colab"
+STEPS = (
+    "run the next cell first, and restart the session if you are asked to. "
+    "On Colab this notebook runs on Google's machine, and whatever you upload goes there"
+)
 RELATIVE_LINK = re.compile(r"\]\((?!\w+:|#)(?P<target>[^)\s]+)\)")
 HOW_TO_INSTALL = re.compile(
     r"follow \[Setup\]\(\S+\), or run `pip install \"\.\[book\]\"` in the project's folder"
@@ -24,9 +28,7 @@ def standalone(notebook: NotebookNode, address: str) -> NotebookNode:
     notebook = copy.deepcopy(notebook)
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            text = HOW_TO_INSTALL.sub(
-                "run the next cell first, and restart the session if you are asked to", cell.source
-            )
+            text = HOW_TO_INSTALL.sub(STEPS, cell.source)
             cell.source = RELATIVE_LINK.sub(absolute, text)
     install = new_code_cell(f'%pip install --quiet "affectlib[notebooks] @ git+{address}"', id="install")
     notebook.cells.insert(1, install)

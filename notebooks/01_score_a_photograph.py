@@ -11,7 +11,7 @@
 #
 # How will people feel when they see a picture, and why? One call gives the answer for a photograph of a flower.
 #
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses sample photographs or your own, and needs no research set. The first run downloads an image network of 0.4 GB, and the first phrase that you type into the widget a text network of 1.2 GB. No picture ever leaves your machine.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses sample photographs or your own, and needs no research set. The first run downloads an image network of 0.4 GB, and the first phrase that you type into the widget a text network of 1.2 GB. Pictures are scored on the machine that runs this notebook, and are sent nowhere else.
 
 # %%
 import affectlib as al
@@ -136,7 +136,7 @@ chapter.show("Stacked bars of the eight predicted emotions for each picture.")
 scores[["valence_reasons", "arousal_reasons"]]
 
 # %% [markdown]
-# Most reasons name something that you can point to. Some do not: the network can see a threat in a cat's level stare. That is what reasons are for. When a score surprises you, they tell you whether the model saw something that you missed, or something that is not there.
+# Most reasons name something that you can point to. Some do not: the network can see a threat in a cat's level stare, and both vivid and faded colors in one flower. That is what reasons are for. When a score surprises you, they tell you whether the model saw something that you missed, or something that is not there.
 #
 # The sign in Equation 1.1 is "approximately" because the scores come from a slightly more accurate model, which the sum of reasons was fitted to imitate. [Explanations and uncertainty](11_explanations.ipynb) builds a model in which the sum is exact, and measures what that costs.
 #
@@ -151,7 +151,7 @@ odd = al.score([scan, blank], device=device).set_axis(["scan", "blank"])
 odd[["valence", "arousal", "unfamiliar"]]
 
 # %% [markdown]
-# Both are flagged, as are paintings, thumbnails and pictures with a large caption. The flag cannot catch everything, and three limits hold for every picture:
+# Both are flagged, as are paintings, thumbnails and pictures with a large caption. So is an ordinary photograph now and then, such as the motorcycle above. The eight emotions were learned from other pictures than valence and arousal, and have a flag of their own, `emotions_unfamiliar`. A flag cannot catch everything, and three limits hold for every picture:
 #
 # - The scores describe the **average of particular groups of raters**. Another culture, age group or decade may rate differently, and any one person certainly will.
 # - They describe what a picture **evokes in a viewer**. They do not say what a person in the picture feels, or what the person in front of the screen feels now.

@@ -127,7 +127,7 @@ chapter.show("For each emotion, bars for its five most probable places.")
 #
 # ## How we judge a claim
 #
-# From here on we test what the two papers claim, and one rule decides every case. We measure the claimed effect by the paper's own measure, with the sign chosen so that the claim predicts more than 0, and give it a 95% interval.
+# From here on we test what the two papers claim, and one rule decides every test. We measure the claimed effect by the paper's own measure, with the sign chosen so that the claim predicts more than 0, and give it a 95% interval.
 #
 # | Verdict | The interval lies |
 # |---|---|
@@ -136,7 +136,7 @@ chapter.show("For each emotion, bars for its five most probable places.")
 # | does not hold | below the paper's effect, and not above 0 |
 # | inconclusive | anywhere else |
 #
-# Where a paper gives no size, "does not hold" needs an interval below 0. So finding nothing is not enough to reject a claim: the experiment must have been able to find it. `chapter.verdict` applies the rule. We repeat each test under the settings that the paper leaves open, and where they disagree, `chapter.overall` calls the claim inconclusive. We have neither paper's pictures, so a verdict says whether a claim carries over to other data, not whether its authors counted right.
+# Where our data or features cannot put a claim to the test, we say that it *could not be tested*, and where its measures point opposite ways, that it *depends on the measure*. Where a paper gives no size, "does not hold" needs an interval below 0. So finding nothing is not enough to reject a claim: the experiment must have been able to find it. `chapter.verdict` applies the rule. We repeat each test under the settings that the paper leaves open, and where they disagree, `chapter.overall` calls the claim inconclusive. We have neither paper's pictures, so a verdict says whether a claim carries over to other data, not whether its authors counted right.
 #
 # ## Does a concept move the votes?
 #
@@ -306,7 +306,7 @@ cannot = chapter.verdict(by_bc)
 cannot["KL"] = [table.KL.mean() for table in scores.values()]
 cannot["by KL"] = chapter.verdict(by_kl).verdict
 print(f"The baseline's KL: {baseline.KL.mean():.3f}")
-cannot
+cannot.rename(columns={"effect": "BC shortfall", "verdict": "by BC"})
 
 # %% [markdown]
 # Here the versions need not agree, because one that predicts is enough to answer a "cannot".

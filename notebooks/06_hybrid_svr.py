@@ -220,7 +220,7 @@ over_low_level = judge(concepts, [low], claimed)
 over_low_level
 
 # %% [markdown]
-# By the Bhattacharyya coefficient the claim *holds*<!--concept_verdict--> in every setting. By KL and accuracy the concepts also lead clearly in three settings. Under the literal ones, the zeros make KL too noisy to tell, and the lead in accuracy falls short of the paper's and barely clears zero. By KL the verdict is *inconclusive*<!--concept_kl_verdict-->, and by accuracy it is *holds*<!--concept_accuracy_verdict-->.
+# By the Bhattacharyya coefficient the claim *holds*<!--concept_verdict--> in every setting. By KL and accuracy the concepts also lead clearly in three settings. Under the literal ones, the zeros make KL too noisy to tell, and the lead in accuracy falls short of the paper's and barely clears zero. That gives the verdicts *inconclusive*<!--concept_kl_verdict--> by KL and *holds*<!--concept_accuracy_verdict--> by accuracy.
 #
 # ### The hybrid beats every single subset
 
@@ -387,7 +387,7 @@ divided.round(3).astype(object).fillna("")
 #
 # ## One label per picture
 #
-# In ArtPhoto ([Machajdik and Hanbury, 2010](../book/references.md#machajdik-and-hanbury-2010)) each photograph has a single emotion, the one that its photographer meant to evoke. The paper (section 6.1) trains a classifier for each emotion against all the others, repeats the positive examples until the sides are equal, and chooses subsets by *average true positive rate*: the mean of the recall on positives and on negatives, which is 0.5 for any guess.
+# In ArtPhoto ([Machajdik and Hanbury, 2010](../book/references.md#machajdik-and-hanbury-2010)) each of 806 photographs (the paper counts 807) has a single emotion, the one that its photographer meant to evoke. The paper (section 6.1) trains a classifier for each emotion against all the others, repeats the positive examples until the sides are equal, and chooses subsets by *average true positive rate*: the mean of the recall on positives and on negatives, which is 0.5 for any guess.
 #
 # `al.HybridSVC` weights the positives, which is the same as repeating them, and does so inside each fold. Repeating them before splitting would put copies of one picture on both sides. For the same reason we keep ArtPhoto's duplicate photographs in one fold.
 

@@ -170,7 +170,7 @@ print(by_rating(together).to_string())
 together
 
 # %% [markdown]
-# No row shows a clear gain, but the paper's gains are very small, and some intervals reach them. The verdict is *inconclusive*<!--together_valence_verdict--> for valence and *inconclusive*<!--together_arousal_verdict--> for arousal.
+# No row shows a clear gain, but the paper's gains are very small, and some intervals reach them. For arousal those are only the ones beside the objects, where our places cannot be the cause. The verdict is *inconclusive*<!--together_valence_verdict--> for valence and *inconclusive*<!--together_arousal_verdict--> for arousal.
 #
 # ### The hybrid beats each block alone
 #
@@ -187,7 +187,7 @@ over_blocks
 # %%
 errors = means["defaults"].drop(["hybrid", "baseline"]).filter(like="AAD")
 room = 1 - errors.min() / errors.loc[blocks].min()
-print("The most that any subset saves over one block:", room.round(3).to_dict())
+print(f"The most that any subset saves over one block: {room.max():.1%}")
 testable = room.max() > 0.02
 hybrid_verdict = (
     chapter.overall(over_blocks.verdict) if testable else "could not be tested"
@@ -320,7 +320,7 @@ on_paper
 # pleasant   -0.500    390
 # ```
 #
-# No: both ends are pulled toward the middle, and the unpleasant pictures, which are fewer, are pulled about twice as far.
+# No: both ends are pulled toward the middle, and the unpleasant pictures, which are fewer, are pulled further.
 #
 # </details>
 

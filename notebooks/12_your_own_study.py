@@ -521,7 +521,7 @@ al.explorer(al.sample_photos() if is_demonstration else data.paths[:50], scorer)
 # 42 were planted
 # ```
 #
-# It would not, since the means stay highly reliable, whereas the screening finds nearly all who were planted.
+# It would not, since the means stay highly reliable, whereas the screening finds those who were planted.
 #
 # </details>
 

@@ -115,7 +115,7 @@ plt.title(f"Time by stage ({al.choose_device(device)}, {os.cpu_count()} cores)")
 chapter.show("Time per picture for seven stages, on a logarithmic scale.")
 
 # %% [markdown]
-# Mind the logarithmic axis. In float32 the embedding takes 198<!--exact_ms--> ms per picture, and decoding a web picture is negligible beside it. A phone photo is different: decoding all twelve megapixels takes 70<!--full_ms--> ms, only for the network to look at 224 × 224 of them. A JPEG can be decoded directly at a half, a quarter or an eighth of its size, which here takes 11<!--reduced_ms--> ms, and `extract` always does so.
+# Mind the logarithmic axis. The times in this text are medians of the three runs. In float32 the embedding takes 198<!--exact_ms--> ms per picture, and decoding a web picture is negligible beside it. A phone photo is different: decoding all twelve megapixels takes 70<!--full_ms--> ms, only for the network to look at 224 × 224 of them. A JPEG can be decoded directly at a half, a quarter or an eighth of its size, which here takes 11<!--reduced_ms--> ms, and `extract` always does so.
 #
 # ## Eight bits are enough, with care
 #

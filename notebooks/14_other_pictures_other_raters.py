@@ -11,7 +11,7 @@
 #
 # How far can you trust the model on pictures and people that it has never met?
 #
-# It learned valence and arousal from 900 photographs, rated in one study. Your pictures are different, and so are your raters. We try it on paintings from the Vienna Art Picture System (VAPS), on pictures from Twitter ([You et al., 2015](../book/references.md#you-et-al-2015)), and on beauty ([Brielmann and Pelli, 2019](../book/references.md#brielmann-and-pelli-2019)), a scale that it was never taught.
+# It learned valence and arousal from 900 photographs, rated in one study. Your pictures are different, and so are your raters. We try it on paintings from the Vienna Art Picture System (VAPS; [Fekete et al., 2022](../book/references.md#fekete-et-al-2022)), on pictures from Twitter ([You et al., 2015](../book/references.md#you-et-al-2015)), and on beauty ([Brielmann and Pelli, 2019](../book/references.md#brielmann-and-pelli-2019)), a scale that it was never taught.
 #
 # **You will learn** what the default interval promises, what the flag catches, how to adapt the model with ten to a hundred ratings, and how to compare two collections without being misled by it.
 #

@@ -159,7 +159,7 @@ if data is not None:
     pool = experiment.with_labels(pool, data, categories, files, options)
 print(f"{pool.group.nunique()} groups")
 if "category" in pool:
-    print(pool.category.value_counts().to_dict())
+    print(pool.category.value_counts().to_string(header=False))
 
 # %% [markdown]
 # Next come the covariates: luminance, RMS contrast, saturation, the energy at low, middle and high spatial frequencies, complexity, and how much the picture is of people and of faces. [The reference page](../book/stimuli.md) defines each, and tests the last three against people's judgments.
@@ -217,8 +217,9 @@ settings = {"lists": lists, "groups": "group"}
 settings |= {"tolerance": tolerance, "random_state": seed}
 each = experiment.within_reach(pool, rules, matched, count, **settings)
 chosen = al.match_stimuli(pool, rules, each, matched, **settings)
-print(f"Chose {len(rules)} conditions of {each} pictures, in {lists} lists,")
-print("matched on", matched)
+print(f"Chose {len(rules)} conditions of {each} pictures, in {lists} lists, matched on")
+for name in matched:
+    print(" ", name if isinstance(name, str) else f"{', '.join(name)}, between some")
 
 # %% [markdown]
 # To see what that gained, we draw 50 selections of the same size at random, by the same rules.

@@ -58,6 +58,7 @@ def test_missing_model_says_what_to_fetch(folder):
         (["empty.jpg", "-o", "s.csv"], "s.csv is unchanged"),
         ([".", "-o", "s.csv", "--device", "tpu"], "no device"),
         ([".", "-o", "s.csv", "--model", "cut.jpg"], "not an affectlib model"),
+        ([".", "-o", "s.csv", "--model", "larg"], "'base' and 'large'"),
         ([".", "-o", "cut.jpg"], "must be a .csv"),
         ([".", "-o", "nowhere/s.csv"], "folder is missing"),
     ],

@@ -184,7 +184,7 @@ CATALOG = {
         "546767ec7b9d589614aade02dd354ca58f430ef579cdd6dbdf7da3100e264a32",
     ),
     "emotion6": ResearchSet(
-        "Peng, Sadovnik, Gallagher and Chen, 2015",
+        "Peng, Chen, Sadovnik and Gallagher, 2015",
         _TERMS,
         "http://chenlab.ece.cornell.edu/people/kuanchuan/publications/Emotion6.zip",
         (1980,),

@@ -10,6 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
+from ..cache import Cache
 from . import hub
 from .hub import BASE_NAME, LARGE_NAME
 from .progress import progress_bar
@@ -76,13 +79,28 @@ def _complete(file: BinaryIO, url: str, half: str) -> None:
                 raise ConnectionError("the answer was empty")
 
 
+def _is_intact(path: Path, digest: str) -> bool:
+    """Whether the file has that SHA-256. It is read again only once it has been written to, moved or copied."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return False
+    checked = Cache(f"files with the digest {digest}")
+    state = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    key = hashlib.sha256(repr(state).encode()).hexdigest()
+    if checked.get(key) is None:
+        with open(path, "rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != digest:
+                return False
+        checked.put(key, np.ones(1))
+    return True
+
+
 def _download(name: str, revision: str, half: str, path: Path) -> None:
     part = path.with_suffix(".part")
     with hub.downloading(name, hub.WEIGHTS, revision) as url, open(part, "ab") as file:
         _complete(file, url, half)
-    with open(part, "rb") as saved:
-        digest = hashlib.file_digest(saved, "sha256").hexdigest()
-    if digest != DIGESTS[name, half]:
+    if not _is_intact(part, DIGESTS[name, half]):
         part.unlink()
         raise hub.ModelUnavailable(
             f"The download of {name} had a wrong checksum, and was deleted. Try again."
@@ -99,14 +117,17 @@ def fetch_half(name: str, revision: str, half: str) -> list[Path]:
     if not is_known or hub.cached(name, hub.WEIGHTS, revision):
         return hub.fetch_weights(name, revision)
     path = Path(constants.HF_ASSETS_CACHE, "affectlib", revision, f"{half}.safetensors").expanduser()
-    if not path.exists():
+    if _is_intact(path, DIGESTS[name, half]):
+        return [path]
+    try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
-            if not path.exists():  # another process may have held the lock for that
-                try:
-                    _download(name, revision, half, path)
-                except hub.ModelUnavailable as error:
-                    if not isinstance(error.__cause__, NoRanges):
-                        raise
-                    return hub.fetch_weights(name, revision)
+            if not _is_intact(path, DIGESTS[name, half]):  # another process may have held the lock for that
+                _download(name, revision, half, path)
+    except OSError as error:
+        if isinstance(error.__cause__, NoRanges):
+            return hub.fetch_weights(name, revision)
+        damage = f"{path} is damaged, and is not used. " if path.exists() else ""
+        advice = "" if isinstance(error, hub.ModelUnavailable) else ". HF_HOME sets the folder for networks."
+        raise hub.ModelUnavailable(f"{damage}{error}{advice}") from error
     return [path]

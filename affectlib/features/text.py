@@ -13,6 +13,7 @@ import numpy as np
 
 from ..cache import Cache
 from .backbone import SIGLIP, Backbone
+from .hub import ModelUnavailable
 from .placement import INT8, check_precision
 from .text_encoders import encoder_of
 from .vocabulary import BUILT_IN, FOLDER
@@ -55,7 +56,10 @@ def embed_prompts(prompts: Sequence[str], backbone: Backbone, precision: str) ->
     new = [prompt for prompt, vector in vectors.items() if vector is None]
     for start in range(0, len(new), BATCH_SIZE):
         batch = new[start : start + BATCH_SIZE]
-        encode = encoder_of(backbone.name, backbone.revision, is_exact)
+        try:
+            encode = encoder_of(backbone.name, backbone.revision, is_exact)
+        except ModelUnavailable as error:
+            raise ModelUnavailable(f"A new phrase needs the network's text half. {error}") from error
         for prompt, vector in zip(batch, encode(batch), strict=True):
             cache.put(_key(prompt), vector)
             vectors[prompt] = vector

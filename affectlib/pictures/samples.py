@@ -28,7 +28,12 @@ def sample_photos() -> pd.Series:
     ['flower', 'temple', 'cat']
     """
     folder = cache_home() / "samples"
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OSError(
+            f"The samples cannot be copied to {folder}. Set AFFECTLIB_CACHE to a folder of yours."
+        ) from error
     paths = {}
     for name, (package, resource) in _PHOTOS.items():
         path = folder / f"{name}{resource[-4:]}"

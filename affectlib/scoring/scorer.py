@@ -200,7 +200,13 @@ class Scorer:
     @classmethod
     def load(cls, path: PathLike = "base") -> "Scorer":
         """Read a model file, or one that ships in the package: ``"base"`` or ``"large"``."""
-        return cls(**storage.read(SHIPPED[str(path)] if _is_shipped(path) else path))
+        if _is_shipped(path):
+            path = SHIPPED[str(path)]
+        if not os.path.lexists(path):
+            raise FileNotFoundError(
+                f"There is no model file {os.path.abspath(path)}. The shipped models are 'base' and 'large'."
+            )
+        return cls(**storage.read(path))
 
     def _rate(self, X: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         """The columns of the means, and of their intervals."""

@@ -5,12 +5,18 @@ const SMALLEST_EQUATION = 0.75;
 
 function boxAround(element) {
   const box = document.createElement("div");
-  box.className = "sideways";
+  element.before(box);
+  box.append(element);
+  tellWhenWide(box, box);
+}
+
+// `box` scrolls, and the hint stands above `frame`.
+function tellWhenWide(box, frame) {
+  box.classList.add("sideways");
   const hint = document.createElement("div");
   hint.className = "sideways-hint";
   hint.textContent = "Scroll sideways for the rest →";
-  element.before(hint, box);
-  box.append(element);
+  frame.before(hint);
 
   const update = () => {
     const overflows = box.scrollWidth > box.clientWidth + 1;
@@ -20,7 +26,7 @@ function boxAround(element) {
   };
   const observer = new ResizeObserver(update);
   observer.observe(box);
-  observer.observe(element);
+  observer.observe(box.firstElementChild ?? box);
   box.addEventListener("scroll", update);
 }
 
@@ -55,8 +61,8 @@ function downloadThroughScript(event) {
 
 document.addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("article .cell_output img").forEach(keepLegible);
-  const mayBeWide = "table, div.math, .cell_output img, :is(.cell_output, .highlight-text) pre";
-  document.querySelectorAll(`article :is(${mayBeWide})`).forEach(boxAround);
+  document.querySelectorAll("article :is(table, div.math, .cell_output img)").forEach(boxAround);
+  document.querySelectorAll("article pre").forEach((code) => tellWhenWide(code, code.parentElement));
   for (const button of document.querySelectorAll("a.btn-download-source-button")) {
     button.download = "";
     if (location.protocol === "file:") button.addEventListener("click", downloadThroughScript);

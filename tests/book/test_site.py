@@ -84,6 +84,9 @@ def test_everything_fits_or_says_that_it_scrolls(browser, address, name):
             assert not each["cut"] or (each["hinted"] and each["reached"]), each
             assert not (each["cut"] and each["kind"] == "mjx-math"), each
             assert each["kind"] != "img" or each["share"] > 0.7, each
+        assert page.locator("article pre").evaluate_all(
+            "all => all.every(p => p.scrollWidth <= p.clientWidth + 1 || !p.parentElement.previousSibling.hidden)"
+        )
         page.set_viewport_size({"width": 1280, "height": 800})
         page.wait_for_timeout(200)
         assert [each for each in page.evaluate(WIDE) if each["cut"]] == []

@@ -34,7 +34,7 @@ def digest_of(half):
 
 
 @pytest.fixture
-def server(tmp_path, monkeypatch):
+def server(tmp_path, monkeypatch, cache):
     """Set `limit` to break each answer off after that many bytes, and `budget` to stop after that many in all."""
     state = SimpleNamespace(content=WHOLE, ranges=True, limit=None, budget=10**9, sent=0)
 
@@ -55,7 +55,7 @@ def server(tmp_path, monkeypatch):
 
         def do_GET(self):
             body = self.do_HEAD()[: state.limit][: state.budget - state.sent]
-            state.sent += len(body)
+            state.sent += len(body) if self.path.endswith(hub.WEIGHTS) else 0
             self.wfile.write(body)
 
         def log_message(self, *arguments):
@@ -114,6 +114,20 @@ def test_a_changed_byte_is_refused_and_not_kept(server):
     with pytest.raises(hub.ModelUnavailable, match="wrong checksum"):
         fetch_half(NAME, REVISION, IMAGE)
     server.content = WHOLE
+    assert_holds(IMAGE)
+
+
+@pytest.mark.parametrize("damage", [lambda whole: whole[:-5], lambda whole: whole[:-5] + b"zeros"])
+def test_a_half_that_was_damaged_later_is_replaced_or_refused(server, monkeypatch, damage):
+    assert_holds(IMAGE)
+    [path] = fetch_half(NAME, REVISION, IMAGE)
+    path.write_bytes(damage(path.read_bytes()))
+    with (
+        monkeypatch.context() as offline,
+        pytest.raises(hub.ModelUnavailable, match="is damaged.*fetch base"),
+    ):
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        fetch_half(NAME, REVISION, IMAGE)
     assert_holds(IMAGE)
 
 
