@@ -4,8 +4,7 @@ import argparse
 import gc
 import os
 import sys
-from importlib.metadata import version
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,6 +13,16 @@ if TYPE_CHECKING:
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+class Version(argparse.Action):
+    """Unlike argparse's own, it looks the version up only when it is asked for."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *given: Any, **more: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        print("affectlib", version("affectlib"))
+        parser.exit()
 
 
 def _report(scores: "pd.DataFrame") -> str:
@@ -104,7 +113,7 @@ def _fetch(args: argparse.Namespace) -> int:
 
 def _parser() -> Parser:
     parser = Parser(prog="affectlib", description="Predict and explain the emotions that pictures evoke.")
-    parser.add_argument("--version", action="version", version=f"affectlib {version('affectlib')}")
+    parser.add_argument("--version", action=Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     score = commands.add_parser("score", help="predict valence, arousal and emotions, with reasons")
