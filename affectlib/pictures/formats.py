@@ -1,6 +1,8 @@
 """Which files are pictures, and how large one may be."""
 
+import io
 import re
+from collections.abc import Callable
 
 from PIL import (
     AvifImagePlugin,
@@ -8,12 +10,13 @@ from PIL import (
     GifImagePlugin,
     ImageFile,
     Jpeg2KImagePlugin,
-    JpegImagePlugin,
     PngImagePlugin,
     PpmImagePlugin,
     WebPImagePlugin,
 )
 from pillow_heif import HeifImageFile
+
+from .jpeg import open_jpeg
 
 MAX_PIXELS = 500_000_000  # the largest multi-shot cameras give 400 million
 SIGNATURE_BYTES = 32
@@ -32,8 +35,8 @@ SIGNATURES = {
 }
 # Called directly: `Image.open` would apply Pillow's limit, which turns away a 200-megapixel phone photo
 # and can be raised only for the whole process.
-DECODERS: dict[str, type[ImageFile.ImageFile]] = {
-    "JPEG": JpegImagePlugin.JpegImageFile,
+DECODERS: dict[str, Callable[[io.BytesIO], ImageFile.ImageFile]] = {
+    "JPEG": open_jpeg,
     "PNG": PngImagePlugin.PngImageFile,
     "WEBP": WebPImagePlugin.WebPImageFile,
     "BMP": BmpImagePlugin.BmpImageFile,

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from PIL import ImageFile
 
 from .formats import DECODERS, check_pixels
+from .jpeg import split_jpeg
 
 MAX_PROFILE_BYTES = 2**26
 END_OF_JPEG = b"\xff\xd9"
-START_OF_SCAN = 0xDA
 
 
 def _png_chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -43,17 +43,6 @@ def repaired_png(content: bytes) -> ImageFile.ImageFile:
     image = DECODERS["PNG"](io.BytesIO(b"".join(kept)))
     image.info.update(metadata)
     return image
-
-
-def _split_jpeg(content: bytes) -> tuple[list[bytes], bytes]:
-    """The segments of the header, and everything from the first scan on."""
-    segments = []
-    start = 2
-    while content[start] == 0xFF and content[start + 1] != START_OF_SCAN:
-        end = start + 2 + int.from_bytes(content[start + 2 : start + 4])
-        segments.append(content[start:end])
-        start = end
-    return segments, content[start:]
 
 
 def _decides_pixels(segment: bytes) -> bool:
@@ -90,7 +79,7 @@ def _lacks_only_its_end(header: bytes, scans: bytes) -> bool:
 
 def repaired_jpeg(content: bytes) -> ImageFile.ImageFile:
     """From the segments that decide the pixels, with EXIF put back afterwards."""
-    segments, scans = _split_jpeg(content)
+    segments, scans = split_jpeg(content)
     kept = [segment for segment in segments if _decides_pixels(segment)]
     header = content[:2] + b"".join(kept)
     if END_OF_JPEG not in scans and _lacks_only_its_end(header, scans):

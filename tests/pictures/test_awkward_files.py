@@ -188,6 +188,7 @@ def test_pillows_limit_does_not_apply(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     for kind in ("jpeg", "png", "tiff"):
         assert read(encoded(Image.fromarray(CAT), kind)).shape == CAT.shape
+        assert Image.MAX_IMAGE_PIXELS == 10
 
 
 def test_tiff_has_the_pixel_limit_too(monkeypatch):
