@@ -117,6 +117,7 @@ def run_all(page):
 
 
 def edit_and_save(page, script, words):
+    assert words not in script.read_text("utf-8")
     page.locator(".jp-CodeCell .cm-content", has_text="# Your answer").first.click()
     page.keyboard.press("End")
     page.keyboard.type(f": {words}")
@@ -163,7 +164,7 @@ def test_run_edit_and_save_leave_the_tests_green(browser, lab, project):
         run_all(page)
         expect(page.locator(".jp-Notebook")).to_contain_text("uses the simulated set in place of flickr_ldl")
         assert page.locator("details pre:visible").count() == 0
-        edit_and_save(page, script, "disgust and fear")
+        edit_and_save(page, script, "my own guess")
     assert "Ten friends look" in script.with_suffix(".ipynb").read_text("utf-8")
     subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "tests/book/test_notebooks.py"], cwd=project, check=True
