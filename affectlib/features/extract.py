@@ -27,6 +27,7 @@ OnError = Callable[[PictureError], object]
 def _collect(
     run: Callable[[], Parts], shape: tuple[int, int], on_error: OnError | None, progress: bool
 ) -> np.ndarray:
+    """The table that `run` gives. It starts again, once, if it finds that its cached rows are another machine's."""
     table = np.empty(shape, np.float32)
     reported = 0  # rows whose errors have been passed on
     while True:

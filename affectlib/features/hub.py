@@ -18,7 +18,12 @@ PINNED = {
     LARGE_NAME: "787800c8990e6f058423089178e718139608408c",
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
 }
-SHORT_NAMES = dict(zip(PINNED, ["dinov2", "base", "large", "resnet"], strict=True))  # for `affectlib fetch`
+SHORT_NAMES = {  # for `affectlib fetch`
+    BASE_NAME: "base",
+    LARGE_NAME: "large",
+    "facebook/dinov2-small": "dinov2",
+    "timm/resnet50.a1_in1k": "resnet",
+}
 WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"  # of a model in several files
 
@@ -44,7 +49,7 @@ def downloading(repository: str, filename: str, revision: str | None) -> Iterato
     from huggingface_hub import hf_hub_url
 
     option = f" --revision {revision}" if revision else ""
-    is_ours = repository in PINNED and revision == PINNED[repository]
+    is_ours = repository in SHORT_NAMES and revision == PINNED[repository]
     remedy = f"affectlib fetch {SHORT_NAMES[repository]}" if is_ours else f"hf download {repository}{option}"
     lacking = f"The file {filename} of the model {repository} is not on this machine"
     url = hf_hub_url(repository, filename, revision=revision)
