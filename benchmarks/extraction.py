@@ -118,10 +118,9 @@ def time_launches(task: str, paths: Sequence[str], file: Path) -> None:
     print(f"| {task} |", *(f"{seconds:.1f} s |" for seconds in np.median(rounds, axis=0)), flush=True)
 
 
-def accuracy_lost(backbone: al.Backbone, step: int) -> None:
-    """OASIS's cross-validated r from the default arithmetic and from float32, on every `step`th picture."""
-    whole = al.load_dataset("oasis")
-    data = whole.subset(whole.paths[::step])
+def accuracy_lost(backbone: al.Backbone) -> None:
+    """OASIS's cross-validated r from the default arithmetic and from float32."""
+    data = al.load_dataset("oasis")
     tables = {each: al.extract(data.paths, backbone, "cpu", precision=each) for each in ("auto", "float32")}
     cosines = (tables["auto"] * tables["float32"]).sum(axis=1)
     print(f"{backbone.name} on OASIS: cosine {cosines.mean():.4f}, at least {cosines.min():.4f}")
@@ -163,7 +162,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["accuracy"]:
-        accuracy_lost(al.SIGLIP, 1)
-        accuracy_lost(LARGE, 3)
+        accuracy_lost(al.SIGLIP)
+        accuracy_lost(LARGE)
     else:
         main()
