@@ -301,6 +301,10 @@ def score(
     >>> bool(scores.valence.iloc[0] > scores.valence.iloc[1]), scores.valence_reasons.iloc[0][:7]
     (True, 'flowers')
     """
-    is_shipped = model is None or _is_shipped(model)
-    scorer = _shipped(str(model or "base")) if is_shipped else Scorer.load(str(model))
+    if model is None:
+        scorer = _shipped("base")
+    elif _is_shipped(model):
+        scorer = _shipped(str(model))
+    else:
+        scorer = Scorer.load(model)
     return scorer.score(pictures, device, precision)

@@ -184,3 +184,9 @@ def test_newer_and_oversized_files_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(archive, "MOST_BYTES", 10**6)
     with pytest.raises(ValueError, match="limit"):
         al.Scorer.load()
+
+
+def test_a_path_object_is_a_file_and_never_a_shipped_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(FileNotFoundError, match="no model file"):
+        al.score(al.sample_photos()["cat"], Path("base"))
