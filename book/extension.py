@@ -9,11 +9,8 @@ from docutils import nodes
 
 from . import colab, links, repository
 
-HOSTS = {
-    "github.com": "github",
-    "gitlab.com": "gitlab",
-    "bitbucket.org": "bitbucket",
-}  # that the theme has icons for
+# Those that the theme has icons for.
+HOSTS = {"github.com": "github", "gitlab.com": "gitlab", "bitbucket.org": "bitbucket"}
 WITHOUT_ADDRESS = "Paste this into a terminal, in the folder that holds this project:\n\n```bash\n"
 VERDICTS = {
     "holds": "holds",

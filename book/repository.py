@@ -38,9 +38,8 @@ def address(folder: Path) -> str | None:
     if shutil.which("git") is None:
         return None
     top = Path(_git(folder, "rev-parse", "--show-toplevel"))
-    is_ours = (
-        top.is_absolute() and (top / "book" / "repository.py").exists()
-    )  # and not one around an unpacked copy
+    # An unpacked copy may lie inside another project's repository.
+    is_ours = top.is_absolute() and (top / "book" / "repository.py").exists()
     return web_address(_git(folder, "config", "remote.origin.url")) if is_ours else None
 
 

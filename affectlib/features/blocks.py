@@ -126,5 +126,5 @@ def build(definition: Definition, backbone: Backbone, vocabulary: Vocabulary, pr
         return _of_embedding(backbone, PRIOR, Prior(backbone, vocabulary))
     if isinstance(definition, str):
         phrases = vocabulary.phrases(definition)
-        return _of_embedding(backbone, phrases, Presence(phrases, backbone, vocabulary, "float32"))
+        return _of_embedding(backbone, phrases, Presence(phrases, backbone, vocabulary))
     return _of_embedding(backbone, definition, Presence(definition, backbone, vocabulary, precision))

@@ -44,7 +44,7 @@ class Presence:
     """
 
     def __init__(
-        self, phrases: Sequence[str], backbone: Backbone, vocabulary: Vocabulary, precision: str = "auto"
+        self, phrases: Sequence[str], backbone: Backbone, vocabulary: Vocabulary, precision: str = "float32"
     ) -> None:
         self.directions = directions_of(phrases, backbone, vocabulary, precision)
         self.yardstick = directions_of(vocabulary.phrases("affect"), backbone, vocabulary)

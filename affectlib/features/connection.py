@@ -6,9 +6,8 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_patience = ContextVar(
-    "patience", default=2.0
-)  # seconds for a connection to open. An answer may take longer.
+# Seconds for a connection to open. An answer may take longer.
+_patience = ContextVar("patience", default=2.0)
 
 
 @contextmanager

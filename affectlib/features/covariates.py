@@ -90,7 +90,7 @@ class Covariates:
         self.is_human = np.isin(phrases, list(human))
         self.is_expression = np.isin(phrases, vocabulary.phrases("expressions"))
         self.is_face = np.array([each.endswith(FACE_ENDINGS) and each != "a hidden face" for each in phrases])
-        self.presence = Presence(phrases, backbone, vocabulary, "float32")
+        self.presence = Presence(phrases, backbone, vocabulary)
         self.width = backbone.width
 
     def __call__(self, from_pixels: np.ndarray, from_backbone: np.ndarray) -> np.ndarray:

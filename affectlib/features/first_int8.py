@@ -45,7 +45,7 @@ class Int8Linear(nn.Module):
 
 
 def quantize(tower: Any) -> None:
-    """Swap the linear layers of a `Tower` in place."""
+    """Swap the linear layers of an `ImageTower` in place."""
     for layer in tower.layers:
         layer.qkv = Int8Linear(layer.qkv)
         layer.out_proj = Int8Linear(layer.out_proj, span=1)

@@ -109,7 +109,7 @@ def concept_maps(picture: Pictures, phrases: Sequence[str], device: str = "auto"
     phrases = distinct_phrases(phrases)
     image = _open_one(picture).resize((GRID * CELL, GRID * CELL), Image.Resampling.BILINEAR)
     plan = Backbone(SIGLIP.name, trim=False).plan(device, "auto")  # a window's plain part is no border
-    presence = Presence(phrases, SIGLIP, BUILT_IN)
+    presence = Presence(phrases, SIGLIP, BUILT_IN, "auto")
     totals = np.zeros((len(phrases), GRID, GRID))
     counts = np.zeros((GRID, GRID))
     starts = range(GRID - WINDOW + 1)

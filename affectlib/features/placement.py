@@ -50,4 +50,6 @@ def ask(device: str, precision: str, integers: str | None) -> Placement:
 
 def expect(device: str, precision: str, integers: str | None) -> Placement | None:
     """The answer, if it can be had without importing torch."""
-    return (ask if "torch" in sys.modules else recall)(device, precision, integers)
+    if "torch" in sys.modules:
+        return ask(device, precision, integers)
+    return recall(device, precision, integers)
