@@ -11,8 +11,8 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from .alignment import is_labeled, same_rows
 from .metrics import distribution_scores, is_distribution, rating_scores
+from .tables import is_labeled, same_rows
 
 Folds = Sequence[tuple[np.ndarray, np.ndarray]]
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import rel_entr
 
-from .alignment import align, same_rows
+from .tables import align, same_rows
 
 KL_FLOOR = 1e-10
 

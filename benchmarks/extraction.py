@@ -19,8 +19,8 @@ import torch
 from transformers import AutoTokenizer
 
 import affectlib as al
-from affectlib.features import hub
-from affectlib.features.backbone import LARGE
+from affectlib.networks import hub
+from affectlib.networks.backbone import LARGE
 
 from .photos import make_photos
 from .recipes import BATCH_SIZE, OpenVino, Transformers, convert, load_half, unit

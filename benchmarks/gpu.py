@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 import affectlib as al
-from affectlib.features import hub
+from affectlib.networks import hub
 
 from .photos import make_photos
 from .recipes import Transformers

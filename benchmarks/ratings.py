@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from affectlib.datasets.own import load_ratings
-from affectlib.ratings.matching import Matcher
+from affectlib.toolkit.ratings.load import load_ratings
+from affectlib.toolkit.ratings.matching import Matcher
 
 from .timing import cold_cache, report, timed
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import softmax
 
 import affectlib as al
-from affectlib.columns import column
+from affectlib.tables import column
 
 from .timing import timed
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import affectlib as al
-from affectlib.studies import screening
+from affectlib.toolkit.studies import screening
 
 STUDIES = 40  # for each scale and length
 RATERS = 60

@@ -12,7 +12,7 @@ import nbformat
 
 import affectlib as al
 from affectlib.datasets.catalog import DatasetUnavailable
-from affectlib.features.hub import ModelUnavailable
+from affectlib.networks.hub import ModelUnavailable
 
 from . import chapters, colab, prose, repository, runs, stored
 

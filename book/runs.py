@@ -16,7 +16,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_output
 from traitlets.config import Config
 
-from affectlib.chapter.records import VARIABLE
+from affectlib.chapter import VARIABLE
 
 from . import chapters, prose
 

@@ -45,9 +45,9 @@ from affectlib import chapter, plots
 # `al.score` takes files or folders and returns a table with a row per picture. A file that cannot be read does not stop it: the file keeps its row, with the reason in the column `error`.
 
 # %%
-source = al.sample_photos() if pictures is None else chapter.study.existing(pictures)
+source = al.sample_photos() if pictures is None else al.reports.study.existing(pictures)
 everything = al.score(source, device=device)
-scored = chapter.study.readable_scores(everything)
+scored = al.reports.study.readable_scores(everything)
 
 # %%
 shown = scored.head(12)

@@ -50,13 +50,13 @@ import pandas as pd
 from IPython.display import display
 
 import affectlib as al
-from affectlib import chapter, metrics, plots
+from affectlib import chapter, metrics, plots, reports
 
 chapter.start()
 pd.set_option("display.html.use_mathjax", False)  # a "$" in your names is no formula
-study = chapter.study
-norming = chapter.norming
-results = chapter.Results()
+study = reports.study
+norming = reports.norming
+results = reports.Results()
 
 # %% [markdown]
 # ## The files
@@ -455,7 +455,7 @@ tables = {
 }
 
 # %%
-methods = chapter.methods(data, tables)
+methods = reports.methods(data, tables)
 print(*(textwrap.fill(part, 88) for part in methods.split("\n\n")), sep="\n\n")
 
 # %% [markdown]

@@ -56,11 +56,11 @@ import seaborn as sns
 from IPython.display import display
 
 import affectlib as al
-from affectlib import chapter, plots
+from affectlib import chapter, plots, reports
 
 chapter.start()
-study = chapter.study
-experiment = chapter.experiment
+study = reports.study
+experiment = reports.experiment
 
 # %% [markdown]
 # ## Eight pictures by hand
@@ -129,7 +129,7 @@ elif folder is None:
 # %%
 raters = None
 if data is not None:
-    data, raters = chapter.norming.screened(data, drop_raters)
+    data, raters = reports.norming.screened(data, drop_raters)
 if raters is not None:
     noted = raters[raters.flagged | raters.dropped].set_index("rater")
     print(f"{noted.index.nunique()} raters are flagged or dropped.")

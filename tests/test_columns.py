@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affectlib import columns
+from affectlib import tables as columns
 
 words = st.text("a_ ", max_size=5)
 

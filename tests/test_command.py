@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import affectlib as al
-from affectlib.__main__ import main
-from affectlib.spreadsheet import as_csv
+from affectlib.tables import as_csv
+from affectlib.toolkit.command import main
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 import affectlib as al
 from affectlib.files import replacing
-from affectlib.spreadsheet import as_csv
+from affectlib.tables import as_csv
 
 TABLE = pd.DataFrame({"valence": [1.5, 2.0]})
 

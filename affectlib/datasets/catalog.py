@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..columns import column
 from ..files import data_home
 from ..pictures.duplicates import group_pictures
 from ..pictures.finding import find_pictures
-from ..ratings.options import Options
-from ..ratings.votes import one_hot
+from ..tables import column
+from ..toolkit.ratings.load import from_labels, read_ratings, warn_of_left_out
+from ..toolkit.ratings.options import Options
+from ..toolkit.ratings.votes import one_hot
 from . import built_in, simulated
 from .dataset import Dataset, Ends
-from .own import from_labels, read_ratings, warn_of_left_out
 
 
 class DatasetUnavailable(FileNotFoundError):

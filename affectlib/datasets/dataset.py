@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..alignment import align, is_labeled
+from ..tables import align, is_labeled
 
 BY_PICTURE = ("groups", "emotions", "ratings", "raters", "test", "features", "group_labels")
 CIRCUMPLEX = ("valence", "arousal")

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
-from ..emotions import EMOTIONS
 from ..files import cache_home, replacing
+from ..tables import EMOTIONS
 from .dataset import CIRCUMPLEX, Dataset
 
 PICTURES = 200

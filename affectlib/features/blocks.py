@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..networks.backbone import SIGLIP, Backbone
+from ..networks.classifier import Network
 from ..pictures.framing import Frame
-from .backbone import SIGLIP, Backbone
 from .concepts import PRIOR, Presence, Prior, Probabilities
-from .network import Network
 from .source import Source
 from .vocabulary import BUILT_IN, Vocabulary
 

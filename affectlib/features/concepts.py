@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from ..emotions import EMOTIONS
-from .backbone import Backbone
-from .text import embed_prompts
+from ..networks.backbone import Backbone
+from ..tables import EMOTIONS
+from .phrases import embed_prompts
 from .vocabulary import Vocabulary
 
 PRIOR = ["valence", "arousal", *EMOTIONS, *(f"words for {emotion}" for emotion in EMOTIONS)]

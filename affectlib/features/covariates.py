@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 from scipy.fft import dctn
 
+from ..networks.backbone import Backbone
 from ..pictures.framing import Frame
-from .backbone import Backbone
 from .concepts import Presence
 from .source import Plan, Source
 from .vocabulary import Vocabulary

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from ..cache import Cache
-from . import hub, pretrained
+from ..files import Cache
+from ..networks import hub
+from . import pretrained
 
 if TYPE_CHECKING:
     from .runtime import Runner

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..columns import column
 from ..datasets.dataset import Dataset
+from ..networks.backbone import Backbone
+from ..pictures.inputs import Pictures, gather, labels
 from ..pictures.reading import PictureError
+from ..tables import column
 from . import stored
-from .backbone import Backbone
 from .blocks import Block
 from .extractor import Extractor, HardwareChanged, Parts, view
-from .gathering import Pictures, gather, labels
 from .placement import check_precision
 from .progress import progress_bar
 from .recipe import Recipe, Request

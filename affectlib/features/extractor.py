@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from joblib import cpu_count
 
-from ..cache import Cache
+from ..files import Cache
 from ..parallel import in_order
+from ..pictures.inputs import Input
 from ..pictures.reading import PictureError
 from .blocks import Block
-from .gathering import Input
 from .loading import Loaded, Step, load
 from .source import Pending, Plan, Source
 

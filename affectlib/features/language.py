@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from ..columns import column
+from ..networks.backbone import SIGLIP, Backbone
+from ..pictures.inputs import InMemory, Pictures, gather
 from ..pictures.reading import open_picture
-from .backbone import SIGLIP, Backbone
+from ..tables import column
 from .concepts import Presence
 from .extract import extract
-from .gathering import InMemory, Pictures, gather
+from .phrases import embed_phrases
 from .source import MIN_SIDE
-from .text import embed_phrases
 from .vocabulary import BUILT_IN, distinct_phrases
 
 MEANINGFUL = {"fire", "alone", "empty", "cry", "mill", "bill"}  # though scikit-learn lists them as filler

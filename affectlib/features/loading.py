@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from ..cache import Cache
+from ..files import Cache
 from ..pictures.memory import InMemory, Input
 from ..pictures.reading import PictureError, open_picture, picture_bytes
 from .source import Prepare

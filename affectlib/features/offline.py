@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from . import hub
+from ..networks import hub
+from ..networks.halves import IMAGE, TEXT, fetch_half
 from .connection import patiently
-from .halves import IMAGE, TEXT, fetch_half
 
 SIGLIP_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json"]
 FILES = {

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cache import Cache
+from ..files import Cache
 
 INT8 = "int8 and float32"
 INT8_AND_BFLOAT16 = "int8 and bfloat16"
@@ -38,7 +38,7 @@ def recall(device: str, precision: str, integers: str | None) -> Placement | Non
 
 def ask(device: str, precision: str, integers: str | None) -> Placement:
     """Ask torch, and keep the answer."""
-    from .arithmetic import choose_arithmetic, choose_device
+    from ..networks.device import choose_arithmetic, choose_device
 
     chosen = choose_device(device)
     placement = Placement(str(chosen), choose_arithmetic(chosen, precision, integers))

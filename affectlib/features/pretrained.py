@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from . import hub
+from ..networks import hub
 
 # Entries of a config that make transformers look for code or weights elsewhere.
 REDIRECTS = ("transformers_weights", "quantization_config", "configuration_files")

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..columns import is_block_name
-from .backbone import SIGLIP, Backbone
+from ..networks.backbone import SIGLIP, Backbone
+from ..networks.classifier import Network
+from ..tables import is_block_name
 from .blocks import Block, Definition, build, sources_of
-from .network import Network
 from .source import Source
 from .vocabulary import BUILT_IN, Vocabulary, distinct_phrases
 

@@ -60,8 +60,8 @@ def stored_rows(data: Dataset, source: Source) -> np.ndarray:
 def main() -> None:
     from ..datasets import built_in
     from ..datasets.catalog import load_dataset
+    from ..networks.backbone import LARGE, SIGLIP, Backbone
     from ..pictures.samples import sample_photos
-    from .backbone import LARGE, SIGLIP, Backbone
     from .blocks import OBJECTS
     from .extract import raw_rows
     from .low_level import LowLevel

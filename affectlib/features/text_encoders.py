@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from . import hub, placement, pretrained
-from .siglip import fits_tower, load_text_tower, text_shape
+from ..networks import hub
+from ..networks.siglip import fits_tower, load_text_tower, text_shape
+from . import placement, pretrained
 
 Encode = Callable[[list[str]], np.ndarray]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..emotions import EMOTIONS
+from ..tables import EMOTIONS
 
 FOLDER = Path(__file__).parent / "vocabularies"
 AFFECT = ("actions", "expressions", "atmosphere", "threats", "pleasures", "subjects")

@@ -11,8 +11,8 @@ from scipy import sparse
 from scipy.optimize import nnls
 from sklearn.base import BaseEstimator
 
-from ..alignment import same_rows
 from ..metrics import is_distribution
+from ..tables import same_rows
 from .inputs import Regressor, in_target_order, new_data, training_data
 
 

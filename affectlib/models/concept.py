@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
-from ..alignment import same_rows
-from ..columns import name_of
 from ..metrics import is_distribution
+from ..tables import name_of, same_rows
 from .folds import Split, inner_folds
 from .inputs import Regressor, fitted_columns, new_data, training_data
 from .intervals import IntervalMixin

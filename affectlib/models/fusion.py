@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from .. import evidence
-from ..alignment import same_rows
+from ..tables import same_rows
 from .folds import folds_among, inner_folds
 from .hybrid_svc import HybridSVC
 from .inputs import Classifier, block_columns, labeled_data, new_data

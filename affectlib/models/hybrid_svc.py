@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from ..alignment import same_rows
+from ..tables import same_rows
 from .folds import folds_for_class, inner_folds
 from .hybrid import Hybrid, checked_grid
 from .inputs import Classifier, labeled_data

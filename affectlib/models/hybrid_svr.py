@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..alignment import same_rows
 from ..metrics import is_distribution, kl_divergence
+from ..tables import same_rows
 from .folds import Split, inner_folds
 from .hybrid import Hybrid, checked_grid
 from .inputs import Regressor, training_data

@@ -9,8 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from ..alignment import align, is_labeled, same_rows
-from ..columns import block_positions
+from ..tables import align, block_positions, is_labeled, same_rows
 
 FLOATS = [np.float64, np.float32]
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
-from ..alignment import same_rows
 from ..metrics import is_distribution, kl_divergence
+from ..tables import same_rows
 from .folds import Split, inner_folds
 from .inputs import Regressor, block_columns, in_target_order, new_data, training_data
 from .intervals import IntervalMixin

@@ -11,7 +11,7 @@ from PIL import Image
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ..cache import Cache
+from ..files import Cache
 from .formats import PictureError
 from .reading import open_picture, picture_bytes
 

@@ -116,7 +116,7 @@ def _loaded(image: Image.Image, min_side: int | None) -> Image.Image:
 def _decode(content: bytes, min_side: int | None) -> Image.Image:
     kind = _readable_format(content)
     if kind == "TIFF":
-        from .tiff import decode_tiff  # here, since every decoding process would wait for tifffile
+        from .tiff import decode_tiff
 
         return decode_tiff(io.BytesIO(content))
     try:

@@ -2,7 +2,7 @@
 
 import seaborn as sns
 
-from ..columns import name_of
+from ..tables import name_of
 
 ACCENT = "#0072B2"
 WARM = "#D55E00"

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import affectlib as al
-from affectlib.chapter import experiment, study
-from affectlib.studies import equating
+from affectlib.toolkit.reports import experiment, study
+from affectlib.toolkit.studies import matching as equating
 
 
 @pytest.fixture

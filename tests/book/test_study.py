@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import affectlib as al
-from affectlib.chapter import methods, norming, study
-from affectlib.chapter.results import Results, new_folder
+from affectlib.toolkit.reports import methods, norming, study
+from affectlib.toolkit.reports.results import Results, new_folder
 
 
 @pytest.mark.parametrize(
@@ -198,7 +198,7 @@ def test_the_report_is_of_this_run_and_waits_until_that_is_saved(tmp_path, monke
     monkeypatch.chdir(tmp_path)
     save_notebook("a.ipynb", "an earlier run", {"run": "0" * 32})
     results = Results()
-    with mock.patch("affectlib.chapter.results.display") as display:
+    with mock.patch("affectlib.toolkit.reports.results.display") as display:
         results.save("out", {}, mock.Mock(), "")
     results.add_report()
     assert "save this notebook" in capsys.readouterr().out

@@ -6,8 +6,8 @@ from PIL import Image
 
 import affectlib as al
 from affectlib.datasets.catalog import DatasetUnavailable
-from affectlib.emotions import EMOTIONS
 from affectlib.files import data_home
+from affectlib.tables import EMOTIONS
 
 made_up = pytest.mark.filterwarnings("ignore:.*rated pictures here")
 

@@ -9,10 +9,10 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 import affectlib as al
-from affectlib.__main__ import main
 from affectlib.datasets.catalog import CATALOG, DatasetUnavailable
 from affectlib.datasets.download import download, fingerprint
 from affectlib.files import data_home
+from affectlib.toolkit.command import main
 
 
 @pytest.fixture

@@ -14,8 +14,9 @@ from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import affectlib as al
-from affectlib.features import hub, text, tower
+from affectlib.features import phrases as text
 from affectlib.features.vocabulary import BUILT_IN
+from affectlib.networks import hub, tower
 
 LARGE = "google/siglip2-large-patch16-256"
 TINY = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": 4}

@@ -14,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import affectlib as al
-from affectlib.cache import Cache
 from affectlib.features import low_level, stored
 from affectlib.features.extract import raw_rows
 from affectlib.features.source import network_plan
+from affectlib.files import Cache
 from affectlib.pictures.reading import PictureError
 
 

@@ -13,9 +13,9 @@ import pytest
 from huggingface_hub import constants
 from safetensors.numpy import load_file, save
 
-from affectlib.__main__ import main
-from affectlib.features import halves, hub
-from affectlib.features.halves import IMAGE, TEXT, fetch_half
+from affectlib.networks import halves, hub
+from affectlib.networks.halves import IMAGE, TEXT, fetch_half
+from affectlib.toolkit.command import main
 
 NAME = hub.BASE_NAME
 REVISION = hub.PINNED[NAME]

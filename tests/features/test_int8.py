@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from scipy.linalg import hadamard
 from scipy.special import softmax
 
-from affectlib.features import arithmetic, first_int8, int8, placement, rowwise, tower
-from affectlib.features.siglip import Shape
+from affectlib.features import first_int8, placement
+from affectlib.networks import device as arithmetic
+from affectlib.networks import int8, rowwise, tower
+from affectlib.networks.siglip import Shape
 
 CPU = torch.device("cpu")
 needs_avx2 = pytest.mark.skipif(

@@ -73,7 +73,7 @@ def test_rows_of_another_machine_are_not_mixed_with_new_ones(cache, monkeypatch,
     """The cache was filled with other arithmetic, and the first picture that it lacks comes late."""
     photos = al.sample_photos()
     with monkeypatch.context() as elsewhere:
-        elsewhere.setattr("affectlib.features.arithmetic.choose_arithmetic", lambda *_: "float32")
+        elsewhere.setattr("affectlib.networks.device.choose_arithmetic", lambda *_: "float32")
         theirs = al.extract(photos[:1], "embedding").to_numpy()
     assert placement.recall("auto", "auto", placement.INT8).arithmetic == "float32"
 

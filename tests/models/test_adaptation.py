@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.metrics.pairwise import rbf_kernel
 
 import affectlib as al
-from affectlib.models import adaptation
-from affectlib.models.adaptation import AdaptedRegressor, most_informative, posterior
+from affectlib.toolkit.scoring import adapt as adaptation
+from affectlib.toolkit.scoring.adapt import AdaptedRegressor, most_informative, posterior
 
 
 def test_the_posterior_is_that_of_each_hypothesis_written_out():

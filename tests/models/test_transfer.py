@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import affectlib as al
-from affectlib.models.transfer import Opinions, TransferRegressor
+from affectlib.toolkit.scoring.transfer import Opinions, TransferRegressor
 
 WIDTH = 40
 

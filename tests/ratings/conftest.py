@@ -3,7 +3,7 @@ import re
 import pytest
 
 import affectlib as al
-from affectlib.ratings.options import RatingsError
+from affectlib.toolkit.ratings.options import RatingsError
 
 
 @pytest.fixture

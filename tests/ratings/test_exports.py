@@ -4,7 +4,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from affectlib.ratings.options import RatingsError
+from affectlib.toolkit.ratings.options import RatingsError
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.filterwarnings("ignore:Left out")]
 

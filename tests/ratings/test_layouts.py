@@ -11,8 +11,8 @@ import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from affectlib.datasets.own import read_ratings
-from affectlib.ratings.options import Options
+from affectlib.toolkit.ratings.load import read_ratings
+from affectlib.toolkit.ratings.options import Options
 
 
 def random_trials(rng):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from affectlib.ratings.options import RatingsError
+from affectlib.toolkit.ratings.options import RatingsError
 
 CASES = Path(__file__).parent / "cases"
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.filterwarnings("ignore:Left out")]

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 import affectlib as al
-from affectlib.ratings.options import RatingsError
+from affectlib.toolkit.ratings.options import RatingsError
 
 CLEAN = "picture,valence,arousal\ncafé.jpg,5.5,2\ndog.jpg,6,4.25\n6570.1.jpg,1.5,6\n"
 VALUES = {"café.jpg": [5.5, 2], "dog.jpg": [6, 4.25], "6570.1.jpg": [1.5, 6]}

@@ -10,8 +10,8 @@ import pytest
 
 import affectlib as al
 from affectlib.files import data_home
-from affectlib.ratings.matching import Matcher
-from affectlib.ratings.options import RatingsError
+from affectlib.toolkit.ratings.matching import Matcher
+from affectlib.toolkit.ratings.options import RatingsError
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 TRIALS = (

@@ -11,10 +11,12 @@ import pytest
 from PIL import Image, ImageOps
 
 import affectlib as al
-from affectlib.features import backbone, vocabulary
+from affectlib.features import vocabulary
 from affectlib.features.recipe import Recipe
-from affectlib.scoring import archive, migration, storage
-from affectlib.scoring.scorer import SHIPPED
+from affectlib.networks import backbone
+from affectlib.toolkit.scoring import archive, migration
+from affectlib.toolkit.scoring import model_file as storage
+from affectlib.toolkit.scoring.scorer import SHIPPED
 
 DATA = Path(__file__).parent.parent / "data"
 MODELS = {"format_1": DATA / "format_1.npz", "format_2": DATA / "format_2.npz", "shipped": SHIPPED["base"]}

@@ -8,9 +8,9 @@ import skimage.data
 from PIL import Image, ImageDraw
 
 import affectlib as al
-from affectlib.__main__ import main
-from affectlib.emotions import EMOTIONS
 from affectlib.features.vocabulary import LOOKS
+from affectlib.tables import EMOTIONS
+from affectlib.toolkit.command import main
 
 
 @pytest.fixture(scope="module")
@@ -160,7 +160,7 @@ def test_missing_paths_say_where_they_were_sought(tmp_path, monkeypatch):
 
 
 def test_pictures_in_memory_keep_their_places_across_batches(monkeypatch):
-    monkeypatch.setattr("affectlib.scoring.scorer.AT_A_TIME", 2)
+    monkeypatch.setattr("affectlib.toolkit.scoring.scorer.AT_A_TIME", 2)
     cat = al.sample_photos()["cat"]
     scores = al.score([cat, np.full((9, 9), 7.0), al.read_image(cat), Image.open(cat)])
     assert scores.index.tolist() == [cat, "picture 1", "picture 2", "picture 3"]

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import affectlib as al
-from affectlib.studies import equating
-from affectlib.studies.seating import first_seating
+from affectlib.toolkit.studies import matching as equating
+from affectlib.toolkit.studies.seating import first_seating
 
 THREE = {"negative": "valence < -0.5", "neutral": "-0.3 < valence < 0.3", "positive": "valence > 0.5"}
 TWO = {"low": "valence < 0", "high": "valence > 0"}

@@ -1,0 +1,1 @@
+"""Pixels in, a row of numbers out."""

@@ -1,0 +1,196 @@
+"""The project's tables: how their columns are named, how two are paired by label, and how one is written."""
+
+import csv
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .files import PathLike, replacing, writable_target
+
+SEPARATOR = "__"
+UNNAMED = "features"  # the block of a column that names none
+
+
+def column(block: str, name: object) -> str:
+    return f"{block}{SEPARATOR}{name}"
+
+
+def is_block_name(block: str) -> bool:
+    """Whether `block` can be read back from its columns."""
+    return block_of(column(block, "")) == block
+
+
+def block_of(label: object) -> str:
+    block, separator, _ = str(label).partition(SEPARATOR)
+    return block if separator else UNNAMED
+
+
+def name_of(label: object) -> str:
+    return str(label).split(SEPARATOR, 1)[-1]
+
+
+def block_positions(labels: Iterable[object]) -> dict[str, np.ndarray]:
+    """Column numbers by block, in the order in which the blocks first occur."""
+    positions: dict[str, list[int]] = {}
+    for number, label in enumerate(labels):
+        positions.setdefault(block_of(label), []).append(number)
+    return {block: np.array(numbers) for block, numbers in positions.items()}
+
+
+def select(X: pd.DataFrame, *blocks: str) -> pd.DataFrame:
+    """The columns of the named blocks.
+
+    Examples
+    --------
+    >>> import pandas as pd, affectlib as al
+    >>> al.select(pd.DataFrame(columns=["objects__cup", "places__bar"]), "places").columns.tolist()
+    ['places__bar']
+    """
+    owners = X.columns.map(block_of)
+    if unknown := set(blocks) - set(owners):
+        raise ValueError(f"The table has no block {sorted(unknown)}, only {list(owners.unique())}.")
+    return X.loc[:, owners.isin(blocks)]
+
+
+def named_concepts(X: pd.DataFrame) -> pd.DataFrame:
+    """The ``affect`` and ``concepts`` blocks, with a phrase that is in both only once.
+
+    Examples
+    --------
+    >>> import pandas as pd, affectlib as al
+    >>> al.named_concepts(pd.DataFrame(columns=["embedding__0", "affect__fog", "concepts__fog"])).columns.tolist()
+    ['affect__fog']
+    """
+    named = X.loc[:, X.columns.map(block_of).isin(["affect", "concepts"])]
+    return named.loc[:, ~named.columns.map(name_of).duplicated()]
+
+
+EMOTIONS = ("amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness")
+
+
+def is_labeled(values: Any) -> bool:
+    return isinstance(values, pd.DataFrame | pd.Series)
+
+
+def _examples(labels: pd.Index) -> str:
+    shown = ", ".join(repr(label) for label in labels[:3].tolist())
+    return f"{shown} and {len(labels) - 3:,} more" if len(labels) > 3 else shown
+
+
+def align(table: Any, labels: pd.Index, name: str, owner: str, axis: int = 0, extra: bool = False) -> Any:
+    """`table` with its rows, or with `axis` 1 its columns, in the order of `labels`; or else an error.
+
+    `name` and `owner` are what the error calls `table` and the source of `labels`. With `extra`, labels that only
+    `table` has are dropped. Numbers are labels like any other: a table numbered from 0 may be in any order, so it
+    is never paired with named pictures.
+    """
+    if not is_labeled(table):
+        return table
+    own = table.axes[axis]
+    if own.equals(labels):
+        return table
+
+    kind = ("rows", "columns")[axis]
+    own = own.to_flat_index()
+    labels = labels.to_flat_index()
+    missing = labels[~labels.isin(own)]
+    surplus = own[~own.isin(labels)]
+    if len(missing) or (len(surplus) and not extra):
+        sides = ((owner, missing), (name, surplus))
+        causes = "; ".join(f"only in {side}: {_examples(alone)}" for side, alone in sides if len(alone))
+        raise ValueError(
+            f"{name} and {owner} have different {kind} ({causes}). Give both the same labels, or, if they are "
+            f"already in the same order, pass {name} as an array with .to_numpy()."
+        )
+    for side, index in ((name, own), (owner, labels)):
+        if not index.is_unique:
+            repeated = _examples(index[index.duplicated()].unique())
+            raise ValueError(
+                f"The {kind} of {name} and {owner} are not in the same order, and cannot be paired by label "
+                f"because {side} repeats {repeated}. Make the labels unique, or put both in one order."
+            )
+    return table.take(own.get_indexer(labels), axis=axis)
+
+
+def same_rows(**tables: Any) -> list[Any]:
+    """The arguments, with the rows of every pandas object in the order of the first one's."""
+    owner = next((name for name, table in tables.items() if is_labeled(table)), None)
+    if owner is None:
+        return list(tables.values())
+    return [align(table, tables[owner].index, name, owner) for name, table in tables.items()]
+
+
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def _starts_formula(cell: object) -> bool:
+    return isinstance(cell, str) and (
+        cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+    )
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if _starts_formula(cell) else cell
+
+
+def check_output(path: PathLike) -> Path:
+    """Fail before any work if `path` is not a table's name, or cannot be written."""
+    path = Path(path)
+    if path.suffix.lower() not in SEPARATORS or path.is_dir():
+        raise ValueError(f"The output must be a .csv or .tsv file, not {path}.")
+    try:
+        writable_target(path)
+    except OSError as error:
+        raise ValueError(f"Cannot write {path}: {str(error.strerror).lower()}.") from None
+    return path
+
+
+def _has_idle_index(table: pd.DataFrame) -> bool:
+    """Whether the index only counts the rows, or repeats a column."""
+    index = table.index
+    if index.nlevels > 1:
+        return False
+    if index.name is not None:
+        return index.name in table and table[index.name].tolist() == index.tolist()
+    return pd.api.types.is_integer_dtype(index) and index.sort_values().equals(pd.RangeIndex(len(index)))
+
+
+def _safe_column(column: pd.Series) -> pd.Series:
+    if pd.api.types.is_float_dtype(column):
+        return column.astype(float).round(6)
+    cells = [os.fspath(cell) if isinstance(cell, os.PathLike) else cell for cell in column]
+    if column.name == "path":  # "./" keeps a path both harmless and valid
+        cells = [f"./{cell}" if _starts_formula(cell) else cell for cell in cells]
+    return pd.Series(map(_as_text, cells), column.index, object)
+
+
+def as_csv(table: pd.DataFrame, separator: str = ",") -> bytes:
+    flat = table.reset_index(drop=_has_idle_index(table), allow_duplicates=True)
+    names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else name for name in flat.columns]
+    safe = pd.DataFrame({position: _safe_column(column) for position, (_, column) in enumerate(flat.items())})
+    safe.columns = [_as_text(name) for name in names]
+    text = safe.to_csv(sep=separator, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    return text.encode("utf-8", "backslashreplace")
+
+
+def write_table(table: pd.DataFrame, path: PathLike) -> None:
+    """Write a .csv or .tsv file in which no text can start a formula. A failure leaves an earlier file whole.
+
+    The index is written too, unless it only numbers the rows from 0. A read-only file is not replaced.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, pandas as pd, affectlib as al
+    >>> file = pathlib.Path(tempfile.mkdtemp(), "scores.csv")
+    >>> al.write_table(pd.DataFrame({"path": ["=1+1.jpg"], "valence": [-1.5]}), file)
+    >>> print(file.read_text())
+    "path","valence"
+    "./=1+1.jpg",-1.5
+    """
+    path = check_output(path)
+    with replacing(path) as scratch:
+        scratch.write_bytes(as_csv(table, SEPARATORS[path.suffix.lower()]))

@@ -1,0 +1,174 @@
+"""The ``affectlib`` command. Everything heavy is imported after the arguments are read."""
+
+import argparse
+import gc
+import os
+import sys
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+class Version(argparse.Action):
+    """Unlike argparse's own, it looks the version up only when it is asked for."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *given: Any, **more: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        print("affectlib", version("affectlib"))
+        parser.exit()
+
+
+def _report(scores: "pd.DataFrame") -> str:
+    failed = (scores["error"] != "").sum()
+    flagged = scores["unfamiliar"].sum()
+    report = f"Scored {len(scores) - failed} of {len(scores)} pictures."
+    if failed:
+        report += f" {failed} could not be read: see the column 'error'."
+    if flagged:
+        report += f" {flagged} unlike the training pictures: see the column 'unfamiliar'."
+    return report
+
+
+def _score(args: argparse.Namespace) -> int:
+    if args.samples:
+        from ..pictures.samples import sample_photos
+
+        args.pictures += list(sample_photos())
+    if not args.pictures:
+        args.refuse("name some PICTURES, or pass --samples")
+    for place in args.pictures:
+        if not os.path.lexists(place):
+            raise FileNotFoundError(f"There is no file or folder {os.path.abspath(place)}.")
+
+    from ..pictures.finding import find_pictures
+    from ..tables import as_csv, check_output, write_table
+
+    if args.output is not None:
+        check_output(args.output)
+    paths = find_pictures(args.pictures)
+    if not paths:
+        raise ValueError(f"There are no pictures in {', '.join(args.pictures)}.")
+
+    from .scoring import score
+
+    scores = score(paths, args.model, args.device, args.precision)
+    all_failed = (scores["error"] != "").all()
+    if all_failed and args.output and os.path.exists(args.output):
+        first = f"{scores.index[0]}: {scores['error'].iloc[0]}"
+        raise ValueError(f"No picture could be read, so {args.output} is unchanged. {first}")
+    if args.output is None:
+        sys.stdout.buffer.write(as_csv(scores))
+    else:
+        write_table(scores, args.output)
+    print(_report(scores), file=sys.stderr)
+    return int(all_failed)
+
+
+def _accepted() -> bool:
+    try:
+        answer = input("  Accept these terms and download? [y/N] ")
+    except EOFError:
+        raise ValueError("Nobody answered. Pass --yes to accept the terms.") from None
+    return answer.strip().lower() in ("y", "yes")
+
+
+def _data(args: argparse.Namespace) -> int:
+    from ..datasets.catalog import CATALOG, DatasetUnavailable, source
+    from ..datasets.download import download
+    from ..files import data_home
+
+    names = args.names or [name for name, entry in CATALOG.items() if entry.url]
+    entries = {name: source(name) for name in names}  # an unknown name fails before any download
+    failures = 0
+    for name, entry in entries.items():
+        folder = data_home() / name
+        if any(folder.glob("*")):
+            print(f"{name}: already in {folder}")
+            continue
+        print(f"{name} ({entry.credit}). {entry.terms}\n  From: {entry.url or 'its authors'}")
+        if entry.url and not (args.yes or _accepted()):
+            continue
+        try:
+            print(f"  Saved in {download(name)}")
+        except DatasetUnavailable as error:
+            failures += 1
+            print(f"affectlib: {error}", file=sys.stderr)
+    return int(failures > 0)
+
+
+def _fetch(args: argparse.Namespace) -> int:
+    from ..features.offline import fetch_models
+
+    for repository in fetch_models(args.names):
+        print(f"{repository} is on this machine.", flush=True)
+    return 0
+
+
+def _parser() -> Parser:
+    parser = Parser(prog="affectlib", description="Predict and explain the emotions that pictures evoke.")
+    parser.add_argument("--version", action=Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    score = commands.add_parser("score", help="predict valence, arousal and emotions, with reasons")
+    score.add_argument("pictures", nargs="*", metavar="PICTURES", help="files, or folders to search in depth")
+    score.add_argument(
+        "-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)"
+    )
+    score.add_argument("--samples", action="store_true", help="score the book's eight sample photographs")
+    score.add_argument("--model", help="large (slower and better), or the file of a model that you saved")
+    score.add_argument("--device", default="auto", help="auto (default), cpu, cuda or mps")
+    score.add_argument(
+        "--precision", default="auto", choices=["auto", "float32"], help="float32 is slower and exact"
+    )
+    score.set_defaults(run=_score, refuse=score.error)
+
+    fetch = commands.add_parser("fetch", help="download the networks, for work without a network connection")
+    fetch.add_argument(
+        "names",
+        nargs="*",
+        metavar="MODEL",
+        help="base (1.5 GB), large (3.6 GB), resnet, dinov2 (0.1 GB each); default: all",
+    )
+    fetch.set_defaults(run=_fetch)
+
+    data = commands.add_parser("data", help="download research sets, after showing their terms")
+    data.add_argument(
+        "names",
+        nargs="*",
+        metavar="SET",
+        help="oasis, flickr_ldl, artphoto, abstract, emotion6 (default: all)",
+    )
+    data.add_argument("--yes", action="store_true", help="accept the terms without asking")
+    data.set_defaults(run=_data)
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    args = _parser().parse_args(arguments)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    try:
+        return args.run(args)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (OSError, ValueError, MemoryError, FloatingPointError) as error:
+        print("affectlib:", *str(error).splitlines(), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("affectlib: interrupted. Finished pictures and models are kept for next time.", file=sys.stderr)
+        return 130
+
+
+def launch() -> int:
+    """`main`, as a process of its own. Searching the libraries' objects for garbage slows a short run."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status

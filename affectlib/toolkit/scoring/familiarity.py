@@ -1,0 +1,93 @@
+"""Telling whether a picture is like those that a model was trained on."""
+
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from ...features.concepts import directions_of
+from ...features.vocabulary import AFFECT, BUILT_IN, Vocabulary
+from ...models.folds import inner_folds
+from ...models.inputs import new_data
+from ...networks.backbone import SIGLIP, Backbone
+from ...tables import same_rows
+from .subspace import distance_from, held_out_distances, principal_axes
+
+MARGIN = 1.1  # an ordinary photograph from another source lies a little further out than a held-out one
+UNUSUAL = 3.5  # standard deviations above the training pictures, in how well a medium fits
+
+
+class Familiarity(BaseEstimator):
+    """Flags embeddings, (pictures, width), that are unlike the training pictures.
+
+    A picture is unfamiliar if it lies far from the training pictures' principal axes, or reads as a screenshot,
+    scan or blank. Each limit is a tenth above what all but `rate` of held-out training pictures stay under. A
+    painting, a drawing or a picture with a caption is unfamiliar too, unless the training pictures include such.
+
+    Parameters
+    ----------
+    rate : float
+    backbone : Backbone or None
+        What made the embeddings. With None, or one that reads no text, only the distance counts.
+    vocabulary : Vocabulary
+        The phrases for photographs and for other pictures; by default the built-in ones.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> data = al.load_dataset("simulated")
+    >>> drawings = al.Familiarity().fit(al.extract(data, "embedding"), groups=data.groups)
+    >>> drawings.predict(al.extract([data.paths[0], al.sample_photos()["cat"]], "embedding")).tolist()
+    [False, True]
+    """
+
+    def __init__(
+        self, rate: float = 0.01, backbone: Backbone | None = SIGLIP, vocabulary: Vocabulary = BUILT_IN
+    ) -> None:
+        self.rate = rate
+        self.backbone = backbone
+        self.vocabulary = vocabulary
+
+    def _fits(self, embeddings: np.ndarray, lists: Iterable[str]) -> np.ndarray:
+        """(pictures, the phrases of those lists)."""
+        assert self.backbone is not None
+        if embeddings.shape[1] != self.backbone.width:
+            raise ValueError(
+                f"These are not embeddings of {self.backbone.name}. Pass their backbone, or None."
+            )
+        phrases = [phrase for name in lists for phrase in self.vocabulary.phrases(name)]
+        return embeddings @ directions_of(phrases, self.backbone, self.vocabulary).T
+
+    def _oddness(self, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How much better the likes of "a screenshot" fit than any subject; and each medium, than the average one."""
+        media = np.zeros((len(embeddings), 0))
+        if self.backbone is None or not self.backbone.reads_text:
+            return np.zeros(len(embeddings), embeddings.dtype), media
+        subjects = self._fits(embeddings, [name for name in AFFECT if name != "atmosphere"])
+        if "media" in self.vocabulary.names:
+            media = self._fits(embeddings, ["media"]) - subjects.mean(1, keepdims=True)
+        return self._fits(embeddings, ["non_photos"]).max(1) - subjects.max(1), media
+
+    def fit(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Self:
+        """Pictures that share a group are held out together."""
+        X, groups = same_rows(X=X, groups=groups)
+        embeddings = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2)
+        distances = held_out_distances(embeddings, inner_folds(5, embeddings, groups, 0))
+        not_a_photo, media = self._oddness(embeddings)
+        limits = np.quantile([distances, not_a_photo], 1 - self.rate, axis=1, method="higher")
+        self.limits_ = limits.clip(0) * MARGIN
+        usual = np.quantile(media, 1 - self.rate / 2, axis=0, method="higher")
+        self.media_limits_ = np.maximum(usual + media.std(0) / 10, media.mean(0) + UNUSUAL * media.std(0))
+        self.mean_, self.axes_ = principal_axes(embeddings)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """True for each unfamiliar picture."""
+        embeddings = new_data(self, X)
+        not_a_photo, media = self._oddness(embeddings)
+        far = distance_from(embeddings, self.mean_, self.axes_) > self.limits_[0]
+        other_medium = (media > getattr(self, "media_limits_", np.inf)).any(1)  # format 1 has no such limits
+        return far | (not_a_photo > self.limits_[1]) | other_medium

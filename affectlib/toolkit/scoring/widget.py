@@ -1,0 +1,108 @@
+"""A small widget for a live notebook: choose or upload a picture, type concepts, see the result."""
+
+import html
+import io
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import ipywidgets as widgets
+
+from ...datasets.dataset import Dataset
+from ...features.extract import extract
+from ...files import PathLike
+from ...pictures.inputs import gather
+from ...pictures.reading import open_picture
+from ...tables import name_of
+from . import Scorer
+from .upload import Upload
+
+PREVIEW = 480  # pixels
+
+
+def _preview(path: str) -> bytes:
+    picture = open_picture(path, PREVIEW)
+    picture.thumbnail((PREVIEW, PREVIEW))
+    packed = io.BytesIO()
+    picture.save(packed, "jpeg")
+    return packed.getvalue()
+
+
+def _presences(path: str, phrases: list[str]) -> str:
+    found = extract(path, {"typed": phrases}).iloc[0]
+    texts = found.map("{:.2f}".format).mask(found == 0, "absent")
+    return "; ".join(f"{name_of(column)}: {text}" for column, text in texts.items())
+
+
+def _report(path: str, phrases: list[str], scorer: Scorer) -> str:
+    row = scorer.score(path).iloc[0]
+    lines = {}
+    for name in scorer.ratings.targets_ if scorer.ratings else ():
+        lines[name] = f"{row[name]:.1f} ({row[f'{name}_low']:.1f} to {row[f'{name}_high']:.1f})"
+    if scorer.emotions:
+        shares = row[scorer.emotions.targets_].astype(float).nlargest(3)
+        lines["emotions"] = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
+    for name, text in row.filter(regex="_reasons$").items():
+        lines[f"{name.removesuffix('_reasons')} reasons"] = text
+    if phrases:
+        lines["your concepts"] = _presences(path, phrases)
+    if row["unfamiliar"]:
+        lines["warning"] = "This picture is unlike those that the model was trained on."
+    return "".join(
+        f"<div><b>{html.escape(name)}</b> {html.escape(text)}</div>" for name, text in lines.items()
+    )
+
+
+def explorer(pictures: PathLike | Iterable[PathLike] | Dataset, scorer: Scorer | None = None) -> widgets.VBox:
+    """The widget, offering `pictures` and scoring with `scorer`, by default the shipped model.
+
+    `pictures` are files, folders or a data set. The widget also takes uploads of up to 200 MB, which go to a
+    temporary folder on the machine that runs the kernel.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> "valence" in al.explorer(al.sample_photos()).children[2].children[1].value
+    True
+    """
+    model = scorer or Scorer.load()
+    uploads = tempfile.TemporaryDirectory()
+    paths = gather(pictures.paths if isinstance(pictures, Dataset) else pictures)
+    if not all(isinstance(path, str) for path in paths):
+        raise ValueError("The widget offers files. Save the pictures first, or use affectlib.score.")
+    options = [(Path(str(path)).name, path) for path in paths]
+    choice = widgets.Dropdown(options=options, description="Picture")
+    typed = widgets.Text(
+        description="Concepts", placeholder="phrases, with commas between", continuous_update=False
+    )
+    preview = widgets.Image(format="jpeg", layout={"width": "240px", "object_fit": "contain", "flex": "none"})
+    result = widgets.HTML(layout={"margin": "0 1em"})
+    result.add_class("mathjax_ignore")  # dollar signs in a name or a phrase start no formula
+
+    def say(text: str) -> None:
+        preview.layout.display = "none"
+        result.value = html.escape(text)
+
+    def refresh(change: object = None) -> None:
+        if choice.value is None:
+            return
+        phrases = [part for part in typed.value.split(",") if part.strip()]
+        try:
+            preview.value = _preview(choice.value)
+            result.value = _report(choice.value, phrases, model)
+            preview.layout.display = None
+        except (OSError, ValueError) as error:
+            say(f"{choice.label}: {getattr(error, 'reason', error)}")
+
+    def receive(name: str, content: bytes) -> None:
+        path = Path(uploads.name, str(len(choice.options)))  # the sender's file name never becomes a path
+        path.write_bytes(content)
+        choice.options = [*choice.options, (name, str(path))]
+        choice.value = str(path)
+
+    choice.observe(refresh, "value")
+    typed.observe(refresh, "value")
+    refresh()
+    return widgets.VBox(
+        [widgets.HBox([choice, Upload(receive, say)]), typed, widgets.HBox([preview, result])]
+    )

@@ -1,0 +1,135 @@
+"""Pictures as an experiment will show them: measuring them so, and writing the files that it needs."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import cpu_count
+
+from ...features.blocks import covariates_block
+from ...features.covariates import FROM_PIXELS, PixelCovariates
+from ...features.extract import OnError, raw_rows, table_of
+from ...files import PathLike
+from ...parallel import in_order
+from ...pictures.framing import Frame
+from ...pictures.inputs import Pictures
+from ...pictures.reading import open_picture
+from ...tables import name_of, write_table
+from .balance import find_column, is_category
+
+MOST_SHIFT = 0.05  # by how many SDs framing may move one condition against another
+
+
+def measure_stimuli(
+    paths: Pictures,
+    size: tuple[int, int] | None = None,
+    fit: str = "pad",
+    device: str = "auto",
+    *,
+    on_error: OnError | None = None,
+) -> pd.DataFrame:
+    """The block ``covariates`` under plain names, for the pictures as `export_stimuli` would write them.
+
+    `size` and `fit` are as there; without a size, the pictures are measured as they are. ``people`` and ``faces``
+    are always those of the whole picture. `device` and `on_error` are as for `extract`.
+
+    Examples
+    --------
+    >>> import numpy as np, affectlib as al
+    >>> white = [np.full((100, 100, 3), 255, np.uint8)]
+    >>> [round(al.measure_stimuli(white, size).luminance.item(), 2) for size in (None, (200, 100))]
+    [1.0, 0.75]
+    """
+    block = covariates_block(frame=None if size is None else Frame(size, fit))
+    return table_of(paths, {"covariates": block}, device, on_error=on_error).rename(columns=name_of)
+
+
+def _standard(values: pd.Series) -> pd.Series:
+    return (values - values.mean()) / (values.std() or 1)
+
+
+def _as_shown(chosen: pd.DataFrame, frame: Frame) -> pd.DataFrame:
+    """`chosen` with the copies' own covariates. Refuses if they are not those that it was matched on."""
+    measured = pd.DataFrame(raw_rows(chosen.index, PixelCovariates(frame)), chosen.index, FROM_PIXELS)
+    shown = chosen.copy()
+    for column, before in chosen.items():
+        if name_of(column) not in measured or is_category(before) or not before.between(0, 1).all():
+            continue  # not ours: complexity may be a rating
+        shown[column] = measured[name_of(column)]
+        shifts = (_standard(shown[column]) - _standard(before)).groupby(chosen["condition"]).mean()
+        if np.ptp(shifts) > MOST_SHIFT:
+            raise ValueError(
+                f"At this size the conditions would move {np.ptp(shifts):.2f} SD against each other in {column}, "
+                "which undoes the matching. Measure the pool as it will be shown, with "
+                f"measure_stimuli(paths, {frame.size}, {frame.fit!r}), and match again."
+            )
+    return shown
+
+
+def _for_psychopy(cell: object) -> object:
+    """PsychoPy runs a cell in square brackets as Python."""
+    return f"'{cell}" if str(cell).startswith("[") else cell
+
+
+def _trials(chosen: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Few columns, and none called "list", since PsychoPy makes a global variable of each."""
+    trials = pd.DataFrame({"picture": names})
+    trials["condition"] = chosen[find_column(chosen, "condition")].tolist()
+    trials["list_number"] = chosen[find_column(chosen, "list")].astype(int).tolist()
+    if "values_from" in chosen:
+        trials["values_from"] = chosen["values_from"].tolist()
+    return trials
+
+
+def _write_trials(trials: pd.DataFrame, folder: Path) -> None:
+    safe = trials.map(_for_psychopy)
+    write_table(safe, folder / "conditions.csv")
+    for number, of_list in safe.groupby("list_number"):
+        write_table(of_list.reset_index(drop=True), folder / f"list_{number}.csv")
+    records = json.dumps(trials.to_dict("records"), indent=1, default=str)
+    inert = records.replace("<", r"\u003c")  # even if it is pasted into a page
+    (folder / "conditions.js").write_text(f"const stimuli = {inert};\n", "ascii")
+
+
+def _write_copy(path: PathLike, frame: Frame, target: Path) -> None:
+    copy = frame(open_picture(path, PixelCovariates(frame).min_side))
+    copy.info = {}  # no profile, place or date of the original
+    copy.save(target, compress_level=1)
+
+
+def export_stimuli(chosen: pd.DataFrame, folder: PathLike, size: tuple[int, int], fit: str = "pad") -> Path:
+    """Write copies of the `chosen` pictures at one `size`, and conditions files for PsychoPy and jsPsych.
+
+    `chosen` comes from `match_stimuli`, and is indexed by path. `size` is (width, height). A picture of another shape
+    gets grey bars, or with ``fit="crop"`` loses its ends. `folder` must be new or empty; its full path is returned.
+    If the copies would not have the covariates that `chosen` was matched on, nothing is written.
+
+    Examples
+    --------
+    >>> import tempfile, pandas as pd, affectlib as al
+    >>> chosen = pd.DataFrame({"condition": ["pet", "thing"], "list": 1}, al.sample_photos()[["cat", "rocket"]])
+    >>> print((al.export_stimuli(chosen, tempfile.mkdtemp(), (400, 300)) / "conditions.csv").read_text())
+    "picture","condition","list_number"
+    "pictures/001.png","pet",1
+    "pictures/002.png","thing",1
+    """
+    frame = Frame(size, fit)
+    target = Path(folder).expanduser().absolute()
+    if os.path.lexists(target) and (not target.is_dir() or any(target.iterdir())):
+        raise FileExistsError(f"{target} is not a new or empty folder, and nothing is ever overwritten.")
+    are_paths = all(isinstance(path, str | os.PathLike) and not os.path.isdir(path) for path in chosen.index)
+    if chosen.empty or not are_paths:
+        raise ValueError("The table must be indexed by the pictures' paths. Use set_index on their column.")
+    names = [f"pictures/{number:03}.png" for number in range(1, len(chosen) + 1)]
+    trials = _trials(chosen, names)
+    shown = _as_shown(chosen, frame)  # reads every picture, so a damaged one stops us here
+    shown.insert(0, "picture", names, allow_duplicates=True)
+
+    (target / "pictures").mkdir(parents=True)
+    pairs = zip(chosen.index, names, strict=True)
+    list(in_order(lambda pair: _write_copy(pair[0], frame, target / pair[1]), pairs, min(cpu_count(), 8)))
+    write_table(shown.rename_axis("path"), target / "stimuli.csv")
+    _write_trials(trials, target)
+    return target
