@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from types import EllipsisType
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,17 +26,11 @@ def ends_by_name(scale: Sequence[float] | Mapping[str, Ends] | None, names: list
     return {name: (min(given[name]), max(given[name])) for name in names if name in given}
 
 
-def _with_circumplex(ratings: pd.DataFrame | None, circumplex: pd.DataFrame | None) -> pd.DataFrame | None:
-    """`ratings` with other columns for valence and arousal, or with none."""
-    if ratings is None:
-        return circumplex
-    others = ratings.drop(columns=list(CIRCUMPLEX), errors="ignore")
-    if circumplex is None:
-        return others if others.shape[1] else None
-    return circumplex.join(others.drop(columns=circumplex.columns, errors="ignore"))
+def _nothing_left_out() -> pd.DataFrame:
+    return pd.DataFrame(columns=["item", "row", "reason"])
 
 
-@dataclass(frozen=True, repr=False, init=False)
+@dataclass(frozen=True, repr=False)
 class Dataset:
     """Pictures and their ratings. The tables with a row per picture are indexed by `paths`, in its order.
 
@@ -51,6 +44,7 @@ class Dataset:
         The share of viewers who chose each emotion; rows sum to 1.
     ratings : DataFrame or None
         Mean ratings, a column per scale: valence, arousal, dominance, beauty or whatever was rated.
+        NaN where a picture lacks that scale.
     scale : (low, high), dict or None
         The ends of every scale, or of each by its name.
     raters : DataFrame or None
@@ -60,7 +54,7 @@ class Dataset:
     features : DataFrame or None
         Features that came with the set, in ``block__name`` columns.
     has_pictures : bool
-        False where only the labels are on this machine.
+        False where only the ratings are on this machine. `paths` then holds the pictures' names.
     left_out : DataFrame
         Ratings and pictures that could not be paired: ``item``, ``row`` in the file, ``reason``, and ``file``
         where there are several.
@@ -72,6 +66,11 @@ class Dataset:
         A row per column of the files: ``file``, ``column``, an ``example``, what it was ``read_as``, a ``note``.
     group_labels : Series or None
         Each picture's cell in the column that was given as ``group``.
+    summary : str
+        What ``load_ratings`` read, in one line.
+    decisions : dict
+        What was decided in reading, a sentence each for a methods paragraph. The key is ``"platform"``, or the
+        argument of ``load_ratings`` that decided it: ``"where"``, ``"repeats"``, ``"answers"`` and so on.
 
     Examples
     --------
@@ -85,49 +84,26 @@ class Dataset:
     name: str
     paths: pd.Index
     groups: pd.Series
-    emotions: pd.DataFrame | None
-    ratings: pd.DataFrame | None
-    scale: Ends | Mapping[str, Ends] | None
-    raters: pd.DataFrame | None
-    test: pd.Series | None
-    features: pd.DataFrame | None
-    has_pictures: bool
-    left_out: pd.DataFrame
-    trials: pd.DataFrame | None
-    reading: pd.DataFrame | None
-    group_labels: pd.Series | None
+    emotions: pd.DataFrame | None = None
+    ratings: pd.DataFrame | None = None
+    scale: Ends | Mapping[str, Ends] | None = None
+    raters: pd.DataFrame | None = None
+    test: pd.Series | None = None
+    features: pd.DataFrame | None = None
+    has_pictures: bool = True
+    left_out: pd.DataFrame = field(default_factory=_nothing_left_out)
+    _: KW_ONLY
+    trials: pd.DataFrame | None = None
+    reading: pd.DataFrame | None = None
+    group_labels: pd.Series | None = None
+    summary: str = ""
+    decisions: Mapping[str, str] = field(default_factory=dict)
 
-    def __init__(
-        self,
-        name: str,
-        paths: pd.Index,
-        groups: pd.Series,
-        emotions: pd.DataFrame | None = None,
-        ratings: pd.DataFrame | None = None,
-        scale: Ends | Mapping[str, Ends] | None = None,
-        raters: pd.DataFrame | None = None,
-        test: pd.Series | None = None,
-        features: pd.DataFrame | None = None,
-        has_pictures: bool = True,
-        left_out: pd.DataFrame | None = None,
-        *,
-        trials: pd.DataFrame | None = None,
-        reading: pd.DataFrame | None = None,
-        group_labels: pd.Series | None = None,
-        valence_arousal: pd.DataFrame | None | EllipsisType = ...,
-    ) -> None:
-        # Not a field: `dataclasses.replace` would pass the old view back in, over new `ratings`.
-        if valence_arousal is not ...:
-            ratings = _with_circumplex(ratings, valence_arousal)
-            trials = None if trials is None else trials[~trials["scale"].isin(CIRCUMPLEX)]
-        if left_out is None:
-            left_out = pd.DataFrame(columns=["item", "row", "reason"])
-        arguments = dict(locals())
-        for key in BY_PICTURE:
-            if is_labeled(arguments[key]) and set(arguments[key].index) == set(paths):
-                arguments[key] = align(arguments[key], pd.Index(paths), key, "paths")
-        for its_field in fields(self):
-            object.__setattr__(self, its_field.name, arguments[its_field.name])
+    def __post_init__(self) -> None:
+        for name in BY_PICTURE:
+            table = getattr(self, name)
+            if is_labeled(table) and set(table.index) == set(self.paths):
+                object.__setattr__(self, name, align(table, pd.Index(self.paths), name, "paths"))
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -152,13 +128,15 @@ class Dataset:
 
     @property
     def quadrants(self) -> pd.Series:
-        """Each picture's quadrant of the circumplex. A rating at the scale's midpoint counts as low."""
+        """Each picture's quadrant of the circumplex, or NaN without both ratings. The midpoint counts as low."""
         if self.ratings is None or not set(CIRCUMPLEX) <= self.ends.keys():
             raise ValueError(f"Quadrants need valence, arousal and their scale, which {self.name} lacks.")
         pleasant = self.ratings["valence"] > np.mean(self.ends["valence"])
         aroused = self.ratings["arousal"] > np.mean(self.ends["arousal"])
         number = np.where(aroused, np.where(pleasant, 0, 1), np.where(pleasant, 3, 2))
-        return pd.Series(np.array(QUADRANTS)[number], index=self.paths, name="quadrant")
+        quadrants = pd.Series(np.array(QUADRANTS)[number], index=self.paths, name="quadrant")
+        has_both = self.ratings[list(CIRCUMPLEX)].notna().all(axis=1)
+        return quadrants.where(has_both)
 
     def subset(self, pictures: Iterable[Any], reason: str | Mapping[str, str] | None = None) -> Self:
         """The set with only some pictures, given as paths or as a truth value each, and all tables in step.

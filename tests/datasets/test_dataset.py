@@ -11,20 +11,17 @@ RATINGS = pd.DataFrame({"valence": [1.0, 2, 3], "dominance": [4.0, 5, 6]}, PATHS
 GROUPS = pd.Series([0, 0, 1], PATHS)
 
 
-def test_valence_arousal_as_an_argument():
-    data = al.Dataset("s", PATHS, GROUPS, valence_arousal=RATINGS[["valence"]])
-    assert data.ratings.equals(RATINGS[["valence"]])
-    assert al.Dataset("s", PATHS, GROUPS, None, RATINGS, (1, 7)).ends["valence"] == (1, 7)
+def test_valence_arousal_follows_the_ratings():
+    data = al.Dataset("s", PATHS, GROUPS, None, RATINGS, (1, 7))
+    assert data.valence_arousal.equals(RATINGS[["valence"]])
     assert replace(data, ratings=RATINGS + 1).valence_arousal["valence"].tolist() == [2, 3, 4]
-    assert replace(data, ratings=None).ratings is None
-    assert replace(data, valence_arousal=None).ratings is None
+    assert replace(data, ratings=None).valence_arousal is None
 
 
-def test_new_valence_leaves_the_other_scales():
-    data = al.Dataset("s", PATHS, GROUPS, ratings=RATINGS)
-    assert replace(data, name="t").ratings.equals(RATINGS)
-    changed = replace(data, valence_arousal=8 - data.valence_arousal)
-    assert changed.ratings.to_dict("list") == {"valence": [7, 6, 5], "dominance": [4, 5, 6]}
+def test_a_picture_that_lacks_a_rating_has_no_quadrant():
+    ratings = pd.DataFrame({"valence": [7, None, 1], "arousal": [7, 7, None]}, PATHS)
+    quadrants = al.Dataset("s", PATHS, GROUPS, ratings=ratings, scale=(1, 7)).quadrants
+    assert quadrants.dropna().to_dict() == {"s/a.jpg": "pleasant, aroused"}
 
 
 def test_subset_keeps_all_tables_in_step():
