@@ -9,8 +9,7 @@ import pandas as pd
 import pingouin
 
 import affectlib as al
-from affectlib.toolkit.studies.panel import Panel
-from affectlib.toolkit.studies.variance import jackknife_interval, two_way
+from affectlib.toolkit.studies.reliability import Panel, jackknife_interval, two_way
 
 from .timing import report, timed
 

@@ -8,7 +8,7 @@ import pytest
 
 import affectlib as al
 from affectlib.toolkit.reports import experiment, study
-from affectlib.toolkit.studies import matching as equating
+from affectlib.toolkit.studies import search
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_what_conditions_vary_is_not_matched_by_default(table):
 
 
 def test_no_variable_is_given_up_and_the_match_in_the_refusal_works(table, monkeypatch):
-    monkeypatch.setattr(equating, "ROUNDS", (10,))
+    monkeypatch.setattr(search, "ROUNDS", (10,))
     table["twin"] = table.valence
     table["mirror"] = -table.valence
     rules = {"a": "valence < 2", "b": "valence > 5"}

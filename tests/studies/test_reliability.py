@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import affectlib as al
-from affectlib.toolkit.studies.panel import Panel
-from affectlib.toolkit.studies.variance import two_way
+from affectlib.toolkit.studies.reliability import Panel, two_way
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:The inplace keyword")
 JUDGES = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]

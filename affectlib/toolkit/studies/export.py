@@ -1,7 +1,8 @@
-"""Pictures as an experiment will show them: measuring them so, and writing the files that it needs."""
+"""Pictures as an experiment will show them: finding what it should not show, measuring them, and writing its files."""
 
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,56 @@ from joblib import cpu_count
 
 from ...features.blocks import covariates_block
 from ...features.covariates import FROM_PIXELS, PixelCovariates
-from ...features.extract import OnError, raw_rows, table_of
+from ...features.extract import OnError, extract, raw_rows, table_of
+from ...features.vocabulary import distinct_phrases
 from ...files import PathLike
 from ...parallel import in_order
 from ...pictures.framing import Frame
 from ...pictures.inputs import Pictures
 from ...pictures.reading import open_picture
-from ...tables import name_of, write_table
-from .balance import find_column, is_category
+from ...tables import name_of, select, write_table
+from .matching import find_column, is_category
+
+# Model-written. Any other name is a phrase of its own.
+CONTENT = {
+    "nudity": ["nudity", "an erotic scene"],
+    "gore": ["blood", "an open wound", "surgery", "a dead person", "a dead animal", "a skin disease"],
+    "snakes": ["a snake"],
+    "spiders": ["a spider"],
+}
+# Of presence. book/stimuli.md says how they were set, and what they miss.
+THRESHOLD = 0.1
+THRESHOLDS = {"gore": 0.2}
 
 MOST_SHIFT = 0.05  # by how many SDs framing may move one condition against another
+
+
+def find_content(
+    paths: Pictures,
+    names: Iterable[str] = tuple(CONTENT),
+    device: str = "auto",
+    *,
+    on_error: OnError | None = None,
+) -> pd.DataFrame:
+    """Whether SigLIP 2 sees each of `names` in each picture: a column of truth values per name.
+
+    A name is ``nudity``, ``gore``, ``snakes``, ``spiders`` or any phrase. It misses some pictures, so look at those
+    that you use. With `on_error`, as for `extract`, an unreadable picture is true in every column.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> al.find_content(al.sample_photos()[["cat", "rocket"]], ["gore", "a cat"]).to_numpy().tolist()
+    [[False, True], [False, False]]
+    """
+    blocks = {name: f"content {number}" for number, name in enumerate(distinct_phrases(names))}
+    phrases = {block: CONTENT.get(name.casefold(), [name]) for name, block in blocks.items()}
+    presence = extract(paths, phrases, device, on_error=on_error)
+    found = {}
+    for name, block in blocks.items():
+        is_absent = select(presence, block) < THRESHOLDS.get(name.casefold(), THRESHOLD)
+        found[name] = ~is_absent.all(axis=1)
+    return pd.DataFrame(found)
 
 
 def measure_stimuli(

@@ -1,32 +1,113 @@
-"""Choosing conditions and lists of pictures that differ only in what an experiment varies."""
+"""Choosing pictures for an experiment: conditions and lists that differ only in what it varies."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .balance import Match, is_category, labels_by_name, read_match, variables
-from .comparison import Comparison
-from .seating import first_seating, group_numbers, meets
-from .swapping import sweep
+from ...tables import name_of
+from .search import Comparison, best_seating, difference, first_seating, pooled_sd, sd_ratio
 
 MOST_CATEGORIES = 100
-ROUNDS = (10, 25, 50, 100, 200, 400, 800, 1600, 3200, 3200)  # the steps of each trade, round by round
-FAIR_TRY = 400  # steps after which a fault of HOPELESS times the aim ends the search
-HOPELESS = 25
-SWEEPS = 8  # in a round
 
 Conditions = Mapping[Any, str | pd.Series]
+Match = str | Mapping[str, Sequence[str]] | Sequence[str | Mapping[str, Sequence[str]]]
+
+
+def _labels_by_name(table: pd.DataFrame) -> dict[Any, Any]:
+    """A column goes by its label and, if no other would, by its name without its block's."""
+    names = table.columns.map(name_of)
+    is_unique = ~names.duplicated(keep=False)
+    short = dict(zip(names[is_unique], table.columns[is_unique], strict=True))
+    return short | {label: label for label in table}
+
+
+def find_column(table: pd.DataFrame, name: Any) -> Any:
+    labels = _labels_by_name(table)
+    if not isinstance(name, Hashable) or name not in labels or table[labels[name]].ndim > 1:
+        known = ", ".join(map(str, table.columns[:40]))
+        raise ValueError(f"The table needs one column {name!r}. It has: {known}.")
+    return labels[name]
+
+
+def _read_match(table: pd.DataFrame, match: Match, conditions: Sequence[Any]) -> dict[Any, list[Any]]:
+    """For each column in `match`, the conditions that it is matched between."""
+    between: dict[Any, list[Any]] = {}
+    for entry in [match] if isinstance(match, str | Mapping) else match:
+        named = entry if isinstance(entry, Mapping) else {entry: conditions}
+        for name, some in named.items():
+            column = find_column(table, name)
+            if not isinstance(some, list | tuple | set) or not set(some) <= set(conditions):
+                raise ValueError(f"{name} can be matched between any of {list(conditions)}, not {some!r}.")
+            if column in between:
+                raise ValueError(f"match names {name} twice.")
+            between[column] = [condition for condition in conditions if condition in some]
+    return between
+
+
+def is_category(column: pd.Series) -> bool:
+    return pd.api.types.is_bool_dtype(column) or not pd.api.types.is_numeric_dtype(column)
+
+
+def _variables(column: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
+    """A column of numbers as it is, and one of categories as a 0 or 1 for each category."""
+    if not is_category(column):
+        yield name_of(column.name), column.to_numpy(float, na_value=np.nan)
+        return
+    codes, categories = pd.factorize(column)
+    for code, category in enumerate(categories):
+        yield f"{name_of(column.name)}: {category}", (codes == code).astype(float)
+
+
+def _by_row(table: pd.DataFrame, values: Any) -> Any:
+    """An array or list with a value for each row, as a Series. Anything else as it is."""
+    has_one_each = isinstance(values, np.ndarray | list) and np.shape(values) == (len(table),)
+    return pd.Series(values, table.index) if has_one_each else values
+
+
+def _meets(table: pd.DataFrame, name: Any, rule: str | pd.Series) -> np.ndarray:
+    """Which rows meet the `rule` of the condition `name`. A missing value meets none."""
+    answer = _by_row(table, rule)
+    if isinstance(rule, str):
+        short = {key: table[label] for key, label in _labels_by_name(table).items() if key != label}
+        try:
+            answer = table.eval(rule, engine="python", resolvers=[short], local_dict={}, global_dict={})
+        except Exception as error:  # whatever the expression raises
+            known = ", ".join(map(str, table.columns[:40]))
+            raise ValueError(
+                f"Cannot read the condition {name!r}: {error}. The table has: {known}."
+            ) from None
+    if not isinstance(answer, pd.Series) or not pd.api.types.is_bool_dtype(answer):
+        raise ValueError(f"The condition {name!r} must be true or false for each row, as 'valence < 3' is.")
+    if not table.index.isin(answer.index).all():
+        raise ValueError(f"The condition {name!r} is not indexed as the table is.")
+    return answer.loc[table.index].to_numpy(bool, na_value=False)
+
+
+def _group_numbers(table: pd.DataFrame, groups: str | pd.Series | None) -> np.ndarray:
+    """A number per row. A row without a group has one to itself."""
+    alone = np.arange(len(table))
+    if groups is None:
+        return alone
+    labels = _by_row(table, groups)
+    if not isinstance(labels, pd.Series):
+        labels = table[find_column(table, groups)]
+    if not table.index.isin(labels.index).all():
+        raise ValueError(
+            "groups lacks some of the table's rows. Give a Series with the same index, or a column."
+        )
+    numbers, _ = pd.factorize(labels.loc[table.index])
+    return np.where(numbers < 0, len(table) + alone, numbers)
 
 
 def _named_in(rule: str | pd.Series, table: pd.DataFrame) -> list[Any]:
     """The columns of numbers that a condition's rule speaks of."""
     tokens = re.findall(r"`([^`]+)`|'[^']*'|\"[^\"]*\"|(\w+)", rule) if isinstance(rule, str) else []
     names = dict.fromkeys(quoted or word for quoted, word in tokens)
-    labels = labels_by_name(table)
+    labels = _labels_by_name(table)
     return [labels[name] for name in names if name in labels and not is_category(table[labels[name]])]
 
 
@@ -45,7 +126,7 @@ def _eligible(
     table: pd.DataFrame, name: Any, rule: str | pd.Series, matched: list[Any], groups: np.ndarray, count: int
 ) -> np.ndarray:
     """The rows that a condition may take. If they are too few, the error says where the others went."""
-    rows = meets(table, name, rule)
+    rows = _meets(table, name, rule)
     account = [f"{rows.sum()} of {len(table)} rows meet it"]
     needs = {}
     if "unfamiliar" in table:
@@ -79,52 +160,11 @@ def _comparisons(
         together = between.get(column, [])
         alone = [name for name in conditions if column in between or column in defining[name]]
         families = [together, *([name] for name in alone if name not in together)]
-        for name, values in variables(pool[column]):
+        for name, values in _variables(pool[column]):
             for family in filter(None, families):
                 yield Comparison(
                     name, values, is_category(pool[column]), {each: numbers[each] for each in family}
                 )
-
-
-def _search(
-    seats: np.ndarray,
-    comparisons: list[Comparison],
-    eligible: np.ndarray,
-    groups: np.ndarray,
-    tolerance: float,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """The best `seats`, (conditions, lists, size), of ever longer rounds."""
-    _, lists, size = seats.shape
-    by_cell = eligible.repeat(lists, axis=0)
-    results = []
-    for steps in ROUNDS:
-        # Once categories are held equal, their mix cannot change. So at first they are held loosely.
-        firmness = min(1, steps / FAIR_TRY) ** 2
-        terms = [term for each in comparisons for term in each.terms(seats, firmness) if term[1].any()]
-        if not terms:
-            return seats
-        values = np.column_stack([values for values, _ in terms])
-        costs = np.dstack([matrix for _, matrix in terms])
-        seats = seats.copy()
-        for _ in range(SWEEPS):
-            sweep(seats.reshape(-1, size), values, costs, by_cell, groups, steps, rng)
-
-        gaps = [gap for comparison in comparisons for gap in comparison.gaps(seats, tolerance)]
-        faults = sorted((gap for gap in gaps if gap.fault), reverse=True)
-        sizes = sorted((gap.size for gap in gaps), reverse=True)
-        results.append((faults, sizes, seats))
-        is_done = not faults and sizes[0] <= 1
-        is_hopeless = faults and faults[0].size > HOPELESS and steps >= FAIR_TRY
-        if is_done or is_hopeless:
-            break
-    faults, _, seats = min(results, key=lambda result: (bool(result[0]), result[1]))
-    if faults:
-        raise ValueError(
-            f"{faults[0].fault}. Widen the conditions or the pool, change count, match on less, "
-            f"or raise tolerance from {tolerance}."
-        )
-    return seats
 
 
 def match_stimuli(
@@ -183,8 +223,8 @@ def match_stimuli(
         raise ValueError(f"The table has two rows labelled {repeated!r}, so a picture could be chosen twice.")
     if taken := {"condition", "list"} & set(table):
         raise ValueError(f"The result needs the column {taken.pop()!r}. Rename or drop the table's.")
-    between = read_match(table, match, list(conditions))
-    numbers = group_numbers(table, groups)
+    between = _read_match(table, match, list(conditions))
+    numbers = _group_numbers(table, groups)
     eligible = {
         name: _eligible(table, name, rule, list(between), numbers, count) for name, rule in conditions.items()
     }
@@ -195,7 +235,9 @@ def match_stimuli(
     comparisons = list(_comparisons(pool, conditions, between))
     rng = np.random.default_rng(random_state)
     seats = first_seating(eligible, numbers[in_pool], count, rng).reshape(len(conditions), lists, -1)
-    seats = _search(seats, comparisons, np.array(list(eligible.values())), numbers[in_pool], tolerance, rng)
+    seats = best_seating(
+        seats, comparisons, np.array(list(eligible.values())), numbers[in_pool], tolerance, rng
+    )
 
     chosen = pool.iloc[np.sort(seats).ravel()].copy()
     chosen["condition"] = [name for name in conditions for _ in range(count)]
@@ -203,3 +245,73 @@ def match_stimuli(
     if "unfamiliar" in chosen and "values_from" not in chosen and chosen["unfamiliar"].notna().nunique() > 1:
         chosen["values_from"] = np.where(chosen["unfamiliar"].isna(), "rated", "predicted")
     return chosen
+
+
+def balance_table(chosen: pd.DataFrame, match: Match) -> pd.DataFrame:
+    """How alike the conditions and lists of `chosen` are: a row per variable or category in `match`.
+
+    `match` is as for `match_stimuli`. The columns are each condition's mean and SD (for a category, the mean is
+    its share); ``d_conditions`` and ``sd_ratio``, the largest standardized difference and ratio of SDs between any
+    two conditions that the variable is matched between; and ``d_lists``, the largest between two lists of one
+    condition.
+
+    Examples
+    --------
+    >>> import pandas as pd, affectlib as al
+    >>> chosen = pd.DataFrame({"condition": list("aaabbb"), "size": [1, 2, 3, 2, 3, 4]})
+    >>> al.balance_table(chosen, ["size"]).loc["size", ["a mean", "b mean", "d_conditions"]].tolist()
+    [2.0, 3.0, 1.0]
+    """
+    members = chosen.groupby(find_column(chosen, "condition"), sort=False).indices
+    conditions = list(chosen["condition"].unique())
+    lists = chosen["list"].to_numpy() if "list" in chosen else np.ones(len(chosen))
+    rows = {}
+    for column, between in _read_match(chosen, match, conditions).items():
+        for name, values in _variables(chosen[column]):
+            row = {}
+            among_lists = []
+            for condition in conditions:
+                own = values[members[condition]]
+                its_lists = lists[members[condition]]
+                row[f"{condition} mean"] = own.mean()
+                row[f"{condition} SD"] = pooled_sd([own])
+                among_lists.append(difference([own[its_lists == number] for number in np.unique(its_lists)]))
+            matched = [values[members[condition]] for condition in between]
+            is_complete = np.isfinite(values).all()
+            is_compared = len(matched) > 1 and np.isfinite(np.concatenate(matched)).all()
+            row["d_conditions"] = difference(matched) if is_compared else np.nan
+            row["sd_ratio"] = sd_ratio(matched) if is_compared else np.nan
+            row["d_lists"] = max(among_lists) if is_complete and np.ptp(lists) else np.nan
+            rows[name] = row
+    return pd.DataFrame.from_dict(rows, "index").rename_axis("variable")
+
+
+def pick_stimuli(
+    scores: pd.DataFrame, count: int = 10, groups: pd.Series | None = None, **ranges: tuple[float, float]
+) -> pd.DataFrame:
+    """Up to `count` rows of `scores` inside the given ranges, those nearest the region's center first.
+
+    Pictures that are flagged as unfamiliar are passed over, and with `groups` so are all but one of each group.
+
+    Examples
+    --------
+    >>> import pandas as pd, affectlib as al
+    >>> scores = pd.DataFrame({"valence": [5.2, 6.0, 3.0], "arousal": [2.0, 2.1, 2.0]}, ["a", "b", "c"])
+    >>> al.pick_stimuli(scores, valence=(5, 7), arousal=(1, 3)).index.tolist()
+    ['b', 'a']
+    """
+    if not ranges or ranges.keys() - set(scores) or any(low >= high for low, high in ranges.values()):
+        raise ValueError("Give (low, high) for one or more of the table's columns, such as valence=(5, 7).")
+    offsets = pd.DataFrame(index=scores.index)  # from the center, 1 at the region's edge
+    for name, (low, high) in ranges.items():
+        offsets[name] = (2 * scores[name] - low - high) / (high - low)
+    inside = (offsets.abs() <= 1 + 1e-9).all(axis=1)
+    if "unfamiliar" in scores:
+        inside &= ~scores["unfamiliar"].fillna(True).astype(bool)
+    distances = (offsets[inside] ** 2).sum(axis=1).to_numpy()
+    picked = scores[inside].iloc[distances.argsort(kind="stable")]
+    if groups is not None:
+        its_groups = groups.loc[picked.index]
+        is_repeat = its_groups.duplicated() & its_groups.notna()
+        picked = picked[~is_repeat.to_numpy()]
+    return picked.head(count)

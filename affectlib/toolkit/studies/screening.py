@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...datasets.dataset import Dataset
 from ..ratings.options import listed
-from .panel import trials_of
+from .reliability import trials_of
 
 FEWEST = 10  # ratings by which a rater is judged
 SURE = 2.33  # standard errors of Fisher's z: 1% on one side

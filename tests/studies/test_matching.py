@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import affectlib as al
-from affectlib.toolkit.studies import matching as equating
-from affectlib.toolkit.studies.seating import first_seating
+from affectlib.toolkit.studies import search
+from affectlib.toolkit.studies.search import first_seating
 
 THREE = {"negative": "valence < -0.5", "neutral": "-0.3 < valence < 0.3", "positive": "valence > 0.5"}
 TWO = {"low": "valence < 0", "high": "valence > 0"}
@@ -29,7 +29,7 @@ def pool():
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr(equating, "ROUNDS", (10, 25, 400))
+    monkeypatch.setattr(search, "ROUNDS", (10, 25, 400))
 
 
 def cohen(a, b):
@@ -175,7 +175,7 @@ def test_overlapping_conditions_keep_their_rules_and_groups(seed, lists):
     table = pd.DataFrame({"x": rng.random(90), "y": rng.random(90), "theme": rng.integers(0, 30, 90)})
     conditions = {"a": "x < 0.6", "b": "x > 0.3"}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(equating, "ROUNDS", (10,))
+        patch.setattr(search, "ROUNDS", (10,))
         chosen = al.match_stimuli(table, conditions, 6, "y", lists, groups="theme", tolerance=np.inf)
     assert len(chosen) == chosen.theme.nunique() == 12
     assert all(own.eval(conditions[name]).all() for name, own in chosen.groupby("condition"))
