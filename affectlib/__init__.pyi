@@ -2,6 +2,7 @@ from . import chapter as chapter
 from . import evidence as evidence
 from . import metrics as metrics
 from . import plots as plots
+from .datasets.catalog import DatasetUnavailable as DatasetUnavailable
 from .datasets.catalog import load_dataset as load_dataset
 from .datasets.dataset import Dataset as Dataset
 from .evaluation import fold_scores as fold_scores
@@ -26,6 +27,7 @@ from .networks.backbone import Backbone as Backbone
 from .networks.classifier import Network as Network
 from .networks.device import choose_device as choose_device
 from .pictures.finding import find_pictures as find_pictures
+from .pictures.formats import PictureError as PictureError
 from .pictures.reading import read_image as read_image
 from .pictures.samples import sample_photos as sample_photos
 from .tables import named_concepts as named_concepts

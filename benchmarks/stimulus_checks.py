@@ -13,7 +13,7 @@ from scipy.stats import binomtest, pearsonr
 from sklearn.metrics import roc_auc_score
 
 import affectlib as al
-from affectlib.datasets.built_in import themes
+from affectlib.datasets.catalog import themes
 from affectlib.files import data_home
 
 THEMES = {

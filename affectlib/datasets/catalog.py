@@ -1,7 +1,13 @@
-"""The public research sets: their terms, where to get them, and how each is read."""
+"""The public research sets: their terms, where to get them, and how each is read.
 
+Each set has one known layout, and a loader of a few lines. OASIS is also built in, without its pictures, so that
+real ratings are on every machine: ``oasis.csv`` holds the means, spreads and counts published by Kurdi, Lozano and
+Banaji (2017), who offer them for free use in research.
+"""
+
+import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,59 +16,177 @@ import pandas as pd
 
 from ..files import data_home
 from ..pictures.duplicates import group_pictures
-from ..pictures.finding import find_pictures
-from ..tables import column
-from ..toolkit.ratings.load import from_labels, read_ratings, warn_of_left_out
-from ..toolkit.ratings.options import Options
-from ..toolkit.ratings.votes import one_hot
-from . import built_in, simulated
-from .dataset import Dataset, Ends
+from ..pictures.finding import find_pictures, visible_files
+from ..pictures.formats import EXTENSIONS
+from ..tables import EMOTIONS, column
+from . import simulated
+from .dataset import CIRCUMPLEX, Dataset, Ends
+
+BUILT_IN_OASIS = Path(__file__).with_name("oasis.csv")
+SPELLINGS = {"sad": "sadness", "content": "contentment"}  # in ArtPhoto and Abstract
+
+# Themes that name one subject in two ways. The list is model-written.
+SYNONYMS = {
+    "Car crash": "Car accident",
+    "Depressed face": "Sad face",
+    "Depressed pose": "Sad pose",
+    "Drink": "Alcohol",
+    "Graveyard": "Cemetery",
+    "Miserable face": "Sad face",
+    "Miserable pose": "Sad pose",
+    "Party": "Celebration",
+    "Prison": "Jail",
+    "Road": "Street",
+    "Skydiving": "Parachuting",
+    "Smiling face": "Happy face",
+    "Sunflower": "Flowers",
+    "Thunderstorm": "Lightning",
+    "Weapon": "Gun",
+}
 
 
 class DatasetUnavailable(FileNotFoundError):
-    """A research set is not on this machine, or could not be downloaded."""
+    """A research set is not on this machine, or could not be downloaded. The message says how to get it.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> try:
+    ...     data = al.load_dataset("iaps")
+    ... except al.DatasetUnavailable:
+    ...     data = al.load_dataset("simulated")
+    """
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    """Files by their names in lower case. Archives differ in their top folder and letter case."""
+    return {Path(path).name.casefold(): Path(path) for path in visible_files(folder)}
 
 
 def _file(folder: Path, name: str) -> Path:
-    """Archives differ in their top folder and letter case, so look in depth."""
-    for path in sorted(folder.rglob("*")):
-        if path.name.casefold() == name.casefold():
-            return path
+    if found := _files(folder).get(name.casefold()):
+        return found
     raise DatasetUnavailable(f"it has no {name}")
 
 
-def _pictures(folder: Path) -> list[str]:
+def _pictures(folder: Path) -> pd.Index:
     if pictures := find_pictures(folder):
-        return pictures
+        return pd.Index(pictures, name="path")
     raise DatasetUnavailable("it has no pictures")
 
 
-def _rated(folder: Path, name: str, scale: Ends | None = None, ignore: Sequence[str] = ()) -> Dataset:
-    options = Options(scale, ignore=ignore, average_repeats=True)
-    data = read_ratings([_file(folder, name)], folder, _pictures(folder), options)
-    return replace(data, groups=group_pictures(data.paths))
+def _key(name: str, depth: int = 1) -> str:
+    """What a picture's name in a table shares with its path: the last `depth` parts, without case or extension."""
+    key = "/".join(Path(name.strip()).parts[-depth:]).casefold()
+    stem, extension = os.path.splitext(key)
+    return stem if extension in EXTENSIONS else key  # the ".1" of IAPS's "6570.1" is part of the name
+
+
+def _by_path(table: pd.DataFrame, pictures: Iterable[str], depth: int = 1) -> pd.DataFrame:
+    """The rows of `table`, which is indexed by picture name, that have a picture; indexed by its path."""
+    path_of: dict[str, str] = {}
+    for path in pictures:
+        namesake = path_of.setdefault(_key(path, depth), path)
+        if namesake != path:
+            raise ValueError(
+                f"{namesake} and {path} have one name, so either could be the rated one. Remove one."
+            )
+    paths = table.index.map({name: path_of.get(_key(str(name), depth)) for name in table.index.unique()})
+    if paths.isna().all():
+        raise DatasetUnavailable("its ratings name none of its pictures")
+    return table.set_axis(paths.rename("path"))[paths.notna()]
+
+
+def _shares(votes: pd.DataFrame) -> pd.DataFrame:
+    """Each picture's votes as shares. Where the emotions are the book's eight, they take its names and order."""
+    votes = votes.rename(columns=str.casefold).rename(columns=SPELLINGS)
+    if set(votes) == set(EMOTIONS):
+        votes = votes[list(EMOTIONS)]
+    return votes.div(votes.sum(axis=1), axis=0)
+
+
+def _voted(votes: pd.DataFrame, folder: Path) -> Dataset:
+    """A set with a count of votes per emotion."""
+    votes = _by_path(votes, _pictures(folder))
+    raters = votes.sum(axis=1).astype(float).to_frame("votes")
+    return Dataset("votes", votes.index, group_pictures(votes.index), _shares(votes), raters=raters)
+
+
+def _rated(table: pd.DataFrame, groups: pd.Series, ends: Ends) -> Dataset:
+    """A set of norms: a column per scale, and perhaps its ``<name>_sd`` and ``<name>_n``."""
+    table = table.astype(float)
+    is_of_raters = table.columns.str.endswith(("_sd", "_n"))
+    raters = table.loc[:, is_of_raters] if is_of_raters.any() else None
+    return Dataset(
+        "norms", table.index, groups, ratings=table.loc[:, ~is_of_raters], scale=ends, raters=raters
+    )
+
+
+def themes(paths: Iterable[str]) -> list[str]:
+    """Each OASIS picture's theme: "Prison 2.jpg" is of the theme "Jail"."""
+    names = [Path(path).stem.rstrip("0123456789 ") for path in paths]
+    return [SYNONYMS.get(name, name) for name in names]
+
+
+def built_in_oasis() -> Dataset:
+    table = pd.read_csv(BUILT_IN_OASIS, index_col="path", comment="#")
+    numbers, _ = pd.factorize(pd.Series(themes(table.index)))
+    groups = pd.Series(numbers, table.index, name="group")
+    return replace(_rated(table, groups, (1, 7)), name="oasis", has_pictures=False)
 
 
 def _oasis(folder: Path) -> Dataset:
-    options = Options((1, 7), {"picture": "Theme"})
-    data = read_ratings([_file(folder, "OASIS.csv")], folder, _pictures(folder), options)
-    return replace(data, groups=group_pictures(data.paths, built_in.themes(data.paths)))
+    # Copies circulate in Latin-1 and in UTF-8. The columns that are used are ASCII in both.
+    table = pd.read_csv(_file(folder, "OASIS.csv"), index_col="Theme", encoding="latin-1")
+    table = table.filter(regex="^(Valence|Arousal)_(mean|SD|N)$")
+    table.columns = table.columns.str.lower().str.removesuffix("_mean")
+    table = _by_path(table, _pictures(folder))
+    return _rated(table, group_pictures(table.index, themes(table.index)), (1, 7))
 
 
 def _oasis_trials(folder: Path) -> Dataset:
     oasis = load_dataset("oasis")
     if not oasis.has_pictures:
         raise DatasetUnavailable("it needs the pictures of oasis, which `affectlib data oasis` downloads")
-    files = [_file(folder, name) for name in ("valence_arousal.csv", "beauty.csv")]
-    data = read_ratings(files, data_home() / "oasis", list(oasis.paths), Options((1, 7)))
-    return replace(data, groups=oasis.groups[data.paths])
+    circumplex = pd.read_csv(_file(folder, "valence_arousal.csv"), index_col="picture")
+    beauty = pd.read_csv(_file(folder, "beauty.csv"), index_col="picture")
+    rows = [circumplex[circumplex["dimension"] == name] for name in CIRCUMPLEX]
+    rows.append(beauty.assign(dimension="beauty", rating=beauty["beauty"]))
+    trials = _by_path(pd.concat(rows), oasis.paths).reset_index(names="picture")
+    trials = trials.rename(columns={"dimension": "scale"})[["rater", "picture", "scale", "rating"]]
+    trials = trials.dropna(ignore_index=True).astype({"rater": str, "rating": float})
+
+    paths = _by_path(circumplex, oasis.paths).index.unique()
+    table = pd.DataFrame(index=paths)
+    for name, of_scale in trials.groupby("scale", sort=False):
+        by_picture = of_scale.groupby("picture")["rating"]
+        table[name] = by_picture.mean()
+        table[f"{name}_sd"] = by_picture.std()
+        table[f"{name}_n"] = by_picture.count()
+    return replace(_rated(table, oasis.groups[paths], (1, 7)), trials=trials)
+
+
+def _flickr_ldl(folder: Path) -> Dataset:
+    return _voted(pd.read_csv(_file(folder, "ground_truth.txt"), sep=r"\s+", index_col=0), folder)
+
+
+def _abstract(folder: Path) -> Dataset:
+    return _voted(pd.read_csv(_file(folder, "ABSTRACT_groundTruth.csv"), quotechar="'", index_col=0), folder)
+
+
+def _one_emotion_each(labels: Sequence[str], paths: pd.Index) -> pd.DataFrame:
+    return _shares(pd.get_dummies(pd.Series(labels, paths)))
 
 
 def _artphoto(folder: Path) -> Dataset:
-    return from_labels("artphoto", {path: Path(path).name.split("_")[0] for path in _pictures(folder)})
+    paths = _pictures(folder)
+    labels = [Path(path).name.partition("_")[0] for path in paths]
+    return Dataset("artphoto", paths, group_pictures(paths), _one_emotion_each(labels, paths))
 
 
-def _emotion6_features(folder: Path) -> Iterator[pd.DataFrame]:
+def _emotion6_features(folder: Path, paths: pd.Index) -> pd.DataFrame | None:
+    """The blocks that others computed, where their files lie in `folder`."""
+    blocks = []
     for block, name in (("clip", "clip_vit_l14.npz"), ("handcrafted", "handcrafted_168.npz")):
         if not (folder / name).exists():
             continue
@@ -70,30 +194,51 @@ def _emotion6_features(folder: Path) -> Iterator[pd.DataFrame]:
             table = pd.DataFrame(stored["features"].astype(np.float32), stored["filenames"])
         if block == "clip":  # unit length, like our own embedding
             table = table.div(np.linalg.norm(table, axis=1), axis=0)
-        yield table.add_prefix(column(block, ""))
+        blocks.append(_by_path(table, paths, depth=2).loc[paths].add_prefix(column(block, "")))
+    return pd.concat(blocks, axis=1) if blocks else None
 
 
 def _emotion6(folder: Path) -> Dataset:
     file = _file(folder, "ground_truth.txt")
+    table = pd.read_csv(file, sep="\t", index_col=0)
+    table.columns = table.columns.str.strip("[] ").str.removeprefix("prob. ")
     pictures = find_pictures(folder)
-    names = pd.read_csv(file, sep="\t", usecols=[0]).iloc[:, 0]
-    expected = [str(folder / "images" / name) for name in names]
-    data = read_ratings([file], folder, pictures or expected, Options((1, 9)))
-    short = ["/".join(Path(path).parts[-2:]) for path in data.paths]
-    blocks = [table.loc[short].set_axis(data.paths) for table in _emotion6_features(file.parent)]
+    table = _by_path(table, pictures or [str(folder / "images" / name) for name in table.index], depth=2)
+    paths = table.index
+    groups = group_pictures(paths) if pictures else pd.Series(range(len(paths)), paths, name="group")
     return replace(
-        data,
-        groups=group_pictures(data.paths) if pictures else data.groups,
-        test=pd.Series([int(Path(path).stem) > 231 for path in data.paths], data.paths),
-        features=pd.concat(blocks, axis=1) if blocks else None,
+        _rated(table[list(CIRCUMPLEX)], groups, (1, 9)),
+        emotions=_shares(table.drop(columns=list(CIRCUMPLEX))),
+        test=pd.Series([int(Path(path).stem) > 231 for path in paths], paths),
+        features=_emotion6_features(file.parent, paths),
         has_pictures=bool(pictures),
     )
 
 
+def _iaps(folder: Path) -> Dataset:
+    file = _file(folder, "AllSubjects_1-20.txt")
+    names = {"valmn": "valence", "valsd": "valence_sd", "aromn": "arousal", "arosd": "arousal_sd"}
+    preamble, _, _ = file.read_text("latin-1").partition("valmn")
+    table = pd.read_csv(
+        file, sep="\t", skiprows=preamble.count("\n"), dtype={"IAPS": str}, na_values=".", encoding="latin-1"
+    )
+    table = table.groupby("IAPS", sort=False)[list(names)].mean()  # twelve pictures are listed twice
+    found = _by_path(table.rename(columns=names), _pictures(folder))
+    if len(found) < len(table):
+        warnings.warn(f"iaps has {len(found)} rated pictures here, not {len(table)}.", stacklevel=3)
+    return _rated(found, group_pictures(found.index), (1, 9))
+
+
+def _vaps(folder: Path) -> Dataset:
+    table = pd.read_csv(_file(folder, "ratings.csv"), index_col=0).rename(columns=str.casefold)
+    table = _by_path(table.select_dtypes("number"), _pictures(folder))
+    return _rated(table, group_pictures(table.index), (1, 7))
+
+
 def _twitter_votes(folder: Path) -> pd.Series:
     """Positive votes of five, by file name: from ``votes.csv``, or from its authors' three lists."""
-    if any(folder.rglob("votes.csv")):
-        return pd.read_csv(_file(folder, "votes.csv"), index_col="picture")["positive"]
+    if file := _files(folder).get("votes.csv"):
+        return pd.read_csv(file, index_col="picture")["positive"]
     votes = {}
     for agreeing, word in {3: "three", 4: "four", 5: "five"}.items():  # a list holds the later ones too
         table = pd.read_csv(_file(folder, f"twitter_{word}_agrees.txt"), sep=r"\s+", header=None)
@@ -103,26 +248,25 @@ def _twitter_votes(folder: Path) -> pd.Series:
 
 
 def _twitter(folder: Path) -> Dataset:
-    votes = _twitter_votes(folder)
-    paths = pd.Index([path for path in _pictures(folder) if Path(path).name in votes.index], name="path")
-    if paths.empty:
-        raise DatasetUnavailable("its votes name none of its pictures")
-    shares = votes[[Path(path).name for path in paths]].to_numpy() / 5
-    ratings = pd.DataFrame({"positive": shares}, paths)
-    return Dataset("twitter", paths, group_pictures(paths), ratings=ratings, scale=(0, 1))
+    pictures = _pictures(folder)
+    table = _by_path(_twitter_votes(folder).to_frame("positive") / 5, pictures)
+    table = table.loc[pictures.intersection(table.index)]  # in one order, whichever file gave the votes
+    return _rated(table, group_pictures(table.index), (0, 1))
 
 
 def _fi(folder: Path) -> Dataset:
     if pictures := find_pictures(folder):
-        return from_labels("fi", {path: Path(path).parent.name for path in pictures})
-    with np.load(_file(folder, "siglip2_base.npz")) as stored:
-        names = stored["filenames"].tolist()
-        paths = pd.Index([str(folder / name) for name in names], name="path")
-        features = pd.DataFrame(stored["features"].astype(np.float32), paths)
-        groups = pd.Series(stored["groups"], paths, name="group")
-    emotions = one_hot(pd.Series([name.partition("/")[0] for name in names], paths))
-    features = features.add_prefix(column("embedding", ""))
-    return Dataset("fi", paths, groups, emotions, features=features, has_pictures=False)
+        paths = pd.Index(pictures, name="path")
+        groups = group_pictures(paths)
+        features = None
+    else:
+        with np.load(_file(folder, "siglip2_base.npz")) as stored:
+            paths = pd.Index([str(folder / name) for name in stored["filenames"]], name="path")
+            groups = pd.Series(stored["groups"], paths, name="group")
+            features = pd.DataFrame(stored["features"].astype(np.float32), paths)
+        features = features.add_prefix(column("embedding", ""))
+    emotions = _one_emotion_each([Path(path).parent.name for path in paths], paths)
+    return Dataset("fi", paths, groups, emotions, features=features, has_pictures=bool(pictures))
 
 
 @dataclass(frozen=True)
@@ -164,7 +308,7 @@ CATALOG = {
         f"{_TERMS} This is a third party's copy of part of the set.",
         "https://github.com/Abivishaq/dataset_flickrr/archive/ffc7d2849c2bcf21fb3e19c189d1f39f91326107.zip",
         (1050, 11150),
-        lambda folder: _rated(folder, "ground_truth.txt"),
+        _flickr_ldl,
         "6667fefe38aa3b6e7fa940e4349d9989b558a28db43e5a1421853a4fdd48448c",
     ),
     "artphoto": ResearchSet(
@@ -180,7 +324,7 @@ CATALOG = {
         f"{_TERMS} The pictures may be under copyright.",
         "https://www.imageemotion.org/testImages_abstract.zip",
         (280,),
-        lambda folder: _rated(folder, "ABSTRACT_groundTruth.csv"),
+        _abstract,
         "546767ec7b9d589614aade02dd354ca58f430ef579cdd6dbdf7da3100e264a32",
     ),
     "emotion6": ResearchSet(
@@ -195,7 +339,7 @@ CATALOG = {
         "Released only under a signed agreement.",
         None,
         (),
-        lambda folder: _rated(folder, "AllSubjects_1-20.txt", (1, 9), ignore=("dom1mn", "dom2mn")),
+        _iaps,
         files="the pictures and AllSubjects_1-20.txt",
     ),
     "vaps": ResearchSet(
@@ -203,7 +347,7 @@ CATALOG = {
         _TERMS,
         None,
         (139, 999),
-        lambda folder: _rated(folder, "ratings.csv", (1, 7)),
+        _vaps,
         files="the paintings, and their mean ratings saved as ratings.csv",
     ),
     "twitter": ResearchSet(
@@ -218,7 +362,7 @@ CATALOG = {
 }
 
 
-def source(name: str) -> ResearchSet:
+def research_set(name: str) -> ResearchSet:
     if name not in CATALOG:
         raise ValueError(f"Unknown data set {name!r}. Choose from: {', '.join(CATALOG)}, simulated.")
     return CATALOG[name]
@@ -226,11 +370,18 @@ def source(name: str) -> ResearchSet:
 
 def by_hand(name: str) -> str:
     """How to get a set without our downloader."""
-    origin = source(name).url or f"its authors ({source(name).files})"
+    origin = research_set(name).url or f"its authors ({research_set(name).files})"
     return (
         f"Get it from {origin} and unpack it into {data_home() / name}. "
         'To run without it, use dataset="simulated".'
     )
+
+
+def is_here(name: str) -> bool:
+    """Whether a set's folder holds a picture or a table. What a file manager leaves behind is neither."""
+    folder = data_home() / name
+    files = visible_files(folder) if folder.is_dir() else []
+    return any(Path(file).suffix.lower() in {*EXTENSIONS, ".csv", ".txt", ".npz"} for file in files)
 
 
 def canonical(name: str) -> str:
@@ -255,21 +406,21 @@ def load_dataset(name: str) -> Dataset:
     name = canonical(name)
     if name == "simulated":
         return simulated.load()
-    entry = source(name)
+    entry = research_set(name)
     folder = data_home() / name
-    if name == "oasis" and not any(folder.glob("*")):
-        return built_in.load()
+    if name == "oasis" and not is_here(name):
+        return built_in_oasis()
     try:
-        if not folder.is_dir():
-            raise DatasetUnavailable("it has no folder")
+        if not is_here(name):
+            raise DatasetUnavailable("none of its files are there")
         data = replace(entry.read(folder), name=name)
     except DatasetUnavailable as error:
         command = f" `affectlib data {name}` downloads it. By hand:" if entry.url else ""
         raise DatasetUnavailable(
             f"{name} is not on this machine: {error}.{command} {by_hand(name)}"
         ) from None
-    if not entry.sizes:
-        warn_of_left_out(data)
-    elif len(data) not in entry.sizes:
+    except KeyError as error:
+        raise ValueError(f"The ratings in {folder} are not laid out as those of {name}: {error}.") from error
+    if entry.sizes and len(data) not in entry.sizes:
         warnings.warn(f"{name} has {len(data)} rated pictures here, not {entry.sizes[-1]}.", stacklevel=2)
     return data

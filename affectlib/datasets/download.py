@@ -1,6 +1,7 @@
 """Downloading a research set: whole, or not at all."""
 
 import hashlib
+import shutil
 import tempfile
 import zipfile
 from pathlib import Path
@@ -10,7 +11,7 @@ import pooch
 
 from ..files import data_home
 from ..pictures.reading import open_picture
-from .catalog import DatasetUnavailable, ResearchSet, by_hand, source
+from .catalog import DatasetUnavailable, ResearchSet, by_hand, is_here, research_set
 from .dataset import Dataset
 
 
@@ -34,12 +35,14 @@ def _check(folder: Path, entry: ResearchSet) -> None:
 
 def download(name: str) -> Path:
     """Fetch a set into ``AFFECTLIB_DATA``. It takes its place once every picture is there and decodes."""
-    entry = source(name)
+    entry = research_set(name)
     target = data_home() / name
     if entry.url is None:
         raise DatasetUnavailable(f"{name} cannot be downloaded. {by_hand(name)}")
-    if target.exists() and any(target.iterdir()):
-        raise FileExistsError(f"{target} already holds files. Move them away to download {name} again.")
+    if is_here(name):
+        raise FileExistsError(
+            f"{target} already holds pictures or tables. Move them away to download {name} again."
+        )
     target.parent.mkdir(parents=True, exist_ok=True)
     pooch.get_logger().setLevel("WARNING")
     with tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
@@ -50,10 +53,8 @@ def download(name: str) -> Path:
             with zipfile.ZipFile(archive) as zipped:
                 zipped.extractall(unpacked)  # drops ".." and leading slashes, and makes no links
             _check(unpacked, entry)
-        except (OSError, ValueError, zipfile.BadZipFile) as error:
+        except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
             cause = "no connection" if "Connection" in type(error).__name__ else error
             raise DatasetUnavailable(f"Could not download {name} ({cause}). {by_hand(name)}") from error
-        if target.exists():
-            target.rmdir()
-        unpacked.rename(target)
+        shutil.move(unpacked, target)  # or into it, if it is there with files of another kind
     return target

@@ -33,7 +33,8 @@ def _fail(error: OSError) -> None:
     raise error
 
 
-def _walk(folder: str) -> list[str]:
+def visible_files(folder: PathLike) -> list[str]:
+    """The files in and below `folder`, in natural order, except hidden ones. Links are followed, once each."""
     files = []
     seen = {os.path.realpath(folder)}
     for parent, folders, names in os.walk(folder, onerror=_fail, followlinks=True):
@@ -44,7 +45,7 @@ def _walk(folder: str) -> list[str]:
                 folders.remove(name)
             seen.add(real)
         files += [os.path.join(parent, name) for name in names if not name.startswith(".")]
-    return sorted(filter(_is_picture, files), key=lambda path: (natural_order(path), path))
+    return sorted(files, key=lambda path: (natural_order(path), path))
 
 
 def find_pictures(places: PathLike | Iterable[PathLike]) -> list[str]:
@@ -63,8 +64,8 @@ def find_pictures(places: PathLike | Iterable[PathLike]) -> list[str]:
         raise ValueError("Paths are expected here, not a DataFrame. Pass its column of paths, or its index.")
     if isinstance(places, str | os.PathLike):
         places = [places]
-    paths = []
+    paths: list[str] = []
     for place in places:
         path = os.path.expanduser(place)
-        paths += _walk(path) if os.path.isdir(path) else [path]
+        paths += filter(_is_picture, visible_files(path)) if os.path.isdir(path) else [path]
     return paths

@@ -58,7 +58,17 @@ RAW_REASON = "camera RAW is not read: export it as JPEG or TIFF"
 
 
 class PictureError(ValueError):
-    """A file cannot be read as a picture. `reason` says why, without the path."""
+    """A file cannot be read as a picture. `reason` says why, without the `path`.
+
+    Examples
+    --------
+    >>> import io, affectlib as al
+    >>> try:
+    ...     al.read_image(io.BytesIO(b""))
+    ... except al.PictureError as error:
+    ...     print(error.reason)
+    the file is empty
+    """
 
     def __init__(self, path: str, reason: str) -> None:
         super().__init__(path, reason)

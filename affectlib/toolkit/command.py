@@ -80,17 +80,16 @@ def _accepted() -> bool:
 
 
 def _data(args: argparse.Namespace) -> int:
-    from ..datasets.catalog import CATALOG, DatasetUnavailable, source
+    from ..datasets.catalog import CATALOG, DatasetUnavailable, is_here, research_set
     from ..datasets.download import download
     from ..files import data_home
 
     names = args.names or [name for name, entry in CATALOG.items() if entry.url]
-    entries = {name: source(name) for name in names}  # an unknown name fails before any download
+    entries = {name: research_set(name) for name in names}  # an unknown name fails before any download
     failures = 0
     for name, entry in entries.items():
-        folder = data_home() / name
-        if any(folder.glob("*")):
-            print(f"{name}: already in {folder}")
+        if is_here(name):
+            print(f"{name}: already in {data_home() / name}")
             continue
         print(f"{name} ({entry.credit}). {entry.terms}\n  From: {entry.url or 'its authors'}")
         if entry.url and not (args.yes or _accepted()):

@@ -5,7 +5,6 @@ import pytest
 from PIL import Image
 
 import affectlib as al
-from affectlib.datasets.catalog import DatasetUnavailable
 from affectlib.files import data_home
 from affectlib.tables import EMOTIONS
 
@@ -83,7 +82,7 @@ def test_iaps(home, draw, preamble):
 
 
 def test_missing_set_says_what_to_do(home):
-    with pytest.raises(DatasetUnavailable) as error:
+    with pytest.raises(al.DatasetUnavailable) as error:
         al.load_dataset("artphoto")
     assert all(part in str(error.value) for part in ("imageemotion", str(home / "artphoto"), '"simulated"'))
     with pytest.raises(ValueError, match="Choose from"):
@@ -146,3 +145,25 @@ def test_fi_from_embeddings_or_from_folders(home, draw):
     assert not data.has_pictures
     draw(home / "fi/images", *names)
     assert al.load_dataset("fi").emotions.idxmax(axis=1).tolist() == ["awe", "fear", "fear"]
+
+
+def test_a_file_managers_leavings_are_not_a_set(home, draw):
+    draw(home / "oasis", "__MACOSX/Dog 1.jpg", ".thumbnails/Dog 1.jpg", "._Dog 1.jpg")
+    for name in (".DS_Store", "Thumbs.db", "desktop.ini"):
+        (home / "oasis" / name).write_text("x")
+    data = al.load_dataset("oasis")
+    assert len(data) == 900 and not data.has_pictures
+
+
+@made_up
+def test_a_set_in_another_layout_is_refused(home, draw):
+    draw(home / "flickr_ldl", "a/1.jpg", "b/1.jpg")
+    (home / "flickr_ldl/ground_truth.txt").write_text("name Awe Fear \r\n1.jpg 3 1\r\n")
+    with pytest.raises(ValueError, match="have one name"):
+        al.load_dataset("flickr_ldl")
+    (home / "flickr_ldl/b/1.jpg").unlink()
+    assert al.load_dataset("flickr_ldl").emotions.to_dict("list") == {"awe": [0.75], "fear": [0.25]}
+    draw(home / "iaps", "1019.jpg")
+    (home / "iaps/AllSubjects_1-20.txt").write_text("IAPS\tvalmn\n1019\t3\n")
+    with pytest.raises(ValueError, match="not laid out as those of iaps"):
+        al.load_dataset("iaps")

@@ -9,7 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 import affectlib as al
-from affectlib.datasets.catalog import CATALOG, DatasetUnavailable
+from affectlib.datasets.catalog import CATALOG
 from affectlib.datasets.download import download, fingerprint
 from affectlib.files import data_home
 from affectlib.toolkit.command import main
@@ -61,7 +61,7 @@ def test_command_shows_the_terms_and_asks(serve, monkeypatch, capsys, tmp_path):
 )
 def test_failure_leaves_nothing_behind(serve, tmp_path, members, name):
     serve(members, name=name)
-    with pytest.raises(DatasetUnavailable, match='127.0.0.1.*unpack it into.*dataset="simulated"'):
+    with pytest.raises(al.DatasetUnavailable, match='127.0.0.1.*unpack it into.*dataset="simulated"'):
         download("artphoto")
     assert list((tmp_path / "data").iterdir()) == []
 
@@ -70,7 +70,7 @@ def test_other_names_or_ratings_are_refused(serve):
     expected = "path,awe,sadness\nawe_1.jpg,1.000000,0.000000\nsad_2.jpg,0.000000,1.000000\n"
     checksum = hashlib.sha256(expected.encode()).hexdigest()
     serve({"awe_1.jpg": "a.png", "fear_2.jpg": "b.png"}, fingerprint=checksum)
-    with pytest.raises(DatasetUnavailable, match="names or ratings differ"):
+    with pytest.raises(al.DatasetUnavailable, match="names or ratings differ"):
         download("artphoto")
     serve(WHOLE, fingerprint=checksum)
     assert download("artphoto").is_dir()
@@ -87,7 +87,7 @@ def test_no_connection(serve):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         serve(WHOLE, port=unheard.getsockname()[1])
-        with pytest.raises(DatasetUnavailable, match="no connection"):
+        with pytest.raises(al.DatasetUnavailable, match="no connection"):
             download("artphoto")
 
 
@@ -95,3 +95,13 @@ def test_archive_stays_in_its_folder(serve, tmp_path):
     serve(WHOLE | {"../../../up.txt": None, f"{tmp_path}/absolute.txt": None})
     folder = download("artphoto")
     assert [folder in path.parents for path in tmp_path.rglob("*.txt")] == [True, True]
+
+
+def test_a_file_managers_leavings_do_not_stop_a_download_and_are_kept(serve, tmp_path):
+    serve(WHOLE)
+    folder = tmp_path / "data/artphoto"
+    folder.mkdir(parents=True)
+    (folder / ".DS_Store").write_text("kept")
+    assert main(["data", "artphoto", "--yes"]) == 0
+    assert len(al.load_dataset("artphoto")) == 2
+    assert (folder / ".DS_Store").read_text() == "kept"

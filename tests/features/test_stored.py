@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import affectlib as al
-from affectlib.datasets import built_in
+from affectlib.datasets import catalog
 from affectlib.features import stored
 from affectlib.features.blocks import OBJECTS
 from affectlib.features.extract import raw_rows
@@ -68,7 +68,7 @@ def test_rows_and_ratings_belong_together(oasis):
     assert X["mine__a dog"].nlargest(20).index.str.startswith("Dog").all()
     np.testing.assert_allclose(al.select(X, "objects").sum(axis=1), 1, atol=0.005)
     assert oasis.groups["Prison 1.jpg"] == oasis.groups["Jail 1.jpg"] != oasis.groups["Dog 1.jpg"]
-    assert len(set(built_in.themes(oasis.paths))) == 248 - len(built_in.SYNONYMS)
+    assert len(set(catalog.themes(oasis.paths))) == 248 - len(catalog.SYNONYMS)
 
 
 def test_another_network_needs_the_pictures(oasis):
