@@ -42,3 +42,17 @@ def in_order(
         finally:
             for future in pending:
                 future.cancel()
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """`function` compiled by Numba on first use, so that it runs beside other threads.
+
+    The machine code is kept on disk, if the installation or the user's home has a folder that can be written.
+    """
+    import numba
+
+    options = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # Numba found no such folder
+        return numba.njit(function, **options)

@@ -1,7 +1,11 @@
 import os
+import shutil
 import signal
+import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -69,3 +73,23 @@ def test_search_survives_a_killed_worker(client):
     killed = kill_a_busy_worker(client)
     on_cluster = al.HybridSVR().fit(X, Y, client=client).cv_results_
     assert killed and on_cluster.equals(al.HybridSVR().fit(X, Y).cv_results_)
+
+
+def test_compiled_code_runs_where_nothing_can_be_written(tmp_path):
+    """A file stands where each of Numba's cache folders would go, which stops an administrator too."""
+    ignored = shutil.ignore_patterns("__pycache__", "*.npz")
+    package = shutil.copytree(Path(al.__file__).parent, tmp_path / "affectlib", ignore=ignored)
+    for init in package.rglob("__init__.py"):
+        (init.parent / "__pycache__").touch()
+    homes = ["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA", "NUMBA_CACHE_DIR"]
+    environment = (
+        os.environ | dict.fromkeys(homes, str(package / "__pycache__")) | {"PYTHONPATH": str(tmp_path)}
+    )
+    program = """
+import affectlib as al, affectlib.networks.rowwise
+al.match_stimuli
+print(al.HybridSVR(9, 9, 0, cv=2).fit([[0], [1]], [1, 3]).predict([[0], [1]]).round(2))
+"""
+    command = [sys.executable, "-c", program]
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert run.stdout.strip() == "[1. 3.]", run.stderr

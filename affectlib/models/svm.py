@@ -6,27 +6,20 @@ no copy of the kernel, and its predictions are a by-product. The method is seque
 with second-order choice of pairs, stopped by the same rule as scikit-learn's.
 """
 
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
-import numba
 import numpy as np
+
+from ..parallel import compiled
 
 TOLERANCE = 1e-3
 _CLOSED = 1e150  # an offset that takes a row out of the choice
 _ROW = 2**24 - 1  # the bits of a ranked value that hold its row
 
-
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function` compiled on first use, and kept on disk if there is a folder that can be written."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # Numba found no such folder
-        return numba.njit(function, **options)
+inlined = partial(compiled, inline="always")
 
 
-@numba.njit(inline="always")
+@inlined
 def _ranked(value: float | np.floating, row: int) -> np.int64:
     """An integer that sorts like `value` and ends in `row`: a maximum of integers vectorizes, argmax not."""
     bits = np.float64(value).view(np.int64)
@@ -34,7 +27,7 @@ def _ranked(value: float | np.floating, row: int) -> np.int64:
     return (ordered & ~_ROW) | row
 
 
-@numba.njit(inline="always")
+@inlined
 def _offsets(coef: float, lower: float, upper: float, epsilon: float) -> tuple[float, float]:
     """What the epsilon term adds to the gain of raising, and of lowering, one coefficient."""
     rise = -_CLOSED if coef >= upper else (epsilon if coef < 0 else -epsilon)
@@ -42,7 +35,7 @@ def _offsets(coef: float, lower: float, upper: float, epsilon: float) -> tuple[f
     return rise, fall
 
 
-@numba.njit(inline="always")
+@inlined
 def _intercept(
     coef: np.ndarray, lower: np.ndarray, upper: np.ndarray, rising: np.ndarray, falling: np.ndarray
 ) -> float:

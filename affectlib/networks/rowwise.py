@@ -5,19 +5,21 @@ without its row's step and its bias, and the next function applies them. bfloat1
 uint16: it is the upper half of a float32.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import float32, int16, int32, njit, uint8, uint16, uint32, uint64
+from numba import float32, int16, int32, uint8, uint16, uint32, uint64
+
+from .. import parallel
 
 ZERO = 128  # the byte that stands for 0
 LOG2_E = np.log2(np.e)
 LINEAR = -2 * np.sqrt(2 / np.pi) * LOG2_E
 CUBIC = 0.044715 * LINEAR
 
-OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy", "cache": True}
-compiled: Any = njit(**OPTIONS)
-inlined: Any = njit(**OPTIONS, inline="always")
+compiled = partial(parallel.compiled, fastmath=True)
+inlined = partial(compiled, inline="always")
 
 Rounded = tuple[np.ndarray, np.ndarray]  # bytes, (rows, inputs), and the value of one step in each row
 

@@ -1,8 +1,4 @@
 import itertools
-import os
-import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -208,21 +204,6 @@ def test_scikit_learns_solver_decides_a_near_tie():
     peer.fit(rbf([squared_distances(X, X)], 1), Y.one)
     assert model.selection_.C.item() == peer.best_params_["C"]
     assert model.selection_.mse.item() == pytest.approx(-peer.best_score_, rel=1e-9)
-
-
-def test_the_solver_runs_where_nothing_can_be_written(tmp_path):
-    """A file stands where each of Numba's cache folders would go, which stops an administrator too."""
-    shutil.copy(svm.__file__, tmp_path)
-    blocked = tmp_path / "__pycache__"
-    blocked.touch()
-    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA", "NUMBA_CACHE_DIR"], str(blocked))
-    code = (
-        "import numpy as np, svm; print(svm.path(np.eye(2), np.r_[1.0, 3], np.arange(2), np.r_[9.0], 0)[0])"
-    )
-    run = subprocess.run(
-        [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | homes, capture_output=True, text=True
-    )
-    assert run.stdout.strip() == "[[1. 3.]]", run.stderr
 
 
 def test_the_floor_follows_the_noise():

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial.distance import cdist
 
-from ...models.svm import compiled
+from ...parallel import compiled
 
 # The search ends once it is within these.
 AIM = 0.01  # standardized difference between conditions
