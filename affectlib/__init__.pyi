@@ -17,6 +17,7 @@ from .features.phrases import embed_phrases as embed_phrases
 from .features.vocabulary import norms as norms
 from .features.vocabulary import vocabulary as vocabulary
 from .models.admixture import Admixture as Admixture
+from .models.concept import ConceptModel as ConceptModel
 from .models.fusion import EvidenceFusion as EvidenceFusion
 from .models.hybrid_svc import HybridSVC as HybridSVC
 from .models.hybrid_svr import HybridSVR as HybridSVR
@@ -37,10 +38,9 @@ from .toolkit import reports as reports
 from .toolkit.ratings.load import load_ratings as load_ratings
 from .toolkit.scoring import Scorer as Scorer
 from .toolkit.scoring import score as score
-from .toolkit.scoring.concept_model import ConceptModel as ConceptModel
 from .toolkit.scoring.familiarity import Familiarity as Familiarity
-from .toolkit.scoring.landmarks import average_landmarks as average_landmarks
-from .toolkit.scoring.sampling import pictures_to_rate as pictures_to_rate
+from .toolkit.scoring.scorer import pictures_to_rate as pictures_to_rate
+from .toolkit.scoring.transfer import average_landmarks as average_landmarks
 from .toolkit.scoring.widget import explorer as explorer
 from .toolkit.studies.export import export_stimuli as export_stimuli
 from .toolkit.studies.export import find_content as find_content

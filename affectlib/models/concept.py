@@ -1,6 +1,6 @@
 """A model whose every prediction is a sum over named concepts."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
+from ..features.vocabulary import LOOKS, norms
 from ..metrics import is_distribution
 from ..tables import name_of, same_rows
 from .folds import Split, inner_folds
@@ -31,15 +32,51 @@ def _meanings(norms: pd.DataFrame | None, names: list[str]) -> np.ndarray:
     return centered.reindex(names).fillna(0).to_numpy(float)
 
 
-class ConceptRegressor(IntervalMixin, Regressor, BaseEstimator):
-    """The logic of `affectlib.ConceptModel`, which describes it. Here `prior` is a table of norms, or None."""
+class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
+    """Predicts baseline + the sum over concepts of (w a + v a^2), where a is the concept's presence.
 
-    _unspoken: Collection[str] = ()  # concepts that count, and are never given as a reason
+    An absent concept has a = 0 and contributes nothing. The weights w are shrunk toward a fitted multiple of
+    the concepts' `norms`, and v is such a multiple, so a concept that training never saw still pulls the way its
+    meaning suggests. X is (pictures, concepts). If Y's rows are distributions, the sums are log odds and the
+    prediction is their softmax; otherwise the sums are the prediction.
+
+    `reasons` never names a built-in phrase that judges a person by their looks. `contributions` has every concept.
+
+    Parameters
+    ----------
+    penalties : list of float, optional
+        Candidates, compared by cross-validation within the training rows.
+    prior : bool or DataFrame
+        Whether to use the built-in phrases' model-written norms. Or norms of your own: a row per concept, indexed
+        by its name without the block, and any numeric columns.
+    cv : int or splitter
+    random_state : int
+    n_jobs : int, optional
+        The most threads for the fit's matrix products. By default, every core.
+
+    Attributes
+    ----------
+    concepts_ : list of str
+    coef_ : array (concepts, targets)
+        The weights w.
+    square_coef_ : array (concepts, targets)
+        The weights v.
+    intercept_ : array (targets,)
+        The baseline: the sum for a picture with no concept.
+
+    Examples
+    --------
+    >>> import pandas as pd, affectlib as al
+    >>> X = pd.DataFrame({"tags__cake": [1, 0, 1, 0] * 9, "tags__wasp": [0, 0, 1, 1] * 9})
+    >>> model = al.ConceptModel().fit(X, 4 + 2 * X["tags__cake"] - X["tags__wasp"])
+    >>> model.contributions(X).iloc[0].round(1).abs().to_dict()
+    {'cake': 2.0, 'wasp': 0.0, '(baseline)': 4.0}
+    """
 
     def __init__(
         self,
         penalties: Sequence[float] | None = None,
-        prior: Any = None,
+        prior: bool | pd.DataFrame = True,
         cv: Any = 5,
         random_state: int | None = 0,
         n_jobs: int | None = None,
@@ -51,7 +88,11 @@ class ConceptRegressor(IntervalMixin, Regressor, BaseEstimator):
         self.n_jobs = n_jobs
 
     def _norms(self) -> pd.DataFrame | None:
-        return self.prior
+        if not isinstance(self.prior, bool | np.bool_):
+            return self.prior
+        if not self.prior:
+            return None
+        return norms() if self.distribution_ else norms()[["valence", "arousal"]]
 
     def _solve(self, F: np.ndarray, Y: np.ndarray, folds: list[Split]) -> np.ndarray:
         """The weights of `F`'s columns, then the intercept, at the penalty with the least held-out loss."""
@@ -124,7 +165,7 @@ class ConceptRegressor(IntervalMixin, Regressor, BaseEstimator):
         presence = new_data(self, X)
         terms, _ = self._terms(presence.astype(float), target)
         texts = []
-        may_be_named = [name_of(concept) not in self._unspoken for concept in self.concepts_]
+        may_be_named = [name_of(concept) not in LOOKS for concept in self.concepts_]
         for row in np.where((presence >= CLEAR) & may_be_named, terms, 0):
             largest = np.argsort(-abs(row))[:top]
             shown = largest[abs(row[largest]) >= 0.005]  # smaller ones would read as 0.00

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import affectlib as al
-from affectlib.toolkit.scoring.checks import check_enough
+from affectlib.toolkit.scoring.scorer import check_enough
 
 PATHS = pd.Index(["s/a.jpg", "s/b.jpg", "s/c.jpg"], name="path")
 RATINGS = pd.DataFrame({"valence": [1.0, 2, 3], "dominance": [4.0, 5, 6]}, PATHS)

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 import affectlib as al
 from affectlib.files import data_home
-from affectlib.toolkit.scoring.thumbnails import examples
+from affectlib.toolkit.scoring.familiarity import thumbnail_examples as examples
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,6 @@ import affectlib as al
 from affectlib.features import vocabulary
 from affectlib.features.recipe import Recipe
 from affectlib.networks import backbone
-from affectlib.toolkit.scoring import archive, migration
 from affectlib.toolkit.scoring import model_file as storage
 from affectlib.toolkit.scoring.scorer import SHIPPED
 
@@ -24,7 +23,7 @@ MODELS = {"format_1": DATA / "format_1.npz", "format_2": DATA / "format_2.npz", 
 
 def description_of(path):
     with open(path, "rb") as file:
-        return archive.read_archive(file)
+        return storage.read_archive(file)
 
 
 def assert_scores_as_recorded(name, file):
@@ -78,7 +77,7 @@ def test_format_1_with_other_blocks_and_no_scale(tmp_path):
     state = description["state"]["dict"]
     state["blocks"] += ["objects", "lbp", {"dict": {"concepts": [" a cat", "", "a cat", "fog"]}}]
     state["scale"] = None
-    archive.write_archive(description, tmp_path / "model.npz")
+    storage.write_archive(description, tmp_path / "model.npz")
     scorer = al.Scorer.load(tmp_path / "model.npz")
     blocks = [*al.BEST_BLOCKS, "objects", "lbp", {"concepts": ["a cat", "fog"]}]
     assert scorer.recipe.definitions == Recipe.of(blocks).definitions
@@ -143,7 +142,7 @@ def test_changed_code_refuses_a_model(monkeypatch, name, module):
 def test_changed_norms_refuse_format_1(monkeypatch):
     lists = dict(vocabulary.BUILT_IN.lists)
     lists["threats"] = (("a gun", "7.0", "4.7", "fear anger"), *lists["threats"][1:])
-    monkeypatch.setattr(migration, "BUILT_IN", vocabulary.Vocabulary(tuple(lists.items())))
+    monkeypatch.setattr(storage, "BUILT_IN", vocabulary.Vocabulary(tuple(lists.items())))
     with pytest.raises(ValueError, match="phrases and norms"):
         al.Scorer.load(MODELS["format_1"])
 
@@ -163,7 +162,7 @@ def test_other_files_are_refused_and_never_run(tmp_path):
     (tmp_path / "pickle").write_bytes(pickle.dumps(Trap()))
     np.savez(tmp_path / "objects.npz", description=np.array([Trap()]))
     (tmp_path / "cut").write_bytes(MODELS["format_1"].read_bytes()[:5000])
-    archive.write_archive({"format": "other", "version": 7}, tmp_path / "other")
+    storage.write_archive({"format": "other", "version": 7}, tmp_path / "other")
     for name in ("pickle", "objects.npz", "cut", "other"):
         with pytest.raises(ValueError, match="not an affectlib model"):
             al.Scorer.load(tmp_path / name)
@@ -174,16 +173,16 @@ def test_other_files_are_refused_and_never_run(tmp_path):
 def test_a_model_file_names_one_commit_on_the_hub(tmp_path, change):
     description = description_of(SHIPPED["base"])
     description["recipe"]["backbone"] |= change
-    archive.write_archive(description, tmp_path / "model.npz")
+    storage.write_archive(description, tmp_path / "model.npz")
     with pytest.raises(ValueError, match="not an affectlib model"):
         al.Scorer.load(tmp_path / "model.npz")
 
 
 def test_newer_and_oversized_files_are_refused(tmp_path, monkeypatch):
-    archive.write_archive({"format": storage.FORMAT, "version": 99}, tmp_path / "new")
+    storage.write_archive({"format": storage.FORMAT, "version": 99}, tmp_path / "new")
     with pytest.raises(ValueError, match="newer affectlib"):
         al.Scorer.load(tmp_path / "new")
-    monkeypatch.setattr(archive, "MOST_BYTES", 10**6)
+    monkeypatch.setattr(storage, "MOST_BYTES", 10**6)
     with pytest.raises(ValueError, match="limit"):
         al.Scorer.load()
 

@@ -144,10 +144,8 @@ def test_ends_of_one_scale_do_not_spread_to_another(tmp_path):
 def test_scorer_from_models_that_are_already_fitted(small):
     X = al.extract(small, ["embedding", "affect"])
     model = al.KernelRegressor().fit(X, small.ratings.open)
-    for make in (al.Scorer.from_models, al.Scorer.around):
-        scorer = make(["embedding", "affect"], (3, 5), model, None, X, small.groups)
-        np.testing.assert_allclose(scorer.score(small.paths).open, model.predict(X).clip(3, 5))
-    assert scorer.blocks == ["embedding", "affect"]
+    scorer = al.Scorer.from_models(["embedding", "affect"], (3, 5), model, None, X, small.groups)
+    np.testing.assert_allclose(scorer.score(small.paths).open, model.predict(X).clip(3, 5))
 
 
 def test_missing_paths_say_where_they_were_sought(tmp_path, monkeypatch):

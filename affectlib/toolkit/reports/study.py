@@ -10,7 +10,7 @@ from ...datasets.dataset import Dataset, Ends
 from ...features.extract import extract
 from ...pictures.finding import find_pictures
 from ...pictures.reading import PictureError
-from ..scoring.checks import check_enough
+from ..scoring.scorer import check_enough
 
 NUMBER = r"(?<![\d.])-?\d+(?:\.\d+)?"
 

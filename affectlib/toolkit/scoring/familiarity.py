@@ -4,17 +4,44 @@ from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from PIL import Image, ImageOps
 from sklearn.base import BaseEstimator
+from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import validate_data
 
 from ...features.concepts import directions_of
 from ...features.vocabulary import AFFECT, BUILT_IN, Vocabulary
-from ...models.folds import inner_folds
+from ...models.folds import Split, inner_folds
 from ...models.inputs import new_data
+from ...models.resources import scipy_on_one_thread
 from ...networks.backbone import SIGLIP, Backbone
-from ...tables import same_rows
-from .subspace import distance_from, held_out_distances, principal_axes
+from ...tables import same_rows, select
+
+MOST_AXES = 64
+
+
+def principal_axes(embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the axes."""
+    mean = embeddings.mean(0)
+    count = min(MOST_AXES, max(1, len(embeddings) // 4))
+    with scipy_on_one_thread():
+        _, _, axes = randomized_svd(embeddings - mean, count, random_state=0)
+    return mean, axes
+
+
+def distance_from(embeddings: np.ndarray, mean: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    centered = embeddings - mean
+    return np.linalg.norm(centered - centered @ axes.T @ axes, axis=1)
+
+
+def held_out_distances(embeddings: np.ndarray, folds: list[Split]) -> np.ndarray:
+    """Each test row's distance from the axes of its fold's training rows, fold after fold."""
+    return np.concatenate(
+        [distance_from(embeddings[test], *principal_axes(embeddings[train])) for train, test in folds]
+    )
+
 
 MARGIN = 1.1  # an ordinary photograph from another source lies a little further out than a held-out one
 UNUSUAL = 3.5  # standard deviations above the training pictures, in how well a medium fits
@@ -91,3 +118,44 @@ class Familiarity(BaseEstimator):
         far = distance_from(embeddings, self.mean_, self.axes_) > self.limits_[0]
         other_medium = (media > getattr(self, "media_limits_", np.inf)).any(1)  # format 1 has no such limits
         return far | (not_a_photo > self.limits_[1]) | other_medium
+
+
+SIDE = 64  # pixels along the longer side of the thumbnails from which the check learns
+BLOCKS = 40  # the same, for those whose pixels are enlarged into squares
+
+
+def thumbnail_examples() -> list[Image.Image]:
+    """Four photographs, then a thumbnail of each, and then a smaller one that is enlarged into blocks."""
+    from sklearn.datasets import load_sample_images
+
+    whole = [Image.fromarray(pixels) for pixels in load_sample_images().images]
+    sharp = [*whole, *(image.crop((160, 100, 480, 400)) for image in whole)]
+    smooth = [ImageOps.contain(image, (SIDE, SIDE)) for image in sharp]
+    tiny = [ImageOps.contain(image, (BLOCKS, BLOCKS)) for image in sharp]
+    blocky = [image.resize((450, 350), Image.Resampling.NEAREST) for image in tiny]
+    return [*sharp, *smooth, *blocky]
+
+
+class ThumbnailCheck(BaseEstimator):
+    """Flags pictures that lie far along either direction in `block` in which shrinking moves a picture."""
+
+    def __init__(self, block: str = "early_layer", rate: float = 0.005) -> None:
+        self.block = block
+        self.rate = rate
+
+    def fit(self, X: pd.DataFrame, of_examples: pd.DataFrame) -> Self:
+        """Learn from the features of `thumbnail_examples`. A model that learned from thumbnails flags none."""
+        rows = select(of_examples, self.block).to_numpy()
+        means = rows.reshape(3, -1, rows.shape[1]).mean(1)
+        self.directions_ = means[1:] - means[0]
+        whole_way = (self.directions_**2).sum(1)
+        halfway = self.directions_ @ means[0] + whole_way / 2
+        usual = np.quantile(self._along(X), 1 - self.rate, axis=0, method="higher")
+        self.limits_ = np.maximum(halfway, usual + whole_way / 20)
+        return self
+
+    def _along(self, X: pd.DataFrame) -> np.ndarray:
+        return select(X, self.block).to_numpy() @ self.directions_.T
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        return (self._along(X) > self.limits_).any(1)

@@ -3,23 +3,25 @@
 The names in this module are the format. Changing one needs a new version, a migration and a fixture.
 """
 
+import hashlib
+import json
 from typing import Any
+
+import numpy as np
 
 from ...features import vocabulary
 from ...features.blocks import Definition
 from ...features.recipe import Recipe
-from ...files import PathLike
+from ...features.vocabulary import BUILT_IN
+from ...files import PathLike, replacing
+from ...models.concept import ConceptModel
 from ...models.kernel import LearnedKernel
 from ...models.learners import KernelRegressor, KernelSoftmax
 from ...networks import hub
 from ...networks.backbone import Backbone, FirstBackbone
 from ...networks.classifier import Network
 from .adapt import AdaptedRegressor
-from .archive import TooLarge, read_archive, write_archive
-from .concept_model import ConceptModel
-from .familiarity import Familiarity
-from .migration import Incompatible, from_format_1
-from .thumbnails import ThumbnailCheck
+from .familiarity import Familiarity, ThumbnailCheck
 from .transfer import Opinions, TransferRegressor
 
 FORMAT = "affectlib model"
@@ -180,7 +182,7 @@ def _restore(description: dict[str, Any]) -> dict[str, Any]:
         if check is not None:
             check.set_params(backbone=backbone, vocabulary=recipe.vocabulary)
     scale = _restore_scale(description["ends"], models["ratings"])
-    return {"blocks": recipe.requests(), "scale": scale, **models}
+    return {"blocks": recipe, "scale": scale, **models}
 
 
 def write(scorer: Any, path: PathLike) -> None:
@@ -215,3 +217,141 @@ def read(path: PathLike) -> dict[str, Any]:
         except Exception as error:  # zipfile, zlib, NumPy and json each fail in their own way
             raise ValueError(f"{path} is not an affectlib model, or is damaged.") from error
     raise ValueError(f"{path} has format version {description['version']}, and needs a newer affectlib.")
+
+
+MOST_BYTES = 2 * 10**9  # unpacked
+
+
+class TooLarge(ValueError):
+    """A file would unpack to more than any model needs."""
+
+
+def write_archive(description: dict[str, Any], path: PathLike) -> None:
+    """Each array in `description` becomes an entry of the zip, and ``{"array": name}`` takes its place."""
+    arrays: dict[str, Any] = {}
+
+    def as_json(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise ValueError(f"A model file cannot hold a {type(value).__name__}.")
+        array = np.ascontiguousarray(value.astype(str) if value.dtype == object else value)
+        # Named by content, so that the landmarks which the kernels share are stored once.
+        layout = repr((array.dtype, array.shape)).encode()
+        name = hashlib.sha256(layout + array.tobytes()).hexdigest()[:16]
+        arrays[name] = array
+        return {"array": name}
+
+    text = json.dumps(description, default=as_json)
+    with replacing(path) as scratch, open(scratch, "wb") as file:
+        np.savez_compressed(file, description=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def read_archive(file: Any) -> Any:
+    """The description, with its arrays back in their places. Nothing is unpickled."""
+    entries: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
+    if sum(entry.file_size for entry in entries.zip.infolist()) > MOST_BYTES:
+        raise TooLarge(f"it unpacks to more than the limit of {MOST_BYTES / 1e9:g} GB")
+    arrays: dict[str, np.ndarray] = {}
+
+    def with_arrays(fields: dict[str, Any]) -> Any:
+        name = fields.get("array")
+        if len(fields) != 1 or not isinstance(name, str):
+            return fields
+        if name not in arrays:
+            array = entries[name]
+            arrays[name] = array.astype(object) if array.dtype.kind == "U" else array
+        return arrays[name]
+
+    return json.loads(entries["description"].tobytes(), object_hook=with_arrays)
+
+
+BACKBONE = {
+    "name": "google/siglip2-base-patch16-224",
+    "revision": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "layers": [3, 9],
+    "first": True,
+}
+SOURCES = [
+    "backbone 1: google/siglip2-base-patch16-224 at 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2, layers [3, 9]",
+    "network 1: timm resnet50.a1_in1k at 767268603ca0cb0bfe326fa87277f19c419566ef, ImageNet classes",
+    "low-level 1",
+]
+CONSTANTS = {
+    "prompt": "this is a photo of {}.",
+    "present": 0.85,
+    "power": 1.5,
+    "prior_scale": 70.0,
+    "version": 1,
+}
+LISTS = (
+    "actions",
+    "atmosphere",
+    "expressions",
+    "feelings",
+    "non_photos",
+    "places",
+    "pleasures",
+    "subjects",
+    "threats",
+)
+LISTS_DIGEST = "cf4b473539700361"
+
+
+class Incompatible(Exception):
+    """A model rests on features that this release does not compute. The text says which."""
+
+
+def _lists() -> dict[str, Any]:
+    lists = {name: BUILT_IN.entries(name) for name in LISTS}
+    if hashlib.sha256(json.dumps(lists).encode()).hexdigest()[:16] != LISTS_DIGEST:
+        raise Incompatible("the phrases and norms of release 0.1.0, and the installed ones differ")
+    return lists
+
+
+def _unwrapped(value: Any) -> Any:
+    """Format 1 wrapped a dict as ``{"dict": ...}``, and a model as ``{"class": ..., "state": ...}``."""
+    if isinstance(value, list):
+        return [_unwrapped(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "class" in value:
+        return {"class": value["class"], **_unwrapped(value["state"])}
+    return {key: _unwrapped(item) for key, item in value["dict"].items()}
+
+
+def _blocks(requests: Any) -> list[dict[str, Any]]:
+    named: dict[str, Any] = {}
+    for request in requests if isinstance(requests, list) else [requests]:
+        if isinstance(request, dict):
+            named |= request
+        else:
+            named[request if isinstance(request, str) else "concepts"] = request
+    blocks: list[dict[str, Any]] = []
+    for name, given in named.items():
+        if isinstance(given, str):
+            blocks.append({"name": name, "built_in": given})
+        else:
+            trimmed = [phrase.strip() for phrase in given if phrase.strip()]
+            blocks.append({"name": name, "phrases": list(dict.fromkeys(trimmed))})
+    return blocks
+
+
+def _ends(state: dict[str, Any]) -> list[dict[str, Any]]:
+    """One pair of ends held for all scales."""
+    if state["ratings"] is None or state["scale"] is None:
+        return []
+    low, high = sorted(state["scale"])
+    return [{"scale": name, "low": low, "high": high} for name in state["ratings"]["targets_"]]
+
+
+def from_format_1(description: dict[str, Any]) -> dict[str, Any]:
+    state = _unwrapped(description["state"])
+    recipe = {
+        "blocks": _blocks(state["blocks"]),
+        "backbone": BACKBONE,
+        "vocabulary": {"lists": _lists(), **CONSTANTS},
+        "sources": SOURCES,
+    }
+    models = {name: state[name] for name in ("ratings", "emotions", "explainer", "familiarity")}
+    return {"format": description["format"], "version": 2, "recipe": recipe, "ends": _ends(state), **models}

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,19 +17,75 @@ from ...features.extract import extract
 from ...features.recipe import Recipe, Request
 from ...features.vocabulary import distinct_phrases
 from ...files import PathLike
+from ...models.concept import ConceptModel
 from ...models.learners import KernelRegressor, KernelSoftmax
 from ...networks.backbone import Backbone
+from ...pictures.duplicates import group_pictures
 from ...pictures.inputs import Input, Pictures, existing
 from ...pictures.reading import PictureError
 from ...tables import named_concepts, select
 from . import model_file as storage
-from . import thumbnails
-from .adapt import AdaptedRegressor
-from .adapting import validity_of, with_landmarks
-from .checks import check_adaptable, check_enough, check_names, check_recipe
-from .concept_model import ConceptModel, imitate
-from .familiarity import Familiarity
-from .thumbnails import ThumbnailCheck
+from .adapt import AdaptedRegressor, few_shot_kernel, most_informative, validity_of, with_landmarks
+from .familiarity import Familiarity, ThumbnailCheck, thumbnail_examples
+
+FEWEST = 30
+FEWEST_GROUPS = 5
+FEWEST_TO_ADAPT = 10  # with fewer than nine errors, a 90% interval has no ends
+MOST_TO_ADAPT = 2000
+
+
+def check_enough(data: Dataset) -> None:
+    """Refuse a study from which nothing can be learned."""
+    groups = data.groups.nunique()
+    # Unless the user has grouped them, a group is a picture and its duplicates.
+    distinct = groups if data.group_labels is None else group_pictures(data.paths).nunique()
+    if distinct < FEWEST:
+        raise ValueError(
+            f"Too few pictures: {data.name} has {distinct} distinct rated ones, and a model needs "
+            f"{FEWEST}. Scorer.load().adapt needs {FEWEST_TO_ADAPT}, and affectlib.score none."
+        )
+    if groups < FEWEST_GROUPS:
+        raise ValueError(
+            f"Too few groups: the column given as 'group' puts the {len(data)} pictures of {data.name} into {groups}, "
+            f"and a model needs {FEWEST_GROUPS}, one for each fold. A group is for pictures that are much alike, "
+            "such as those of one face. For broad categories, leave 'group' out of columns=."
+        )
+
+
+def check_names(scales: Iterable[Any], emotions: Iterable[Any]) -> None:
+    """Refuse names under which one column of the scores would hide another."""
+    columns = ["path", "unfamiliar", "emotions_unfamiliar", "error", *map(str, emotions)]
+    for scale in scales:
+        columns += [str(scale), f"{scale}_low", f"{scale}_high", f"{scale}_reasons"]
+    for name, count in Counter(columns).items():
+        if count > 1:
+            raise ValueError(
+                f"The scores would have two columns called {name!r}. Rename that scale or emotion."
+            )
+
+
+def check_recipe(recipe: Recipe) -> None:
+    if not recipe.embeddings():
+        raise ValueError("A Scorer needs the block 'embedding' or a Backbone, to tell unfamiliar pictures.")
+
+
+def check_adaptable(data: Dataset) -> None:
+    if not isinstance(data, Dataset):
+        raise ValueError(f"adapt takes a Dataset, as load_ratings gives, not a {type(data).__name__}.")
+    if data.ratings is None:
+        raise ValueError(f"adapt learns rating scales, and {data.name} has only emotions. Use Scorer.fit.")
+    if len(data) > MOST_TO_ADAPT:
+        raise ValueError(f"adapt takes up to {MOST_TO_ADAPT:,} pictures. For {len(data):,}, use Scorer.fit.")
+    if (groups := data.groups.nunique()) < FEWEST_TO_ADAPT:
+        counted = "unrelated rated pictures" if data.group_labels is None else "groups in its column 'group'"
+        raise ValueError(f"{data.name} has {groups} {counted}, and adapt needs {FEWEST_TO_ADAPT}.")
+    for name, ratings in data.ratings.items():
+        if ratings.nunique() < 2:
+            raise ValueError(
+                f"Every picture has the same {name}, so there is nothing to learn. Leave it out."
+            )
+    check_names(data.ratings, ())
+
 
 SHIPPED = {"base": Path(__file__).with_name("shipped.npz"), "large": Path(__file__).with_name("large.npz")}
 AT_A_TIME = 20_000  # pictures whose features are in memory together
@@ -44,6 +101,15 @@ def _is_shipped(model: PathLike) -> bool:
 
 def _targets(model: Ratings | KernelSoftmax | None) -> list[Any]:
     return [] if model is None else model.targets_
+
+
+def imitate(model: Any, X: pd.DataFrame, groups: pd.Series | None = None) -> ConceptModel | None:
+    """A `ConceptModel` that is fitted to the predictions of `model` for `X`; None if `X` has no named concepts."""
+    concepts = named_concepts(X)
+    if concepts.empty:
+        return None
+    predicted = pd.DataFrame(model.predict(X), X.index, model.targets_)
+    return ConceptModel().fit(concepts, predicted, groups)
 
 
 @dataclass(repr=False)
@@ -155,10 +221,8 @@ class Scorer:
         familiarity = Familiarity(backbone=backbone, vocabulary=recipe.vocabulary)
         familiarity.fit(select(X, block), groups=groups)
         check = ThumbnailCheck("early_layer" if "early_layer" in dict(recipe.definitions) else block)
-        check.fit(X, extract(thumbnails.examples(), recipe.only(check.block), progress=False))
-        return cls(recipe.requests(), scale, ratings, emotions, explainer, familiarity, check)
-
-    around = from_models  # its name in release 0.1.0
+        check.fit(X, extract(thumbnail_examples(), recipe.only(check.block), progress=False))
+        return cls(recipe, scale, ratings, emotions, explainer, familiarity, check)
 
     def adapt(self, data: Dataset, device: str = "auto") -> "Scorer":
         """A scorer for the scales and raters of `data`, from 10 to 2,000 rated pictures.
@@ -309,3 +373,43 @@ def score(
     else:
         scorer = Scorer.load(model)
     return scorer.score(pictures, device, precision)
+
+
+MOST_CANDIDATES = 2000
+COPIES = 0.975  # the kernel between two pictures above which they are one
+
+
+def pictures_to_rate(
+    pictures: Pictures, count: int = 30, model: Scorer | PathLike = "base", device: str = "auto"
+) -> pd.Index:
+    """The `count` pictures whose ratings would teach `Scorer.adapt` most about all `pictures`, the best first.
+
+    Of more than 2,000 pictures, a seeded sample of 2,000 is considered. Unreadable files and copies are passed
+    over. For `compare_groups`, have a random sample rated instead.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> data = al.load_dataset("simulated")
+    >>> chosen = al.pictures_to_rate(data, 10)
+    >>> len(chosen), bool(data.groups[chosen].nunique() >= 9)
+    (10, True)
+    """
+    scorer = model if isinstance(model, Scorer) else Scorer.load(model)
+    X = extract(_candidates(pictures), scorer.recipe, device, on_error=lambda error: None).dropna()
+    rows = X.to_numpy()
+    gram = few_shot_kernel(scorer.models, rows).times(rows, np.eye(len(rows))) if len(rows) else np.eye(0)
+    is_new = ~np.tril(gram > COPIES, -1).any(1)
+    if not 1 <= count <= is_new.sum():
+        raise ValueError(f"count is {count}, and there are {is_new.sum():,} distinct readable pictures.")
+    X = X[is_new]
+    scores = scorer.models[0].predict(X).reshape(len(X), -1)
+    return X.index[most_informative(scores, gram[np.ix_(is_new, is_new)], count)]
+
+
+def _candidates(pictures: Pictures) -> Pictures:
+    if isinstance(pictures, Dataset) and not pictures.has_pictures:
+        return pictures
+    found = existing(pictures)
+    order = np.random.default_rng(0).permutation(len(found))
+    return [found[number] for number in np.sort(order[:MOST_CANDIDATES])]

@@ -3,17 +3,19 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, softmax
 from sklearn.base import BaseEstimator
+from sklearn.cluster import KMeans
 
 from ...models.folds import inner_folds
 from ...models.inputs import block_columns, new_data
 from ...models.intervals import Estimate, conformal_radius
 from ...models.kernel import SLAB
 from ...models.learners import KernelRegressor
-from ...tables import same_rows
-from .subspace import distance_from, held_out_distances, principal_axes
+from ...tables import same_rows, select
+from .familiarity import distance_from, held_out_distances, principal_axes
 
 NEAR_AND_FAR = (0.5, 0.8, 0.97)  # quantiles of held-out distances: typical, still near, and far
 
@@ -145,3 +147,29 @@ class TransferRegressor(KernelRegressor):
         low = np.minimum(middle - radius, columns)
         high = np.maximum(middle + radius, columns)
         return Estimate(predicted, low.reshape(predicted.shape), high.reshape(predicted.shape))
+
+
+MOST_CLUSTERS = 400
+PICTURES_PER_CLUSTER = 6
+FEWEST_MEMBERS = 4
+
+
+def average_landmarks(X: pd.DataFrame) -> np.ndarray:
+    """Averages of four or more similar pictures, as `landmarks` with which a model holds no one picture's features.
+
+    Pictures are clustered by the ``embedding`` block of `X`. The result has up to 400 rows, and the columns of `X`.
+
+    Examples
+    --------
+    >>> import pandas as pd, affectlib as al
+    >>> X = pd.DataFrame({"embedding__0": [0, 1, 2, 3, 4, 5, 90, 91, 92, 93, 94, 95]})
+    >>> sorted(al.average_landmarks(X).ravel().tolist())
+    [2.5, 92.5]
+    """
+    if len(X) < PICTURES_PER_CLUSTER:
+        raise ValueError(f"Averaged landmarks need {PICTURES_PER_CLUSTER} pictures, not {len(X)}.")
+    count = min(MOST_CLUSTERS, len(X) // PICTURES_PER_CLUSTER)
+    clusters = KMeans(count, n_init=1, random_state=0).fit_predict(select(X, "embedding").to_numpy())
+    members = X.groupby(clusters)
+    averages = members.mean()[members.size() >= FEWEST_MEMBERS]
+    return averages.to_numpy(np.float16).astype(np.float32)  # rounded, so that a model file compresses well

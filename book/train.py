@@ -1,4 +1,4 @@
-"""How the shipped models are made. ``python -m affectlib.scoring.train [large]`` rebuilds one."""
+"""How the shipped models are made. ``python -m book.train [large]`` rebuilds one."""
 
 import sys
 from dataclasses import replace
@@ -8,21 +8,19 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
-from ...datasets.catalog import load_dataset
-from ...datasets.dataset import CIRCUMPLEX, Dataset
-from ...features.blocks import BEST_BLOCKS
-from ...features.extract import extract
-from ...features.phrases import embed_phrases
-from ...features.recipe import Recipe
-from ...files import data_home
-from ...models.learners import KernelSoftmax
-from ...networks.backbone import LARGE, SIGLIP, Backbone
-from ...tables import select
-from .concept_model import imitate
-from .familiarity import Familiarity
-from .landmarks import average_landmarks
-from .scorer import SHIPPED, Scorer
-from .transfer import Opinions, TransferRegressor
+from affectlib.datasets.catalog import load_dataset
+from affectlib.datasets.dataset import CIRCUMPLEX, Dataset
+from affectlib.features.blocks import BEST_BLOCKS
+from affectlib.features.extract import extract
+from affectlib.features.phrases import embed_phrases
+from affectlib.features.recipe import Recipe
+from affectlib.files import data_home
+from affectlib.models.learners import KernelSoftmax
+from affectlib.networks.backbone import LARGE, SIGLIP, Backbone
+from affectlib.tables import select
+from affectlib.toolkit.scoring.familiarity import Familiarity
+from affectlib.toolkit.scoring.scorer import SHIPPED, Scorer, imitate
+from affectlib.toolkit.scoring.transfer import Opinions, TransferRegressor, average_landmarks
 
 BACKBONES = {"base": SIGLIP, "large": LARGE}
 WORD_STEPS = {"base": 1, "large": 3}  # the large text encoder is slow, and reads every third word
