@@ -10,10 +10,10 @@ from .evaluation import held_out as held_out
 from .features import low_level as low_level
 from .features.blocks import BEST_BLOCKS as BEST_BLOCKS
 from .features.extract import extract as extract
-from .features.language import concept_maps as concept_maps
-from .features.language import find_feeling as find_feeling
-from .features.language import from_captions as from_captions
+from .features.phrases import concept_maps as concept_maps
 from .features.phrases import embed_phrases as embed_phrases
+from .features.phrases import find_feeling as find_feeling
+from .features.phrases import from_captions as from_captions
 from .features.vocabulary import norms as norms
 from .features.vocabulary import vocabulary as vocabulary
 from .models.admixture import Admixture as Admixture
@@ -27,6 +27,7 @@ from .networks.backbone import SIGLIP as SIGLIP
 from .networks.backbone import Backbone as Backbone
 from .networks.classifier import Network as Network
 from .networks.device import choose_device as choose_device
+from .networks.hub import ModelUnavailable as ModelUnavailable
 from .pictures.finding import find_pictures as find_pictures
 from .pictures.formats import PictureError as PictureError
 from .pictures.reading import read_image as read_image

@@ -1,14 +1,19 @@
-"""Running tasks on this machine's threads or processes, or on a Dask cluster, through one function."""
+"""Long jobs: running tasks on threads, processes or a Dask cluster, compiling loops, and showing progress."""
 
+import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
+from tqdm import tqdm
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+DELAY = 2  # seconds before a progress bar appears
 
 
 def in_order(
@@ -16,9 +21,8 @@ def in_order(
     tasks: Iterable[Task],
     workers: int = 1,
     client: Any = None,
-    ahead: int = 0,
     processes: bool = False,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `work(task)` in the order of `tasks`, with only a few under way, so that memory stays flat.
 
     With a Dask `client` the cluster does the work, and repeats the tasks of a worker that dies.
@@ -35,7 +39,7 @@ def in_order(
         try:
             for task in tasks:
                 pending.append(pool.submit(work, task))
-                if len(pending) > 2 * workers + ahead:
+                if len(pending) > 2 * workers:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
@@ -56,3 +60,52 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # Numba found no such folder
         return numba.njit(function, **options)
+
+
+class _NotebookLine:
+    """A stream that shows its latest line as a notebook's output. JupyterLab would paint stderr red."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        self.handle: Any = None
+
+    def write(self, text: str) -> None:
+        from IPython.display import display
+
+        if not text.strip():
+            return
+        bundle = {"text/plain": text.strip()}
+        if self.handle is None:
+            self.handle = display(bundle, raw=True, display_id=True)
+        else:
+            self.handle.update(bundle, raw=True)
+
+    def flush(self) -> None:
+        pass
+
+    def clear(self) -> None:
+        if self.handle is not None:
+            self.handle.update({"text/plain": ""}, raw=True)
+
+
+def _in_kernel() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+@contextmanager
+def progress_bar(total: int, wanted: bool, unit: str = "picture", **options: Any) -> Iterator[tqdm]:
+    """A bar that appears only in a long run, and leaves nothing behind."""
+    line = _NotebookLine()
+    in_kernel = _in_kernel()
+    in_terminal = sys.stderr is not None and sys.stderr.isatty()
+    visible = wanted and (in_kernel or in_terminal)
+    stream = line if in_kernel else sys.stderr
+    try:
+        with tqdm(
+            total=total, unit=unit, file=stream, delay=DELAY, leave=False, disable=not visible, **options
+        ) as bar:
+            yield bar
+    finally:
+        line.clear()

@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,21 @@ def block_positions(labels: Iterable[object]) -> dict[str, np.ndarray]:
     for number, label in enumerate(labels):
         positions.setdefault(block_of(label), []).append(number)
     return {block: np.array(numbers) for block, numbers in positions.items()}
+
+
+def identities_of(X: Any) -> dict[str, str]:
+    """What made each block, as `extract` has noted it on the table. pandas drops the note where tables are joined."""
+    return dict(X.attrs.get("blocks", {})) if isinstance(X, pd.DataFrame) else {}
+
+
+def check_identities(X: Any, expected: Mapping[str, str]) -> None:
+    """Refuse a block of `X` that was made otherwise than a model's block of that name, though its columns agree."""
+    for block, identity in identities_of(X).items():
+        if identity != expected.get(block, identity) and block in block_positions(X.columns):
+            raise ValueError(
+                f"The block {block!r} was made by {identity}, and the model learned from one made by "
+                f"{expected[block]}. Extract it as it was for the fit; for a Scorer, with its .blocks."
+            )
 
 
 def select(X: pd.DataFrame, *blocks: str) -> pd.DataFrame:

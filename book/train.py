@@ -10,10 +10,9 @@ from sklearn.linear_model import Ridge
 
 from affectlib.datasets.catalog import load_dataset
 from affectlib.datasets.dataset import CIRCUMPLEX, Dataset
-from affectlib.features.blocks import BEST_BLOCKS
+from affectlib.features.blocks import BEST_BLOCKS, Recipe
 from affectlib.features.extract import extract
 from affectlib.features.phrases import embed_phrases
-from affectlib.features.recipe import Recipe
 from affectlib.files import data_home
 from affectlib.models.learners import KernelSoftmax
 from affectlib.networks.backbone import LARGE, SIGLIP, Backbone

@@ -8,9 +8,9 @@ from PIL import Image
 from scipy.fft import dctn
 
 from ..networks.backbone import Backbone
+from ..networks.source import Source
 from ..pictures.framing import Frame
 from .concepts import Presence
-from .source import Plan, Source
 from .vocabulary import Vocabulary
 
 VERSION = 1  # raise it when any covariate's values change. Saved models that use them are then refused.
@@ -61,14 +61,10 @@ class PixelCovariates(Source):
         return f"covariates {VERSION}, in {self.frame}"
 
     @property
-    def row_length(self) -> int:
-        return len(FROM_PIXELS)
-
-    @property
     def min_side(self) -> int:
         return SIDE if self.frame is None else max(self.frame.size)
 
-    def _measure(self, image: Image.Image) -> np.ndarray:
+    def prepare(self, image: Image.Image) -> np.ndarray:
         shown = image if self.frame is None else self.frame(image)
         rgb = _resized(np.asarray(shown), SIDE)
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
@@ -76,9 +72,6 @@ class PixelCovariates(Source):
         saturation = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[..., 1].mean() / 255
         values = [levels.mean(), levels.std(), saturation, *_energies(levels), _edge_density(grey)]
         return np.array(values, np.float32)
-
-    def plan(self, device: str, precision: str) -> Plan:
-        return Plan(self.identity, self._measure, min_side=self.min_side)
 
 
 class Covariates:

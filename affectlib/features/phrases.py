@@ -1,73 +1,32 @@
-"""Phrases as directions in a backbone's embedding space.
+"""Phrases of your own: their directions, concepts from captions, pictures that fit one, and where it is."""
 
-``python -m affectlib.features.text [BACKBONE]`` adds the built-in phrases that are new to the stored embeddings.
-"""
-
-import functools
-import hashlib
-import sys
+import re
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from PIL import Image
 
-from ..files import Cache
 from ..networks.backbone import SIGLIP, Backbone
-from ..networks.hub import ModelUnavailable
-from .placement import INT8, check_precision
-from .text_encoders import encoder_of
-from .vocabulary import BUILT_IN, FOLDER
+from ..networks.source import MIN_SIDE
+from ..pictures.memory import InMemory
+from ..pictures.reading import open_picture
+from ..tables import column
+from .concepts import directions_of
+from .extract import Pictures, extract, gather
+from .vocabulary import BUILT_IN, distinct_phrases
 
-VERSION = 2  # part of the cache's key: raise it when text_encoders.py changes any value
-BATCH_SIZE = 256
+MEANINGFUL = {"fire", "alone", "empty", "cry", "mill", "bill"}  # though scikit-learn lists them as filler
+BREAK = ";"  # between tags, so that no phrase spans two
 
-
-def _file(backbone: Backbone) -> Path:
-    return FOLDER / f"embeddings-{backbone.revision[:12]}.npz"
-
-
-@functools.cache
-def _stored(backbone: Backbone) -> dict[str, np.ndarray]:
-    """The embeddings that ship with the package, by prompt."""
-    if not _file(backbone).exists():
-        return {}
-    with np.load(_file(backbone)) as file:
-        return dict(zip(file["prompts"].tolist(), file["vectors"], strict=True))
-
-
-def _key(prompt: str) -> str:
-    return hashlib.sha256(prompt.encode()).hexdigest()
-
-
-def embed_prompts(prompts: Sequence[str], backbone: Backbone, precision: str) -> np.ndarray:
-    """Unit vectors: stored, else cached, else from the text encoder."""
-    check_precision(precision)
-    if not backbone.reads_text:
-        raise ValueError(
-            f"{backbone.name} reads no text, so it gives no phrases, places or prior. "
-            "Use its 'embedding', or an image-text model such as SigLIP or CLIP."
-        )
-    is_exact = precision == "float32" or backbone.integers != INT8
-    cache = Cache(
-        f"text {VERSION}: {backbone.name} at {backbone.revision}, {'exact' if is_exact else 'fast'}"
-    )
-    stored = _stored(backbone)
-    vectors = {prompt: stored[prompt] if prompt in stored else cache.get(_key(prompt)) for prompt in prompts}
-    new = [prompt for prompt, vector in vectors.items() if vector is None]
-    for start in range(0, len(new), BATCH_SIZE):
-        batch = new[start : start + BATCH_SIZE]
-        try:
-            encode = encoder_of(backbone.name, backbone.revision, is_exact)
-        except ModelUnavailable as error:
-            raise ModelUnavailable(f"A new phrase needs the network's text half. {error}") from error
-        for prompt, vector in zip(batch, encode(batch), strict=True):
-            cache.put(_key(prompt), vector)
-            vectors[prompt] = vector
-    return np.array([vectors[prompt] for prompt in prompts], np.float32)
+GRID = 9  # cells along a side of a concept map
+WINDOW = 3  # cells along a side of what the network reads at once
+CELL = 75  # pixels
 
 
 def embed_phrases(phrases: Sequence[str], backbone: Backbone = SIGLIP, precision: str = "auto") -> np.ndarray:
-    """Unit vectors, (phrases, the backbone's width). The text encoder runs only for phrases that it has never seen.
+    """Unit vectors, (phrases, the backbone's width). The text network runs only for phrases that it has never seen.
 
     `precision` is as for `extract`.
 
@@ -77,17 +36,99 @@ def embed_phrases(phrases: Sequence[str], backbone: Backbone = SIGLIP, precision
     >>> al.embed_phrases(["a puppy", "a gun"]).shape
     (2, 768)
     """
-    prompts = BUILT_IN.prompts([phrases] if isinstance(phrases, str) else phrases)
-    return embed_prompts(prompts, backbone, precision)
+    return directions_of([phrases] if isinstance(phrases, str) else phrases, backbone, BUILT_IN, precision)
 
 
-def store(backbone: Backbone) -> None:
-    """Stored vectors stay as they are, because saved models rest on them."""
-    phrases = [phrase for name in BUILT_IN.names for phrase in BUILT_IN.phrases(name)]
-    prompts = list(dict.fromkeys([*_stored(backbone), *BUILT_IN.prompts(phrases)]))
-    vectors = embed_prompts(prompts, backbone, "float32")
-    np.savez_compressed(_file(backbone), prompts=prompts, vectors=vectors.astype(np.float16))
+def _counter(**options: Any) -> Any:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    return CountVectorizer(preprocessor=str.casefold, token_pattern=rf"\w+|{BREAK}", binary=True, **options)
 
 
-if __name__ == "__main__":
-    store(Backbone(sys.argv[1]) if sys.argv[1:] else SIGLIP)
+def _as_text(caption: object) -> str:
+    return BREAK.join(caption) if isinstance(caption, list | tuple | set) else str(caption)
+
+
+def _common_words(texts: pd.Series, min_count: int) -> list[str]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    filler = (ENGLISH_STOP_WORDS - MEANINGFUL) | {BREAK}
+    try:
+        counter = _counter(stop_words=list(filler), min_df=int(min_count)).fit(texts)
+    except ValueError as error:
+        raise ValueError(f"No word is in {min_count} captions. Lower min_count, or pass phrases.") from error
+    return counter.get_feature_names_out().tolist()
+
+
+def from_captions(
+    captions: pd.Series | Sequence[str], phrases: Sequence[str] | None = None, min_count: int = 2
+) -> pd.DataFrame:
+    """A block of 0s and 1s, ``captions__<phrase>``, from a caption or a list of tags per picture.
+
+    It marks which of `phrases` occur, as whole words in any letter case. Without `phrases`, it takes every word
+    that `min_count` pictures have, apart from English filler words.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> al.from_captions(["A dog on the beach", ["dog", "rain"]]).to_dict("list")
+    {'captions__dog': [1.0, 1.0]}
+    """
+    texts = pd.Series(captions, dtype=object).fillna("").map(_as_text)
+    phrases = distinct_phrases(_common_words(texts, min_count) if phrases is None else phrases)
+    terms = [" ".join(re.findall(r"\w+", phrase.casefold())) for phrase in phrases]
+    most_words = 1 + max(term.count(" ") for term in terms)
+    counter = _counter(vocabulary=set(terms), ngram_range=(1, most_words), dtype=float)
+    marks = counter.transform(texts)
+    positions = [counter.vocabulary_[term] for term in terms]
+    columns = [column("captions", phrase) for phrase in phrases]
+    return pd.DataFrame(marks[:, positions].toarray(), texts.index, columns, copy=False)
+
+
+def find_feeling(pictures: Pictures, feeling: str, top: int = 10, device: str = "auto") -> pd.Series:
+    """The `top` pictures that best fit a phrase, with their cosine similarity to it, the best first.
+
+    Examples
+    --------
+    >>> import pathlib, affectlib as al
+    >>> pathlib.Path(al.find_feeling(al.sample_photos(), "a cozy morning break").index[0]).stem
+    'coffee'
+    """
+    [direction] = embed_phrases(distinct_phrases([feeling]))
+    similarity = extract(pictures, "embedding", device) @ direction
+    return similarity.nlargest(top).rename(feeling)
+
+
+def _open_one(picture: Pictures) -> Image.Image:
+    found = gather(picture)
+    if len(found) != 1:
+        raise ValueError(f"A concept map is for one picture, not {len(found)}.")
+    [only] = found
+    return only.image() if isinstance(only, InMemory) else open_picture(only, WINDOW * MIN_SIDE)
+
+
+def concept_maps(picture: Pictures, phrases: Sequence[str], device: str = "auto") -> dict[str, np.ndarray]:
+    """Where each phrase is present, as a 9 x 9 map over the picture.
+
+    The network reads 49 overlapping windows, each a third of the picture's width and height. A cell holds the
+    mean presence in the windows that cover it.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> al.concept_maps(al.sample_photos()["astronaut"], ["a smiling face"])["a smiling face"].shape
+    (9, 9)
+    """
+    phrases = distinct_phrases(phrases)
+    image = _open_one(picture).resize((GRID * CELL, GRID * CELL), Image.Resampling.BILINEAR)
+    corners = list(np.ndindex(GRID - WINDOW + 1, GRID - WINDOW + 1))
+    windows = [image.crop((CELL * x, CELL * y, CELL * (x + WINDOW), CELL * (y + WINDOW))) for y, x in corners]
+    untrimmed = Backbone(SIGLIP.name, trim=False)  # a window's plain part is no border
+    presence = extract(windows, [phrases], device, backbone=untrimmed).to_numpy()
+
+    totals = np.zeros((len(phrases), GRID, GRID))
+    counts = np.zeros((GRID, GRID))
+    for (y, x), values in zip(corners, presence, strict=True):
+        totals[:, y : y + WINDOW, x : x + WINDOW] += values[:, None, None]
+        counts[y : y + WINDOW, x : x + WINDOW] += 1
+    return dict(zip(phrases, totals / counts, strict=True))

@@ -1,4 +1,4 @@
-"""The built-in phrases, their norms, and the constants with which they are read."""
+"""The built-in phrases, the guesses beside them, and the constants with which they are read."""
 
 import hashlib
 import json
@@ -62,7 +62,7 @@ class Vocabulary:
     def prompts(self, phrases: Iterable[str]) -> list[str]:
         return [self.prompt.replace("{}", phrase.strip().lower()) for phrase in phrases]
 
-    def norms(self) -> pd.DataFrame:
+    def guesses(self) -> pd.DataFrame:
         rows = {}
         for phrase, valence, arousal, emotions in self.entries("affect"):
             evoked = np.isin(EMOTIONS, emotions.split())
@@ -99,7 +99,7 @@ def norms() -> pd.DataFrame:
     >>> al.norms().loc["a puppy", ["valence", "amusement"]].tolist()
     [6.4, 0.5]
     """
-    return BUILT_IN.norms()
+    return BUILT_IN.guesses()
 
 
 def distinct_phrases(phrases: Iterable[str]) -> list[str]:

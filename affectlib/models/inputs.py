@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from ..tables import align, block_positions, is_labeled, same_rows
+from ..tables import align, block_positions, check_identities, identities_of, is_labeled, same_rows
 
 FLOATS = [np.float64, np.float32]
 
@@ -27,6 +27,7 @@ def block_columns(model: BaseEstimator) -> dict[str, np.ndarray]:
 
 def _check_training(model: Any, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple[np.ndarray, np.ndarray]:
     checked = validate_data(model, X, y, dtype=FLOATS, **checks)
+    model.block_identities_ = identities_of(X)
     vars(model).pop("column_labels_", None)
     if isinstance(X, pd.DataFrame) and not hasattr(model, "feature_names_in_"):
         model.column_labels_ = X.columns  # scikit-learn records only strings
@@ -58,6 +59,7 @@ def labeled_data(model: Any, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple
 def new_data(model: BaseEstimator, X: ArrayLike, **checks: Any) -> np.ndarray:
     """Checked X, with the columns that `model` was fitted on."""
     check_is_fitted(model)
+    check_identities(X, getattr(model, "block_identities_", {}))
     labels = getattr(model, "feature_names_in_", getattr(model, "column_labels_", None))
     if labels is not None and isinstance(X, pd.DataFrame):
         X = align(X, pd.Index(labels), "X", "the training table", axis=1)

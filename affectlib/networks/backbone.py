@@ -3,35 +3,66 @@
 import functools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
-from ..features.encoders import TimmEncoder, TransformersEncoder
-from ..features.placement import FIRST_INT8, INT8
-from ..features.source import MIN_SIDE, Plan, Prepare, Source, network_plan
+from ..files import Cache
 from ..pictures.borders import without_borders
 from . import hub
-from .halves import IMAGE, fetch_half
 from .hub import BASE_NAME, LARGE_NAME
-from .siglip import SiglipEncoder, fits_tower
+from .source import MIN_SIDE, NetworkSource
 
-# Raise it when a change to an encoder or tower.py changes any float32 value. Saved models are then refused.
+if TYPE_CHECKING:
+    from .device import OnDevice
+
+# Raise it when a change here, in siglip.py or in libraries.py changes any float32 value. Saved models are
+# then refused.
 VERSION = 1
 TRIMMED = 1  # the same, for pictures/borders.py
 
-# What the SigLIP 2 models' own files say at the pinned revisions, so that they are described without a download.
-LARGE_SIZES = {
-    "hidden_size": 1024,
-    "intermediate_size": 4096,
-    "num_attention_heads": 16,
-    "num_hidden_layers": 24,
+# transformers' defaults for SigLIP, since a config lists only what differs. Our towers need the first four as they are.
+FIXED = {
+    "hidden_act": "gelu_pytorch_tanh",
+    "layer_norm_eps": 1e-6,
+    "num_channels": 3,
+    "vision_use_head": True,
 }
-VISION_CONFIGS = {BASE_NAME: {}, LARGE_NAME: LARGE_SIZES | {"image_size": 256}}
+DEFAULTS = {
+    "hidden_size": 768,
+    "intermediate_size": 3072,
+    "num_attention_heads": 12,
+    "num_hidden_layers": 12,
+    "image_size": 224,
+    "patch_size": 16,
+    "vocab_size": 32000,
+    "max_position_embeddings": 64,
+}
+
+# What the SigLIP 2 models' own files say at the pinned revisions, so that they are described without a download.
+VISION_CONFIGS = {
+    BASE_NAME: {},
+    LARGE_NAME: {
+        "hidden_size": 1024,
+        "intermediate_size": 4096,
+        "num_attention_heads": 16,
+        "num_hidden_layers": 24,
+        "image_size": 256,
+    },
+}
 PROCESSOR = {"resample": 2, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
 LOGIT_SCALES = {BASE_NAME: 112.67, LARGE_NAME: 108.0497}
+
+
+def _tower_config(config: dict, side: str) -> dict | None:
+    """One side of a model's config with its defaults, or None if our towers cannot run it."""
+    if config.get("model_type") != "siglip":
+        return None
+    is_usual = all(config[side].get(name, usual) == usual for name, usual in FIXED.items())
+    return DEFAULTS | config[side] if is_usual else None
 
 
 def _repository(name: str) -> str:
@@ -47,12 +78,8 @@ def _repository(name: str) -> str:
     return repository
 
 
-def _trimmed(prepare: Prepare, image: Image.Image) -> np.ndarray:
-    return prepare(without_borders(image))
-
-
 @dataclass(frozen=True, init=False)
-class Backbone(Source):
+class Backbone(NetworkSource):
     """An image model whose embedding, scaled to length 1, makes a block.
 
     The embedding is the model's pooled output, after its own preprocessing. A model that also reads text, such
@@ -94,7 +121,7 @@ class Backbone(Source):
         object.__setattr__(self, "name", _repository(name))
         object.__setattr__(self, "revision", hub.commit(self.name, revision))
         if layers is None:
-            depth = self._depth()
+            depth = self._depth
             layers = (math.ceil(depth / 4), math.ceil(3 * depth / 4)) if depth else ()
         object.__setattr__(self, "layers", tuple(map(int, layers)))
 
@@ -108,26 +135,52 @@ class Backbone(Source):
             return {"model_type": "siglip", "vision_config": VISION_CONFIGS[self.name], "text_config": {}}
         return hub.fetch_json(self.name, "config.json", self.revision)
 
+    @functools.cached_property
+    def _tower(self) -> dict | None:
+        """The config of the image tower and its processor, for a model that runs in siglip.py."""
+        config = _tower_config(self._config, "vision_config")
+        if config is None:
+            return None
+        if self._is_described:
+            return PROCESSOR | config
+        return hub.fetch_json(self.name, "preprocessor_config.json", self.revision) | config
+
+    @property
     def _depth(self) -> int:
         """How many layers can be read."""
-        return self._config["vision_config"].get("num_hidden_layers", 12) if fits_tower(self._config) else 0
+        return self._tower["num_hidden_layers"] if self._tower else 0
 
     @functools.cached_property
-    def _encoder(self) -> SiglipEncoder | TimmEncoder | TransformersEncoder:
-        readable = all(1 <= layer <= self._depth() for layer in self.layers)
-        if not readable or len(self.layers) not in (0, 2):
+    def _sizes(self) -> tuple[int, int]:
+        """The embedding's length and the input's side."""
+        are_readable = all(1 <= layer <= self._depth for layer in self.layers)
+        if not are_readable or len(self.layers) not in (0, 2):
             raise ValueError(
                 f"layers names two layers of a SigLIP model, and {self.name} has no {self.layers}."
             )
-        if "pretrained_cfg" in self._config:
-            return TimmEncoder(self.name, self.revision)
-        if not fits_tower(self._config):
-            return TransformersEncoder(self.name, self.revision)
-        if self._is_described:
-            processor = PROCESSOR
-        else:
-            processor = hub.fetch_json(self.name, "preprocessor_config.json", self.revision)
-        return SiglipEncoder.described_by(self._config, processor, self.name, self.revision, self.layers)
+        if self._tower:
+            return self._tower["hidden_size"], self._tower["image_size"]
+        cache = Cache(f"sizes of {self.name}")
+        sizes = cache.get(self.revision)
+        if sizes is None:
+            sizes = self._try_out()
+            cache.put(self.revision, sizes)
+        return int(sizes[0]), int(sizes[1])
+
+    def _try_out(self) -> np.ndarray:
+        """Other models' configs name their sizes in many ways, so the model is run once."""
+        gradient = Image.linear_gradient("L").convert("RGB")
+        wide = self.prepare(gradient.resize((400, 300)))
+        tall = self.prepare(gradient.resize((300, 400)))
+        if wide.ndim != 3 or wide.shape != tall.shape:
+            raise ValueError(f"{self.name} cannot be a backbone: it does not bring pictures to one size.")
+        network = self.load("cpu", "float32")
+        first, second = network(np.stack([wide, wide]))
+        if not np.allclose(first, second, atol=1e-4):
+            raise ValueError(
+                f"{self.name} cannot be a backbone: it gives a picture a new embedding each time."
+            )
+        return np.array([len(first), max(wide.shape)])
 
     @property
     def signature(self) -> str:
@@ -137,11 +190,13 @@ class Backbone(Source):
     @property
     def width(self) -> int:
         """The length of the embedding."""
-        return self._encoder.width
+        width, _ = self._sizes
+        return width
 
     @property
-    def row_length(self) -> int:
-        return self.width * (1 + len(self.layers))
+    def min_side(self) -> int:
+        _, side = self._sizes
+        return MIN_SIDE if side <= 256 else round(1.5 * side)
 
     @property
     def reads_text(self) -> bool:
@@ -163,28 +218,46 @@ class Backbone(Source):
                     return math.exp(file.get_tensor("logit_scale").item())
         raise ValueError(f"{self.name} has no logit scale: it was not trained to match pictures and text.")
 
-    @property
-    def integers(self) -> str | None:
-        """The eight-bit form that the network has, if any."""
-        encoder = self._encoder
-        return INT8 if isinstance(encoder, SiglipEncoder) and encoder.shape.can_be_rotated else None
+    def prepare(self, image: Image.Image) -> np.ndarray:
+        if self.trim:
+            image = without_borders(image)
+        if self._tower:
+            side = self._tower["image_size"]
+            return np.asarray(image.resize((side, side), self._tower["resample"]))
 
-    def plan(self, device: str, precision: str) -> Plan:
-        encoder = self._encoder
-        min_side = MIN_SIDE if encoder.side <= 256 else round(1.5 * encoder.side)
-        prepare = functools.partial(_trimmed, encoder.prepare) if self.trim else encoder.prepare
-        fetch = functools.partial(fetch_half, self.name, self.revision, IMAGE)
-        return network_plan(
-            encoder, self.identity, prepare, device, precision, self.integers, min_side, fetch
-        )
+        from . import libraries
 
+        return libraries.prepare(self.name, self.revision, image)
 
-class FirstBackbone(Backbone):
-    """As saved models of format 1 have it: with their eight-bit layers, and with phrases in float32."""
+    def load(self, device: str, precision: str) -> "OnDevice":
+        """Its rows are the embedding, then the mean patch after each of `layers`, as unit vectors end to end."""
+        if self._tower:
+            from . import siglip
 
-    @property
-    def integers(self) -> str:
-        return FIRST_INT8
+            return siglip.load_image(self.name, self.revision, self._tower, self.layers, device, precision)
+
+        from torch.nn.functional import normalize
+
+        from .device import OnDevice, choose_device, float_type
+        from .libraries import ImageEmbedding
+
+        chosen = choose_device(device)
+        model = ImageEmbedding(self.name, self.revision)
+        return OnDevice(model, chosen, float_type(chosen, precision), finish=normalize)
+
+    def load_text(self, precision: str) -> Callable[[list[str]], np.ndarray]:
+        """A function from prompts to unit vectors."""
+        config = _tower_config(hub.fetch_json(self.name, "config.json", self.revision), "text_config")
+        tokenizer = hub.fetch_json(self.name, "tokenizer_config.json", self.revision)
+        has_no_mask = tokenizer.get("model_input_names") == ["input_ids"]
+        if config and has_no_mask:
+            from . import siglip
+
+            return siglip.load_text(self.name, self.revision, config, tokenizer["pad_token"], precision)
+
+        from . import libraries
+
+        return libraries.load_text(self.name, self.revision)
 
 
 SIGLIP = Backbone(BASE_NAME)

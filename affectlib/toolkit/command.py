@@ -103,7 +103,7 @@ def _data(args: argparse.Namespace) -> int:
 
 
 def _fetch(args: argparse.Namespace) -> int:
-    from ..features.offline import fetch_models
+    from ..networks.hub import fetch_models
 
     for repository in fetch_models(args.names):
         print(f"{repository} is on this machine.", flush=True)
@@ -157,7 +157,7 @@ def main(arguments: list[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (OSError, ValueError, MemoryError, FloatingPointError) as error:
+    except (OSError, ValueError, MemoryError) as error:
         print("affectlib:", *str(error).splitlines(), file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import affectlib as al
+from affectlib.features.blocks import Recipe
 from affectlib.features.covariates import ENERGIES, FROM_PIXELS, NOT_PEOPLE, PEOPLE, PixelCovariates
-from affectlib.features.recipe import Recipe
 
 
 def measure(pixels):

@@ -10,13 +10,13 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from affectlib.features.source import network_plan
 from hypothesis import given
 from hypothesis import strategies as st
 
 import affectlib as al
 from affectlib.features import low_level, stored
 from affectlib.features.extract import raw_rows
-from affectlib.features.source import network_plan
 from affectlib.files import Cache
 from affectlib.pictures.reading import PictureError
 

@@ -10,11 +10,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from affectlib.networks.halves import IMAGE, TEXT, fetch_half
 from huggingface_hub import constants
 from safetensors.numpy import load_file, save
 
 from affectlib.networks import halves, hub
-from affectlib.networks.halves import IMAGE, TEXT, fetch_half
 from affectlib.toolkit.command import main
 
 NAME = hub.BASE_NAME

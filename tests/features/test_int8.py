@@ -11,7 +11,9 @@ from scipy.special import softmax
 
 from affectlib.features import first_int8, placement
 from affectlib.networks import device as arithmetic
-from affectlib.networks import int8, rowwise, tower
+from affectlib.networks import int8 as int8
+from affectlib.networks import int8 as rowwise
+from affectlib.networks import tower
 from affectlib.networks.siglip import Shape
 
 CPU = torch.device("cpu")

@@ -13,7 +13,7 @@ from torchvision import transforms
 
 import affectlib as al
 from affectlib.features import runtime
-from affectlib.networks.checkpoint import OLD_MAGIC, read_checkpoint
+from affectlib.networks.classifier import OLD_MAGIC, read_checkpoint
 
 
 @pytest.fixture(scope="module")

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+from affectlib.features.runtime import Runner
 from joblib import cpu_count
 
 import affectlib as al
 from affectlib.features import placement
-from affectlib.features.runtime import Runner
 
 
 def python(code, *arguments):

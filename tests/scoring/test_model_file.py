@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 import affectlib as al
 from affectlib.features import vocabulary
-from affectlib.features.recipe import Recipe
+from affectlib.features.blocks import Recipe
 from affectlib.networks import backbone
 from affectlib.toolkit.scoring import model_file as storage
 from affectlib.toolkit.scoring.scorer import SHIPPED
@@ -42,16 +42,6 @@ def test_from_pixels_to_the_recorded_scores(name, cache, tmp_path):
     al.Scorer.load(MODELS[name]).save(tmp_path / "again.npz")
     assert description_of(tmp_path / "again.npz")["version"] == 2
     assert_scores_as_recorded(name, tmp_path / "again.npz")
-
-
-def test_format_1_keeps_its_eight_bit_layers_and_float_phrases(tmp_path, cache):
-    """Their rounding depends on the processor, so no number can be recorded."""
-    al.Scorer.load(MODELS["format_1"]).save(tmp_path / "again.npz")
-    for file in (MODELS["format_1"], tmp_path / "again.npz"):
-        first = al.Scorer.load(file).recipe.backbone
-        assert first.plan("cpu", "auto").key.rpartition(", ")[2] in ("int8", "float32")
-        exact = al.embed_phrases(["a red saucer"], precision="float32")
-        np.testing.assert_array_equal(al.embed_phrases(["a red saucer"], first), exact)
 
 
 def test_format_1_still_sees_borders(tmp_path):

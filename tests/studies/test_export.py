@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import affectlib as al
+from affectlib.features.blocks import Block
 from affectlib.features.covariates import FROM_PIXELS, PixelCovariates
-from affectlib.features.extract import raw_rows
 from affectlib.pictures.framing import Frame
 from affectlib.pictures.reading import PictureError
 
@@ -18,7 +18,9 @@ def table(paths, conditions):
 
 
 def measured(paths, frame=None):
-    return pd.DataFrame(raw_rows(list(paths), PixelCovariates(frame)), paths, FROM_PIXELS)
+    return al.extract(list(paths), Block((PixelCovariates(frame),), FROM_PIXELS)).set_axis(
+        FROM_PIXELS, axis=1
+    )
 
 
 @pytest.mark.parametrize(("fit", "side"), [("pad", 20), ("crop", 80)])

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from ..source import Plan, Source
+from ...networks.source import Source
 from . import color, composition, lines, texture
 from .picture import Picture
 
@@ -69,27 +69,18 @@ def columns(block: str) -> dict[str, int]:
     }
 
 
-def _describe_image(image: Image.Image) -> np.ndarray:
-    return describe(np.asarray(image))
-
-
 @dataclass(frozen=True)
 class LowLevel(Source):
-    """All descriptors as one source. They are computed beside the decoding, so its plan has nothing left to run."""
+    """All descriptors as one source."""
 
     @property
     def signature(self) -> str:
         return f"low-level {VERSION}"
 
-    @property
-    def identity(self) -> str:
+    def cache_key(self, precision: str) -> str:
         """With the layout of the row, which a new descriptor changes and a saved model does not depend on."""
         layout = zlib.crc32(repr(_COLUMNS).encode())
-        return f"{super().identity}, layout {layout:08x}"
+        return f"{super().cache_key(precision)}, layout {layout:08x}"
 
-    @property
-    def row_length(self) -> int:
-        return len(_COLUMNS)
-
-    def plan(self, device: str, precision: str) -> Plan:
-        return Plan(self.identity, _describe_image)
+    def prepare(self, image: Image.Image) -> np.ndarray:
+        return describe(np.asarray(image))

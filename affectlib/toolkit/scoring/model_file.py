@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from ...features import vocabulary
-from ...features.blocks import Definition
-from ...features.recipe import Recipe
+from ...features.blocks import Definition, Recipe
 from ...features.vocabulary import BUILT_IN
 from ...files import PathLike, replacing
 from ...models.concept import ConceptModel
 from ...models.kernel import LearnedKernel
 from ...models.learners import KernelRegressor, KernelSoftmax
 from ...networks import hub
-from ...networks.backbone import Backbone, FirstBackbone
+from ...networks.backbone import Backbone
 from ...networks.classifier import Network
 from .adapt import AdaptedRegressor
 from .familiarity import Familiarity, ThumbnailCheck
@@ -112,15 +111,13 @@ def _describe_backbone(backbone: Backbone) -> dict[str, Any]:
         "revision": backbone.revision,
         "layers": backbone.layers,
         "trim": backbone.trim,
-        "first": isinstance(backbone, FirstBackbone),
     }
 
 
 def _restore_backbone(fields: dict[str, Any]) -> Backbone:
     if "/" not in fields["name"] or not hub.is_commit(fields["revision"]):
         raise ValueError("A backbone must be pinned to a commit on the hub.")
-    kind = FirstBackbone if fields.get("first") else Backbone
-    return kind(fields["name"], fields["revision"], fields["layers"], fields.get("trim", False))
+    return Backbone(fields["name"], fields["revision"], fields["layers"], fields.get("trim", False))
 
 
 def _describe_block(name: str, definition: Definition) -> dict[str, Any]:
@@ -270,7 +267,6 @@ BACKBONE = {
     "name": "google/siglip2-base-patch16-224",
     "revision": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     "layers": [3, 9],
-    "first": True,
 }
 SOURCES = [
     "backbone 1: google/siglip2-base-patch16-224 at 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2, layers [3, 9]",

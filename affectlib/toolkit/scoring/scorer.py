@@ -12,16 +12,14 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.dataset import Dataset, Ends, ends_by_name
-from ...features.blocks import best_blocks
-from ...features.extract import extract
-from ...features.recipe import Recipe, Request
+from ...features.blocks import Recipe, Request, best_blocks
+from ...features.extract import Input, Pictures, existing, extract
 from ...features.vocabulary import distinct_phrases
 from ...files import PathLike
 from ...models.concept import ConceptModel
 from ...models.learners import KernelRegressor, KernelSoftmax
 from ...networks.backbone import Backbone
 from ...pictures.duplicates import group_pictures
-from ...pictures.inputs import Input, Pictures, existing
 from ...pictures.reading import PictureError
 from ...tables import named_concepts, select
 from . import model_file as storage

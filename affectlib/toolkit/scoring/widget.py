@@ -11,9 +11,8 @@ import anywidget
 import ipywidgets as widgets
 
 from ...datasets.dataset import Dataset
-from ...features.extract import extract
+from ...features.extract import extract, gather
 from ...files import PathLike
-from ...pictures.inputs import gather
 from ...pictures.reading import open_picture
 from ...tables import name_of
 from .scorer import Scorer

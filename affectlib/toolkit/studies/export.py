@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
-from ...features.blocks import covariates_block
+from ...features.blocks import Block, covariates_block
 from ...features.covariates import FROM_PIXELS, PixelCovariates
-from ...features.extract import OnError, extract, raw_rows, table_of
+from ...features.extract import OnError, Pictures, extract
 from ...features.vocabulary import distinct_phrases
 from ...files import PathLike
 from ...parallel import in_order
 from ...pictures.framing import Frame
-from ...pictures.inputs import Pictures
 from ...pictures.reading import open_picture
 from ...tables import name_of, select, write_table
 from .matching import find_column, is_category
@@ -84,7 +83,7 @@ def measure_stimuli(
     [1.0, 0.75]
     """
     block = covariates_block(frame=None if size is None else Frame(size, fit))
-    return table_of(paths, {"covariates": block}, device, on_error=on_error).rename(columns=name_of)
+    return extract(paths, {"covariates": block}, device, on_error=on_error).rename(columns=name_of)
 
 
 def _standard(values: pd.Series) -> pd.Series:
@@ -93,7 +92,8 @@ def _standard(values: pd.Series) -> pd.Series:
 
 def _as_shown(chosen: pd.DataFrame, frame: Frame) -> pd.DataFrame:
     """`chosen` with the copies' own covariates. Refuses if they are not those that it was matched on."""
-    measured = pd.DataFrame(raw_rows(chosen.index, PixelCovariates(frame)), chosen.index, FROM_PIXELS)
+    measured = extract(chosen.index, Block((PixelCovariates(frame),), FROM_PIXELS)).rename(columns=name_of)
+    measured.index = chosen.index
     shown = chosen.copy()
     for column, before in chosen.items():
         if name_of(column) not in measured or is_category(before) or not before.between(0, 1).all():
