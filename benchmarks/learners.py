@@ -10,9 +10,8 @@ from threadpoolctl import threadpool_limits
 
 import affectlib as al
 from affectlib.models.concept import PENALTIES
-from affectlib.models.folds import Split
+from affectlib.models.inputs import Split, blas_threads
 from affectlib.models.linear import ridge
-from affectlib.models.resources import blas_threads
 
 from .timing import report, timed
 

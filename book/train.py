@@ -14,7 +14,7 @@ from affectlib.features.blocks import BEST_BLOCKS, Recipe
 from affectlib.features.extract import extract
 from affectlib.features.phrases import embed_phrases
 from affectlib.files import data_home
-from affectlib.models.learners import KernelSoftmax
+from affectlib.models.kernel import KernelSoftmax
 from affectlib.networks.backbone import LARGE, SIGLIP, Backbone
 from affectlib.tables import select
 from affectlib.toolkit.scoring.familiarity import Familiarity

@@ -16,8 +16,7 @@ import pandas as pd
 
 from ..files import data_home
 from ..pictures.duplicates import group_pictures
-from ..pictures.finding import find_pictures, visible_files
-from ..pictures.formats import EXTENSIONS
+from ..pictures.finding import EXTENSIONS, find_pictures, visible_files
 from ..tables import EMOTIONS, column
 from . import simulated
 from .dataset import CIRCUMPLEX, Dataset, Ends

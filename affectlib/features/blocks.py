@@ -10,7 +10,7 @@ import numpy as np
 from ..networks.backbone import SIGLIP, Backbone
 from ..networks.classifier import Network
 from ..networks.source import Source
-from ..pictures.framing import Frame
+from ..pictures.borders import Frame
 from ..tables import is_block_name
 from .concepts import PRIOR, Presence, Prior, Probabilities
 from .vocabulary import BUILT_IN, Vocabulary, distinct_phrases

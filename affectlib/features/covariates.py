@@ -9,7 +9,7 @@ from scipy.fft import dctn
 
 from ..networks.backbone import Backbone
 from ..networks.source import Source
-from ..pictures.framing import Frame
+from ..pictures.borders import Frame
 from .concepts import Presence
 from .vocabulary import Vocabulary
 

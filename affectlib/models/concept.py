@@ -12,11 +12,18 @@ from sklearn.base import BaseEstimator
 from ..features.vocabulary import LOOKS, norms
 from ..metrics import is_distribution
 from ..tables import name_of, same_rows
-from .folds import Split, inner_folds
-from .inputs import Regressor, fitted_columns, new_data, training_data
-from .intervals import IntervalMixin
+from .inputs import (
+    IntervalMixin,
+    Regressor,
+    Split,
+    blas_threads,
+    fitted_columns,
+    inner_folds,
+    new_data,
+    thread_limit,
+    training_data,
+)
 from .linear import ridge, softmax_search
-from .resources import blas_threads, thread_limit
 
 CLEAR = 0.15  # the presence from which a concept is worth naming as a reason
 PENALTIES = tuple(2.0**power for power in range(-8, 6))

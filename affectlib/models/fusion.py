@@ -14,9 +14,8 @@ from sklearn.utils import Tags
 
 from .. import evidence
 from ..tables import same_rows
-from .folds import folds_among, inner_folds
-from .hybrid_svc import HybridSVC
-from .inputs import Classifier, block_columns, labeled_data, new_data
+from .hybrid import HybridSVC
+from .inputs import Classifier, block_columns, folds_among, inner_folds, labeled_data, new_data
 
 SCORE_RULES = ("max", "min", "mean", "majority")
 RULES = ("discounted", "dempster", "cautious", "yager", *SCORE_RULES)

@@ -1,17 +1,27 @@
-"""Checking what is passed to an estimator, and recording its shape and names on the estimator."""
+"""What the estimators share: checking their tables, their folds, their threads, and their intervals."""
 
-from typing import Any
+import functools
+import numbers
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import psutil
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from ..tables import align, block_positions, check_identities, identities_of, is_labeled, same_rows
 
 FLOATS = [np.float64, np.float32]
+SMALL = 5000  # rows
+Split = tuple[np.ndarray, np.ndarray]  # row numbers: train, test
 
 
 def fitted_columns(model: BaseEstimator) -> list[str]:
@@ -26,7 +36,7 @@ def block_columns(model: BaseEstimator) -> dict[str, np.ndarray]:
 
 
 def _check_training(model: Any, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple[np.ndarray, np.ndarray]:
-    checked = validate_data(model, X, y, dtype=FLOATS, **checks)
+    checked = validate_data(model, X, y, **checks)
     model.block_identities_ = identities_of(X)
     vars(model).pop("column_labels_", None)
     if isinstance(X, pd.DataFrame) and not hasattr(model, "feature_names_in_"):
@@ -34,21 +44,32 @@ def _check_training(model: Any, X: ArrayLike, y: ArrayLike, **checks: Any) -> tu
     return checked
 
 
-def training_data(model: Any, X: ArrayLike, Y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Checked X and 2-D Y. Sets ``targets_`` and ``flat_`` (whether Y was 1-D) on `model`."""
-    features, ratings = _check_training(model, X, Y, multi_output=True, y_numeric=True, ensure_min_samples=2)
+def training_data(
+    model: Any, X: ArrayLike, Y: ArrayLike, gaps: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Checked X and 2-D Y. Sets ``targets_`` and ``flat_`` (whether Y was 1-D) on `model`.
+
+    With `gaps`, Y may hold NaN for a missing rating.
+    """
+    of_X = {"dtype": FLOATS, "ensure_min_samples": 2}
+    of_Y = {"dtype": float, "ensure_2d": False, "ensure_all_finite": "allow-nan" if gaps else True}
+    features, ratings = _check_training(model, X, Y, validate_separately=(of_X, of_Y))
+    check_consistent_length(features, ratings)
     model.flat_ = ratings.ndim == 1
-    ratings = ratings.reshape(len(features), -1).astype(float)
+    ratings = ratings.reshape(len(features), -1).copy()
     if is_labeled(Y):
         model.targets_ = pd.DataFrame(Y).columns.tolist()
     else:
         model.targets_ = list(range(ratings.shape[1]))
+    for target, count in zip(model.targets_, np.isfinite(ratings).sum(0), strict=True):
+        if count < 2:
+            raise ValueError(f"A model needs two ratings or more of each target, and {target!r} has {count}.")
     return features, ratings
 
 
 def labeled_data(model: Any, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple[np.ndarray, np.ndarray]:
     """Checked X, and each label's position in ``classes_``, which this sets on `model`."""
-    features, labels = _check_training(model, X, y, **checks)
+    features, labels = _check_training(model, X, y, dtype=FLOATS, **checks)
     check_classification_targets(labels)
     model.classes_, positions = np.unique(labels, return_inverse=True)
     if len(model.classes_) < 2:
@@ -86,9 +107,16 @@ class Regressor(MultiOutputMixin, RegressorMixin):
     """scikit-learn's regressor, with a score that pairs tables by their labels."""
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The coefficient of determination, R², averaged over the targets."""
+        """The coefficient of determination, R², averaged over the targets. Missing ratings are passed over."""
         X, y, sample_weight = same_rows(X=X, y=y, sample_weight=sample_weight)
-        return super().score(X, in_target_order(self, y), sample_weight)
+        truth = pd.DataFrame(in_target_order(self, y)).to_numpy(float)
+        predicted = pd.DataFrame(self.predict(X)).to_numpy()
+        weights = np.ones(len(truth)) if sample_weight is None else np.asarray(sample_weight)
+        scores = [
+            r2_score(np.nan_to_num(rated), answers, sample_weight=weights * ~np.isnan(rated))
+            for rated, answers in zip(truth.T, predicted.T, strict=True)
+        ]
+        return float(np.mean(scores))
 
 
 class Classifier(ClassifierMixin):
@@ -98,3 +126,153 @@ class Classifier(ClassifierMixin):
         """The share of pictures whose class is predicted."""
         X, y, sample_weight = same_rows(X=X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)
+
+
+def inner_folds(
+    cv: Any, X: np.ndarray, groups: ArrayLike | None, random_state: Any, labels: np.ndarray | None = None
+) -> list[Split]:
+    """Folds for tuning. A number gives scikit-learn's usual folds, shuffled if there is a `random_state`."""
+    if isinstance(cv, numbers.Integral):
+        if groups is None:
+            splitter = KFold if labels is None else StratifiedKFold
+            most = len(X)
+        else:
+            splitter = GroupKFold if labels is None else StratifiedGroupKFold
+            most = len(np.unique(np.asarray(groups)))
+            if most < 2:
+                raise ValueError("All pictures are in one group, so none can be held out. Leave groups out.")
+        cv = splitter(min(int(cv), most), shuffle=random_state is not None, random_state=random_state)
+    rows = np.arange(len(X))  # indexing these turns lists and masks into arrays of row numbers
+    splits = check_cv(cv).split(X, labels, groups)
+    return [(rows[train], rows[test]) for train, test in splits]
+
+
+def folds_among(folds: list[Split], present: np.ndarray) -> list[Split]:
+    """`folds` for the table that keeps only the rows that are `present`."""
+    new_numbers = np.cumsum(present) - 1
+    return [(new_numbers[train[present[train]]], new_numbers[test[present[test]]]) for train, test in folds]
+
+
+def usable_folds(folds: list[Split], is_rated: np.ndarray) -> list[Split]:
+    """The `folds` that both train and test on a rated row, with only those rows."""
+    rated = [(train[is_rated[train]], test[is_rated[test]]) for train, test in folds]
+    usable = [(train, test) for train, test in rated if len(train) and len(test)]
+    if not usable:
+        raise ValueError("All ratings of a target lie in one fold or group, so none can be held out.")
+    return usable
+
+
+def _can_test(folds: list[Split], side: np.ndarray) -> bool:
+    """Whether some fold both trains and tests on rows for which `side` is true."""
+    return any(side[train].any() and side[test].any() for train, test in folds)
+
+
+def _dealt(folds: list[Split], side: np.ndarray) -> list[Split]:
+    """`folds`, with the rows of `side` dealt over their test parts. A lone row is always in both parts."""
+    rows = np.flatnonzero(side)
+    hands = max(2, len(folds))
+    dealt = []
+    for number, (train, test) in enumerate(folds):
+        tested = rows[number::hands] if len(rows) > 1 else rows
+        trained = np.setdiff1d(rows, tested) if len(rows) > 1 else rows
+        dealt.append((np.r_[train[~side[train]], trained], np.r_[test[~side[test]], tested]))
+    return dealt
+
+
+def folds_for_class(folds: list[Split], is_member: np.ndarray) -> list[Split]:
+    """Folds that can tune a classifier of one class against the rest.
+
+    A fold that trains on one side alone teaches nothing. If a side lies within one test part, as a class within
+    one group does, no other fold tests it, and it would seem impossible to recognize.
+    """
+    sides = (is_member, ~is_member)
+    for side in sides:
+        if not _can_test(folds, side):
+            folds = _dealt(folds, side)
+    usable = [
+        (train, test) for train, test in folds if len(test) and all(side[train].any() for side in sides)
+    ]
+    if not all(_can_test(usable, side) for side in sides):
+        raise ValueError("No fold of cv has both a class and the rest to train on. Use more folds.")
+    return usable
+
+
+_pools = functools.cache(ThreadpoolController)
+
+
+def thread_limit(n_jobs: int | None) -> AbstractContextManager[Any]:
+    """At most `n_jobs` threads for matrix products, counted as joblib counts them. None sets no limit."""
+    if n_jobs is None or n_jobs == -1:
+        return nullcontext()
+    return _pools().limit(limits=effective_n_jobs(n_jobs), user_api="blas")
+
+
+def scipy_on_one_thread() -> AbstractContextManager[Any]:
+    """For work that goes back and forth between SciPy and NumPy, whose idle threads would slow each other."""
+    files = [pool["filepath"] for pool in _pools().info()]
+    own = [file for file in files if "scipy.libs" in file]
+    return _pools().select(filepath=own).limit(limits=1)
+
+
+def blas_threads(rows: int) -> AbstractContextManager[Any]:
+    """One thread for small problems, where NumPy's and SciPy's pools only fight each other."""
+    return thread_limit(1 if rows <= SMALL else None)
+
+
+def require_memory(model: BaseEstimator, rows: int, matrices: int) -> None:
+    """Stop at once if `matrices` exact kernels over `rows` rows cannot fit."""
+    needed = 4 * matrices * rows**2
+    free = psutil.virtual_memory().available
+    if needed > 0.8 * free:
+        raise MemoryError(
+            f"{type(model).__name__} uses exact kernels, which for {rows:,} rows need {needed / 1e9:,.1f} GB; "
+            f"{free / 1e9:.1f} GB are free. Fit it on a sample, or use KernelSoftmax (distributions, labels) "
+            "or KernelRegressor (valence, arousal), which approximate the kernel."
+        )
+
+
+class Estimate(NamedTuple):
+    predicted: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def conformal_radius(residuals: np.ndarray, level: float) -> np.ndarray:
+    """Per column, the ceil((n + 1) level)-th smallest held-out error; infinite if there are too few.
+
+    NaN is a missing rating, and does not count in n.
+    """
+    if not 0 < level < 1:
+        raise ValueError(f"level is a share between 0 and 1, not {level}.")
+    counts = (~np.isnan(residuals)).sum(0)
+    ranks = np.ceil(np.round((counts + 1) * level, 9)).astype(int)
+    beyond = np.full(residuals.shape[1], np.inf)
+    errors = np.sort(np.vstack([np.abs(residuals), beyond]), axis=0)  # NaN sorts after infinity
+    return errors[ranks - 1, np.arange(len(ranks))]
+
+
+class IntervalMixin:
+    """Conformal intervals for a regressor that keeps its held-out ``residuals_``."""
+
+    predict: Any
+    residuals_: np.ndarray
+
+    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """Lower and upper ends that hold a share `level` of new pictures' mean ratings.
+
+        The radius comes from cross-validated errors. Pass `groups` to `fit` for it to hold on new groups.
+        """
+        _, low, high = self.estimate(X, level)
+        return low, high
+
+    def estimate(self, X: ArrayLike, level: float = 0.9) -> Estimate:
+        """The predictions, and the lower and upper ends of their intervals."""
+        predicted = self.predict(X)
+        return Estimate(predicted, *self.around(predicted, level))
+
+    def around(self, predicted: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """The intervals for the raters of the training pictures, around predictions that are already made."""
+        if not hasattr(self, "residuals_"):
+            raise ValueError("Intervals are for mean ratings such as valence, not for distributions.")
+        radius = conformal_radius(self.residuals_, level)
+        return predicted - radius, predicted + radius

@@ -1,22 +1,111 @@
-"""A kernel that learns how much each block of features matters."""
+"""The strongest learners: a kernel that learns how much each block matters, under a softmax and under least squares.
+
+First come the distances between pictures, then the kernel, then the two estimators.
+"""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
 from scipy import linalg, optimize
+from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
-from .distances import squared_distances
-from .scaling import fit_scaling, scaled
+from ..metrics import is_distribution, kl_divergence
+from ..tables import same_rows
+from .inputs import (
+    SMALL,
+    IntervalMixin,
+    Regressor,
+    Split,
+    blas_threads,
+    block_columns,
+    folds_among,
+    in_target_order,
+    inner_folds,
+    new_data,
+    thread_limit,
+    training_data,
+    usable_folds,
+)
+from .linear import ridge, softmax_fit, softmax_loss, softmax_search
 
 SCALING_ROWS = 20_000
 TUNING_ROWS = 1500
 SLAB = 2048  # rows whose kernel is in memory together
-# Rows this near, of a mean distance of 1, are one picture. Its copies would pass for ratings without noise.
-COPY = 0.05
-SEEN = 0.1  # the same, for a picture that may have been saved again or resized since
+# Rows this near, where the mean squared distance is 1, are one picture, perhaps resized or saved again.
+SAME_PICTURE = 0.1
 LEAD = 0.9  # the share of all weight that one block has in a rival kernel
+MIDDLING = 0.1  # the penalty under which rival kernels are compared
+
+
+def _are_probabilities(block: np.ndarray) -> bool:
+    return bool(block.min() >= 0 and np.allclose(block.sum(1), 1, atol=0.01))
+
+
+def _are_unit_vectors(block: np.ndarray) -> bool:
+    return np.allclose(np.linalg.norm(block, axis=1), 1, atol=0.01)
+
+
+def fit_scaling(
+    X: np.ndarray,
+    blocks: dict[str, np.ndarray],
+    to_range: Collection[str] | None = None,
+    equal_blocks: bool = True,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each column of X, whether to take its square root, and what to divide it by after that.
+
+    Blocks of probabilities are compared by their square roots, blocks of unit vectors as they are, and all others
+    after standardizing their columns. If `to_range` is given, the columns of those blocks get a range of 1 instead,
+    and the others stay as they are. With `equal_blocks`, every block then gets a mean squared distance of 1.
+    """
+    rooted = np.zeros(X.shape[1], bool)
+    divisors = np.ones(X.shape[1])
+    for name, columns in blocks.items():
+        block = X[:, columns].astype(float)
+        if to_range is None and _are_probabilities(block):
+            rooted[columns] = True
+            block = np.sqrt(block)
+        ranges = np.ptp(block, axis=0)
+        varies = ranges > 0
+        deviations = np.where(varies, block.std(0), 0)
+        if to_range is None and not _are_unit_vectors(block):
+            divisors[columns] = np.where(varies, deviations, 1)
+        elif to_range is not None and name in to_range:
+            divisors[columns] = np.where(varies, ranges, 1)
+        if equal_blocks:
+            mean_squared_distance = 2 * np.sum((deviations / divisors[columns]) ** 2)
+            divisors[columns] *= np.sqrt(mean_squared_distance) or 1
+    return rooted, divisors
+
+
+def scaled(X: np.ndarray, rooted: np.ndarray, divisors: np.ndarray) -> np.ndarray:
+    """X under the scaling that `fit_scaling` returned, in float64."""
+    X = X.astype(float)
+    X[:, rooted] = np.sqrt(X[:, rooted].clip(0))
+    X /= divisors
+    return X
+
+
+def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """(rows of A, rows of B) in float32, from float64 sums."""
+    center = B.mean(0, dtype=float) if len(B) else 0
+    B = B - center
+    lengths_of_B = np.einsum("ij,ij->i", B, B)
+    distances = np.empty((len(A), len(B)), np.float32)
+    for start in range(0, len(A), SLAB):
+        slab = A[start : start + SLAB] - center
+        lengths = np.einsum("ij,ij->i", slab, slab)
+        distances[start : start + SLAB] = lengths[:, None] - 2 * slab @ B.T + lengths_of_B
+    return np.maximum(distances, 0, out=distances)
+
+
+def _are_copies(distances: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """For each pair of rows, whether they are one picture. `distances` holds a matrix per block."""
+    return np.less(sum(distances), SAME_PICTURE * len(distances))
 
 
 def _from_logs(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -81,14 +170,14 @@ class LearnedKernel(BaseEstimator):
     def _scaled(self, X: np.ndarray) -> np.ndarray:
         return scaled(X, self.rooted_, self.scale_)
 
-    def _distances(self, X: np.ndarray, Z: np.ndarray) -> Iterator[np.ndarray]:
-        return (squared_distances(X[:, columns], Z[:, columns]) for columns in self.blocks_.values())
+    def _distances(self, X: np.ndarray, Z: np.ndarray) -> list[np.ndarray]:
+        return [squared_distances(X[:, columns], Z[:, columns]) for columns in self.blocks_.values()]
 
     def _without_copies(self, X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Those of `rows` that repeat no earlier one, and their distances by block."""
+        """Those of `rows` that repeat no earlier one, and their distances. A copy would hide the ratings' noise."""
         sample = self._scaled(X[rows])
-        distances = np.stack(list(self._distances(sample, sample)))
-        is_copy = np.tril(distances.mean(0) < COPY, -1).any(1)
+        distances = np.stack(self._distances(sample, sample))
+        is_copy = np.tril(_are_copies(distances), -1).any(1)
         if is_copy.mean() >= 0.25:  # in few dimensions, most rows have a close neighbor that is no copy
             return rows, distances
         distinct = distances[:, ~is_copy][:, :, ~is_copy]
@@ -131,7 +220,7 @@ class LearnedKernel(BaseEstimator):
         landmarks = self._scaled(self.landmarks_)
         for start in range(0, len(X), SLAB):
             slab = slice(start, start + SLAB)
-            yield slab, list(self._distances(self._scaled(X[slab]), landmarks))
+            yield slab, self._distances(self._scaled(X[slab]), landmarks)
 
     def _of(self, distances: list[np.ndarray]) -> np.ndarray:
         terms = zip(self.weights_.tolist(), self.gammas_.tolist(), distances, strict=True)
@@ -142,7 +231,8 @@ class LearnedKernel(BaseEstimator):
         return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
 
     def times(self, X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-        """kernel(X, landmarks) @ matrix."""
+        """kernel(X, landmarks) @ matrix. Rows of `matrix` beyond the landmarks are padding."""
+        matrix = matrix[: len(self.landmarks_)]
         product = np.empty((len(X), matrix.shape[1]), matrix.dtype)
         for slab, distances in self._slabs(X):
             product[slab] = self._of(distances) @ matrix
@@ -150,8 +240,7 @@ class LearnedKernel(BaseEstimator):
 
     def copies_among_landmarks(self, X: np.ndarray) -> np.ndarray:
         """(rows, landmarks): whether the two are one picture."""
-        distances = self._distances(self._scaled(X), self._scaled(self.landmarks_))
-        return np.less(sum(distances), SEEN * len(self.blocks_))
+        return _are_copies(self._distances(self._scaled(X), self._scaled(self.landmarks_)))
 
     def own_pull(self, X: np.ndarray, coef: np.ndarray, noise: float) -> np.ndarray:
         """How much of ``times(X, coef)`` a Gaussian process owes to having been trained on each row itself."""
@@ -190,3 +279,198 @@ def each_times(kernels: Sequence[LearnedKernel], X: np.ndarray, matrix: np.ndarr
         for number, kernel in enumerate(kernels):
             product[slab, number] = kernel._of(distances) @ matrix[:, number]
     return product
+
+
+class KernelSoftmax(Regressor, BaseEstimator):
+    """Predicts a whole distribution: softmax(f(x)), with f in a learned kernel's function space.
+
+    Minimizes the summed KL divergence plus ``penalty / 2`` times the squared norm of f, so every share is
+    positive and nothing is clipped. X is (pictures, features); Y is (pictures, emotions), rows summing to 1.
+
+    Parameters
+    ----------
+    penalties : list of float, optional
+        Candidates, compared by cross-validation within the training rows.
+    landmarks : int or array
+        Up to this many rows the kernel is exact; beyond, it is approximated from this many, or from the given rows.
+    cv : int or splitter
+    random_state : int
+        Seeds the folds and the landmarks.
+    n_jobs : int, optional
+        The most threads for the fit's matrix products. By default, every core.
+
+    Attributes
+    ----------
+    kernel_ : LearnedKernel
+        Its ``weights_`` and ``gammas_`` follow the blocks in the order of X's columns. Beyond 5,000 rows,
+        held-out rows decide between the learned weights and ones that favor a wide block.
+    penalty_ : float
+
+    Examples
+    --------
+    >>> import numpy as np, affectlib as al
+    >>> x = np.linspace(0, 1, 50)[:, None]
+    >>> al.KernelSoftmax().fit(x, np.hstack([x, 1 - x])).predict([[0.3]]).round(1)
+    array([[0.3, 0.7]])
+    """
+
+    def __init__(
+        self,
+        penalties: Sequence[float] | None = None,
+        landmarks: int | np.ndarray = 2000,
+        cv: Any = 5,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.penalties = penalties
+        self.landmarks = landmarks
+        self.cv = cv
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _penalties(self, emotions: int) -> Sequence[float]:
+        if self.penalties is not None:
+            return self.penalties
+        # Where the outputs are nearly linear, the Gaussian process's noise variance fixes the best penalty.
+        expected = max(self.kernel_.noise_, 0.1) / emotions
+        return [expected * 2.0**power for power in range(-8, 4)]
+
+    def _loss(self, kernel: LearnedKernel, rows: np.ndarray, Y: np.ndarray, fold: Split) -> float:
+        """The held-out loss with `kernel`, at a middling penalty."""
+        train = fold[0][:SCALING_ROWS]
+        test = fold[1][:SCALING_ROWS]
+        features, basis = kernel.features(rows[train])
+        weights = softmax_fit(features.astype(np.float32, copy=False), Y[train], MIDDLING)
+        return softmax_loss(kernel.times(rows[test], basis.astype(np.float32)), Y[test], weights)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn the kernel, then the softmax. `groups` keeps related pictures in one fold."""
+        X, y, groups = same_rows(X=X, y=y, groups=groups)
+        rows, Y = training_data(self, X, y)
+        if not is_distribution(Y):
+            raise ValueError(
+                "KernelSoftmax needs a column per emotion and rows that sum to 1. Divide votes by their total, "
+                "turn labels into columns with pandas.get_dummies, or use KernelRegressor for other ratings."
+            )
+        Y = Y / Y.sum(1, keepdims=True)
+        folds = inner_folds(self.cv, rows, groups, self.random_state)
+        if len(rows) > SMALL:
+            folds = folds[:1]  # which tests enough rows to choose a penalty
+
+        self.kernel_: LearnedKernel = LearnedKernel(self.landmarks, self.random_state)
+        with thread_limit(1):  # it is tuned on a small sample
+            self.kernel_.fit(rows, Y, block_columns(self))
+        with thread_limit(self.n_jobs), blas_threads(len(rows)):
+            if len(rows) > SMALL and (rivals := self.kernel_.rivals()):
+                candidates = [self.kernel_, *rivals]
+                self.kernel_ = min(candidates, key=lambda kernel: self._loss(kernel, rows, Y, folds[0]))
+            features, basis = self.kernel_.features(rows)
+            features = features.astype(np.float32, copy=False)
+            weights, self.penalty_ = softmax_search(features, Y, self._penalties(Y.shape[1]), folds)
+        self.coef_ = basis @ weights[:-1]
+        self.intercept_ = weights[-1]
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Distributions, (pictures, emotions)."""
+        rows = new_data(self, X)
+        log_odds = self.kernel_.times(rows, self.coef_) + self.intercept_
+        return softmax(log_odds, axis=1)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the mean KL divergence, so that more is better."""
+        X, y, weights = same_rows(X=X, y=y, sample_weight=sample_weight)
+        divergences = kl_divergence(in_target_order(self, y), self.predict(X))
+        return -float(np.average(divergences, weights=weights))
+
+
+class _Process(NamedTuple):
+    """One target's fitted Gaussian process."""
+
+    kernel: LearnedKernel
+    coef: np.ndarray  # (landmarks, 1)
+    intercept: float
+    residuals: np.ndarray  # (held-out rows, 1)
+
+
+class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
+    """Predicts valence, arousal or any other mean rating, by a Gaussian process per target.
+
+    Each target learns its own kernel and noise by marginal likelihood. X is (pictures, features); Y is
+    (pictures,) or (pictures, targets). NaN is a missing rating: each target learns from the pictures that have it.
+
+    Parameters
+    ----------
+    landmarks : int or array
+        Up to this many rows the kernel is exact; beyond, it is approximated from this many, or from the given rows.
+    cv : int or splitter
+        The folds whose errors set the width of `predict_interval`.
+    random_state : int
+    n_jobs : int, optional
+        Targets fitted at a time.
+
+    Attributes
+    ----------
+    residuals_ : array (held-out pictures, targets)
+        Ratings less their cross-validated predictions, fold after fold. NaN where a rating is missing.
+
+    Examples
+    --------
+    >>> import numpy as np, affectlib as al
+    >>> x = np.linspace(0, 3, 60)[:, None]
+    >>> al.KernelRegressor().fit(x, np.sin(x[:, 0])).predict([[np.pi / 2]]).round(1)
+    array([1.])
+    """
+
+    def __init__(
+        self,
+        landmarks: int | np.ndarray = 2000,
+        cv: Any = 5,
+        random_state: int | None = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.landmarks = landmarks
+        self.cv = cv
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _fit_target(self, rows: np.ndarray, target: np.ndarray, folds: list[Split]) -> _Process:
+        is_rated = ~np.isnan(target)
+        rows = rows if is_rated.all() else rows[is_rated]  # a copy of all rows may take gigabytes
+        ratings = target[is_rated, None]
+        kernel = LearnedKernel(self.landmarks, self.random_state).fit(rows, ratings, block_columns(self))
+        features, basis = kernel.features(rows)
+        # What the landmarks leave out of the kernel acts as further noise.
+        kept_variance = np.einsum("ij,ij->i", features, features).mean(dtype=float)
+        lost_variance = max(kernel.weights_.sum() - kept_variance, 0)
+        own_folds = folds_among(usable_folds(folds, is_rated), is_rated)
+        [weights], [errors] = ridge(features, ratings, [kernel.noise_ + lost_variance], own_folds)
+
+        # A place for each row that a fold tests, so that all targets' residuals make one table.
+        has_error = np.concatenate([is_rated[test] & is_rated[train].any() for train, test in folds])
+        residuals = np.full((len(has_error), 1), np.nan)
+        residuals[has_error] = errors
+        return _Process(kernel, basis @ weights[:-1], float(weights[-1, 0]), residuals)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit each target. `groups` keeps related pictures in one of the folds that size the intervals."""
+        X, y, groups = same_rows(X=X, y=y, groups=groups)
+        rows, Y = training_data(self, X, y, gaps=True)
+        folds = inner_folds(self.cv, rows, groups, self.random_state)
+        tasks = (delayed(self._fit_target)(rows, target, folds) for target in Y.T)
+        with blas_threads(len(rows)):
+            processes = Parallel(self.n_jobs, prefer="threads")(tasks)
+        self.kernels_ = [process.kernel for process in processes]
+        # A target with fewer ratings has fewer landmarks, and zeros fill the rest of its column.
+        self.coef_ = np.zeros((max(len(process.coef) for process in processes), len(processes)))
+        for number, process in enumerate(processes):
+            self.coef_[: len(process.coef), number] = process.coef[:, 0]
+        self.intercept_ = np.array([process.intercept for process in processes])
+        self.residuals_ = np.hstack([process.residuals for process in processes])
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Mean ratings: (pictures, targets), or (pictures,) if y was 1-D."""
+        rows = new_data(self, X)
+        Y = each_times(self.kernels_, rows, self.coef_) + self.intercept_
+        return Y[:, 0] if self.flat_ else Y

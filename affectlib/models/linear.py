@@ -6,8 +6,7 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import log_softmax
 
-from .folds import Split
-from .resources import scipy_on_one_thread
+from .inputs import Split, scipy_on_one_thread
 
 SLAB = 4096  # rows that are in float64 together
 

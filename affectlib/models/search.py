@@ -14,8 +14,7 @@ from sklearn.svm import SVR
 from ..metrics import true_positive_rate
 from ..parallel import in_order
 from . import svm
-from .distances import rbf
-from .folds import Split
+from .inputs import Split
 
 Subset = tuple[str, ...]
 Distances = dict[str, np.ndarray]  # squared, by block
@@ -25,6 +24,16 @@ NEAR_TIE = 1.002  # candidates within this factor of the least error are as good
 MOST_TIES = 8
 
 _loss = attrgetter("loss")
+
+
+def rbf(distances: Sequence[np.ndarray], gamma: float) -> np.ndarray:
+    """The kernel of several blocks side by side: their squared distances add."""
+    exponents = distances[0].copy()
+    for more in distances[1:]:
+        exponents += more
+    exponents *= -float(gamma)
+    exponents.clip(-60, out=exponents)  # denormal numbers would slow the solver
+    return np.exp(exponents, out=exponents)
 
 
 def all_subsets(blocks: Sequence[str]) -> list[Subset]:

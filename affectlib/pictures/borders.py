@@ -1,10 +1,15 @@
-"""Cutting plain borders off a picture: frames, mats, and the bars that pad it to one size.
+"""Cutting plain borders off a picture (frames, mats and padding), and bringing pictures to one size.
 
-Saved models rest on this. A change to what is cut needs a new `TRIMMED` in features/backbone.py.
+Saved models rest on this. A change to what is cut needs a new `TRIMMED` in networks/backbone.py.
 """
 
+from dataclasses import dataclass
+from numbers import Integral
+
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
+
+from .reading import cropped
 
 TOLERANCE = 12  # levels by which a border's pixels may differ from its color, as JPEG noise does
 STRAYS = 0.01  # share of a border's pixels, in each line, that may differ by more
@@ -85,5 +90,35 @@ def without_borders(image: Image.Image) -> Image.Image:
         size = (image.width - left - right, image.height - top - bottom)
         if size == image.size or min(size) < SMALLEST:
             break
-        image = image.crop((left, top, left + size[0], top + size[1]))
+        image = cropped(image, (left, top, left + size[0], top + size[1]))
     return image
+
+
+GREY = (128, 128, 128)
+LONGEST = 8192
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A (width, height) in pixels. A picture of another shape gets grey bars (``pad``) or loses its ends (``crop``)."""
+
+    size: tuple[int, int]
+    fit: str
+
+    def __post_init__(self) -> None:
+        is_pair = isinstance(self.size, tuple | list) and len(self.size) == 2
+        if not is_pair or not all(isinstance(side, Integral) and 16 <= side <= LONGEST for side in self.size):
+            raise ValueError(f"size is (width, height), each from 16 to {LONGEST} pixels, not {self.size!r}.")
+        if self.fit not in ("pad", "crop"):
+            raise ValueError(f"fit is 'pad' or 'crop', not {self.fit!r}.")
+        object.__setattr__(self, "size", tuple(map(int, self.size)))
+
+    def __call__(self, image: Image.Image) -> Image.Image:
+        if self.fit == "crop":
+            return ImageOps.fit(image, self.size, Image.Resampling.LANCZOS)
+        factor = min(self.size[0] / image.width, self.size[1] / image.height)
+        width, height = (max(1, round(factor * side)) for side in image.size)
+        framed = Image.new("RGB", self.size, GREY)
+        corner = ((framed.width - width) // 2, (framed.height - height) // 2)
+        framed.paste(image.resize((width, height), Image.Resampling.LANCZOS), corner)
+        return framed

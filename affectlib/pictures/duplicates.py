@@ -1,4 +1,8 @@
-"""Grouping copies of one picture, so that no copy is tested against its twin."""
+"""Grouping copies of one picture, so that no copy is tested against its twin.
+
+This compares pixels, because a data set is grouped before any network has run. Where features are at hand,
+`LearnedKernel.copies_among_landmarks` tells copies by those.
+"""
 
 import hashlib
 import io
@@ -12,8 +16,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ..files import Cache
-from .formats import PictureError
-from .reading import open_picture, picture_bytes
+from .reading import PictureError, open_picture, picture_bytes
 
 SIDE = 16
 ALIKE = 0.9  # correlation between two signatures above which the pictures count as copies

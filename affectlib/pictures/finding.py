@@ -1,12 +1,34 @@
-"""Finding the pictures in a folder."""
+"""Which files are pictures, and finding them in a folder."""
 
 import os
 import re
 from collections.abc import Iterable
 
 from ..files import PathLike
-from .formats import EXTENSIONS, SIGNATURE_BYTES, format_of
 
+SIGNATURE_BYTES = 32
+SIGNATURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG\r\n\x1a\n",
+    "WEBP": rb"RIFF....WEBP",
+    "RAW": rb"II\*\0....CR\x02|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD|....ftypcrx |II....HEAPCCDR|\0MRM|FOVb",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "BMP": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0",
+    "GIF": rb"GIF8[79]a",
+    "AVIF": rb"....ftyp(avi[fs]|m[is]f1....(....)*avi[fs])",
+    "HEIF": rb"....ftyp(he[iv][cxms]|m[is]f1)",
+    "JPEG2000": rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ",
+    "PPM": rb"P[1-6f]\s+[#\d]",
+}
+RAW_EXTENSIONS = frozenset(
+    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos"}
+    | {".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
+)
+EXTENSIONS = RAW_EXTENSIONS | frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
+    | {".heic", ".heif", ".hif", ".avif", ".jp2", ".ppm", ".pgm"}
+)
+RAW_REASON = "camera RAW is not read: export it as JPEG or TIFF"
 SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
 
 
@@ -14,6 +36,14 @@ def natural_order(path: str) -> list[int | str]:
     """A sort key under which "2.jpg" comes before "10.jpg"."""
     parts = re.split(r"(\d+)", path)
     return [int(part) if position % 2 else part.casefold() for position, part in enumerate(parts)]
+
+
+def format_of(content: bytes) -> str | None:
+    """The key of `SIGNATURES` that a file's first bytes show, or None."""
+    for name, signature in SIGNATURES.items():
+        if re.match(signature, content[:SIGNATURE_BYTES], re.DOTALL):
+            return name
+    return None
 
 
 def _is_picture(path: str) -> bool:

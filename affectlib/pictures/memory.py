@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from .formats import PictureError, Refusal, check_pixels
-from .srgb import as_seen, eight_bits
+from .color import as_seen, eight_bits
+from .reading import PictureError, Refusal, check_pixels
 
 _decoding = threading.Lock()  # Pillow decodes on first use, and one image may be in the list twice
 

@@ -1,34 +1,88 @@
-"""Reading a picture as a person sees it, or saying why that cannot be done."""
+"""Reading a picture as a person sees it, or saying why that cannot be done.
+
+`picture_bytes` gets a file's content, and `open_picture` decodes it. A JPEG or PNG that Pillow turns down over its
+metadata or a missing end marker gets a second try.
+"""
 
 import io
 import os
+import re
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO
 
 import numpy as np
-from PIL import Image
+from PIL import (
+    AvifImagePlugin,
+    BmpImagePlugin,
+    GifImagePlugin,
+    Image,
+    Jpeg2KImagePlugin,
+    JpegImagePlugin,
+    PngImagePlugin,
+    PpmImagePlugin,
+    WebPImagePlugin,
+)
+from pillow_heif import HeifImageFile
 
 from ..files import PathLike
-from . import nclx
-from .formats import (
-    DECODERS,
-    RAW_EXTENSIONS,
-    RAW_REASON,
-    SIGNATURE_BYTES,
-    PictureError,
-    Refusal,
-    check_pixels,
-    format_of,
-)
-from .repair import REPAIRS
-from .srgb import as_seen
+from .color import as_seen, video_profile
+from .finding import RAW_EXTENSIONS, RAW_REASON, SIGNATURE_BYTES, format_of
 
+MAX_PIXELS = 500_000_000  # the largest multi-shot cameras give 400 million
+TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 # A file may take this many bytes, for metadata and further frames, and this many more for each pixel.
 SPARE_BYTES = 256 * 10**6
 BYTES_PER_PIXEL = 32
 HEADER_BYTES = 2**21  # searched for the picture's size, in a file that is larger than SPARE_BYTES
+MAX_PROFILE_BYTES = 2**26
+START_OF_SCAN = 0xDA
+END_OF_JPEG = b"\xff\xd9"
+
+# Called directly, since `Image.open` hides a decoder's reason for failing, and knows HEIF only if that is registered
+# for the whole process.
+DECODERS: dict[str, Callable[[IO[bytes]], Image.Image]] = {
+    "JPEG": JpegImagePlugin.JpegImageFile,
+    "PNG": PngImagePlugin.PngImageFile,
+    "WEBP": WebPImagePlugin.WebPImageFile,
+    "BMP": BmpImagePlugin.BmpImageFile,
+    "GIF": GifImagePlugin.GifImageFile,
+    "AVIF": AvifImagePlugin.AvifImageFile,
+    "HEIF": HeifImageFile,
+    "JPEG2000": Jpeg2KImagePlugin.Jpeg2KImageFile,
+    "PPM": PpmImagePlugin.PpmImageFile,
+}
+
+_lifting = threading.Lock()
+
+
+class PictureError(ValueError):
+    """A file cannot be read as a picture. `reason` says why, without the `path`.
+
+    Examples
+    --------
+    >>> import io, affectlib as al
+    >>> try:
+    ...     al.read_image(io.BytesIO(b""))
+    ... except al.PictureError as error:
+    ...     print(error.reason)
+    the file is empty
+    """
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path = path
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"
+
+
+class Refusal(Exception):
+    """Raised with the reason for a `PictureError`, where the path is not at hand."""
 
 
 @contextmanager
@@ -36,15 +90,46 @@ def _explained(name: str) -> Iterator[None]:
     """Turn whatever goes wrong into a `PictureError`."""
     try:
         yield
-    except Refusal as refusal:
+    except (Refusal, NotImplementedError) as refusal:
         raise PictureError(name, str(refusal)) from None
     except MemoryError:
         raise PictureError(name, "too large for this machine's memory") from None
-    except Image.DecompressionBombError:  # the WebP and GIF decoders apply it themselves
-        raise PictureError(name, "larger than Pillow's limit for this format") from None
+    except Image.DecompressionBombError:
+        raise PictureError(name, TOO_LARGE) from None
     except Exception as error:  # each decoder fails in its own way
         reason = getattr(error, "strerror", None) or f"damaged or truncated ({str(error).strip()})"
         raise PictureError(name, reason) from None
+
+
+def check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise Refusal(TOO_LARGE)
+
+
+@contextmanager
+def _our_limit() -> Iterator[None]:
+    """Pillow's own limit turns away a 200-megapixel phone photo. It holds for the whole process, so it is put back."""
+    with _lifting:
+        theirs = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = theirs and MAX_PIXELS  # None is no limit
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = theirs
+
+
+def cropped(image: Image.Image, box: tuple[float, float, float, float]) -> Image.Image:
+    """``image.crop(box)``, for a picture of any size that we read."""
+    with _our_limit():
+        return image.crop(box)
+
+
+def _opened(kind: str, content: bytes) -> Image.Image:
+    """A picture of which only the header has been read."""
+    with _our_limit():
+        image = DECODERS[kind](io.BytesIO(content))
+    check_pixels(*image.size)
+    return image
 
 
 def _readable_format(content: bytes, name: str = "") -> str:
@@ -84,7 +169,7 @@ def _check_large_file(file: IO[bytes], kind: str, size: int) -> None:
 
             width, height = tiff_size(file)
         else:
-            width, height = DECODERS[kind](io.BytesIO(file.read(HEADER_BYTES))).size
+            width, height = _opened(kind, file.read(HEADER_BYTES)).size
     except (OSError, SyntaxError, ValueError):
         raise Refusal(f"{too_large}, and its header shows no picture") from None
     check_pixels(width, height)
@@ -105,8 +190,92 @@ def picture_bytes(path: PathLike) -> bytes:
             return file.read()
 
 
+def _png_chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each chunk's kind, and the whole chunk."""
+    start = 8
+    while start < len(content):
+        end = start + 12 + int.from_bytes(content[start : start + 4])
+        yield content[start + 4 : start + 8], content[start:end]
+        start = end
+
+
+def _repaired_png(content: bytes) -> Image.Image:
+    """From the chunks that hold pixels, with the profile and EXIF put back afterwards."""
+    kept = [content[:8]]
+    metadata = {}
+    for kind, chunk in _png_chunks(content):
+        body = chunk[8:-4]
+        if kind in (b"IHDR", b"PLTE", b"tRNS", b"IDAT"):
+            kept.append(chunk)
+        elif kind == b"eXIf":
+            metadata["exif"] = body
+        elif kind == b"iCCP":
+            packed = body.partition(b"\0")[2][1:]
+            with suppress(zlib.error):
+                metadata["icc_profile"] = zlib.decompressobj().decompress(packed, MAX_PROFILE_BYTES)
+        elif not kind.isalpha() or kind == b"IEND":
+            break
+    image = _opened("PNG", b"".join(kept))
+    image.info.update(metadata)
+    return image
+
+
+def _decides_pixels(segment: bytes) -> bool:
+    is_metadata = segment[1] >= 0xE0
+    describes_color = re.match(rb"JFIF.{10}|ICC_PROFILE\0..|Adobe.{7}", segment[4:], re.DOTALL)
+    return bool(describes_color) or not is_metadata
+
+
+def _has_every_scan(scans: bytes, components: int) -> bool:
+    """Whether a progressive JPEG has begun to send the last bit of all 64 coefficients of each component."""
+    finished: set[tuple[int, int]] = set()
+    for marker in re.finditer(rb"\xff\xda\0.([\x01-\x04])", scans, re.DOTALL):
+        end = marker.end() + 2 * ord(marker[1])
+        first, last, bits = scans[end : end + 3]
+        if bits % 16 == 0:
+            for component in scans[marker.end() : end : 2]:
+                finished.update((component, number) for number in range(first, last + 1))
+    return len(finished) == 64 * components
+
+
+def _lacks_only_its_end(header: bytes, scans: bytes) -> bool:
+    """No pixel of a whole picture depends on what follows the file, so decode it with two different endings."""
+    checksums = set()
+    for ending in (b"\x00" * 16, b"\xb6\x6d" * 8):
+        image = _opened("JPEG", header + scans + ending)
+        if image.info.get("progressive"):  # which shows nothing until it meets the marker
+            if not _has_every_scan(scans, len(image.getbands())):
+                return False
+            image = _opened("JPEG", header + scans + ending + END_OF_JPEG)
+        checksums.add(zlib.crc32(image.tobytes()))
+    return len(checksums) == 1
+
+
+def _repaired_jpeg(content: bytes) -> Image.Image:
+    """From the segments that decide the pixels, with EXIF put back afterwards."""
+    header = content[:2]
+    metadata: dict = {}
+    start = 2
+    while content[start] == 0xFF and content[start + 1] != START_OF_SCAN:
+        end = start + 2 + int.from_bytes(content[start + 2 : start + 4])
+        segment = content[start:end]
+        if _decides_pixels(segment):
+            header += segment
+        elif segment[4:].startswith(b"Exif\0\0"):
+            metadata.setdefault("exif", segment[4:])
+        start = end
+    scans = content[start:]
+    if END_OF_JPEG not in scans and _lacks_only_its_end(header, scans):
+        scans += END_OF_JPEG
+    image = _opened("JPEG", header + scans)
+    image.info.update(metadata)
+    return image
+
+
+REPAIRS = {"JPEG": _repaired_jpeg, "PNG": _repaired_png}
+
+
 def _loaded(image: Image.Image, min_side: int | None) -> Image.Image:
-    check_pixels(*image.size)
     if min_side and image.format == "JPEG":
         image.draft(None, (min_side, min_side))
     image.load()
@@ -116,11 +285,12 @@ def _loaded(image: Image.Image, min_side: int | None) -> Image.Image:
 def _decode(content: bytes, min_side: int | None) -> Image.Image:
     kind = _readable_format(content)
     if kind == "TIFF":
-        from .tiff import decode_tiff
+        from .tiff import decode_tiff, tiff_size
 
+        check_pixels(*tiff_size(io.BytesIO(content)))
         return decode_tiff(io.BytesIO(content))
     try:
-        image = _loaded(DECODERS[kind](io.BytesIO(content)), min_side)
+        image = _loaded(_opened(kind, content), min_side)
     except (OSError, SyntaxError, ValueError) as error:
         if kind not in REPAIRS:
             raise
@@ -128,13 +298,8 @@ def _decode(content: bytes, min_side: int | None) -> Image.Image:
             image = _loaded(REPAIRS[kind](content), min_side)
         except (IndexError, ValueError):
             raise error from None
-    if not image.info.get("icc_profile"):
-        if kind == "AVIF":
-            image.info["icc_profile"] = nclx.avif_profile(content)
-        elif codes := image.info.get("nclx_profile"):
-            image.info["icc_profile"] = nclx.profile(
-                codes["color_primaries"], codes["transfer_characteristics"]
-            )
+    if kind in ("AVIF", "HEIF") and not image.info.get("icc_profile"):
+        image.info["icc_profile"] = video_profile(image, content)
     return image
 
 

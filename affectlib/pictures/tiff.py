@@ -1,4 +1,4 @@
-"""TIFF, read by tifffile: any depth, layout and compression."""
+"""TIFF, read by tifffile: any depth, layout and compression. What is not read raises `NotImplementedError`."""
 
 from typing import IO, Any
 
@@ -7,8 +7,8 @@ import tifffile
 from PIL import ExifTags, Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from .formats import RAW_REASON, Refusal, check_pixels
-from .srgb import eight_bits, white_level
+from .color import eight_bits, white_level
+from .finding import RAW_REASON
 
 MODES = {
     PHOTOMETRIC.MINISWHITE: "L",
@@ -30,12 +30,12 @@ def _main_page(tiff: tifffile.TiffFile) -> Any:
     if first.is_reduced:
         pages += tiff.pages[1:]
     if "DNGVersion" in first.tags or any(page.photometric in SENSOR_DATA for page in pages):
-        raise Refusal(RAW_REASON)
+        raise NotImplementedError(RAW_REASON)
     for page in pages:
         if not page.is_reduced:
             return page
     if "Make" in first.tags:  # a camera's thumbnail, with the sensor's data in a private tag
-        raise Refusal(RAW_REASON)
+        raise NotImplementedError(RAW_REASON)
     return first
 
 
@@ -98,9 +98,8 @@ def decode_tiff(file: IO[bytes]) -> Image.Image:
     """The picture as stored, with its orientation and color profile attached."""
     with tifffile.TiffFile(file) as tiff:
         page = _main_page(tiff)
-        check_pixels(page.imagewidth, page.imagelength)
         if page.photometric not in MODES or page.nbytes > 64 * page.imagewidth * page.imagelength:
-            raise Refusal("a TIFF of measurements, or in a color space that cannot be read")
+            raise NotImplementedError("a TIFF of measurements, or in a color space that cannot be read")
         if np.add(page.dataoffsets, page.databytecounts).max() > tiff.filehandle.size:
             raise EOFError("the file ends before the picture does")
         image = _image(page)

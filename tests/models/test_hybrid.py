@@ -15,8 +15,9 @@ from sklearn.svm import SVC, SVR
 
 import affectlib as al
 from affectlib.models import svm
-from affectlib.models.distances import rbf, squared_distances
-from affectlib.models.hybrid_svr import as_shares
+from affectlib.models.hybrid import as_shares
+from affectlib.models.kernel import squared_distances
+from affectlib.models.search import rbf
 
 LITERAL = {"epsilon": 0.02, "scale": [], "equal_blocks": False, "random_state": None}
 

@@ -7,17 +7,16 @@ from scipy.optimize import approx_fprime
 from scipy.special import softmax
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, cross_val_predict, cross_validate
+from sklearn.model_selection import KFold, PredefinedSplit, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import affectlib as al
-from affectlib.models import linear, resources
-from affectlib.models.distances import squared_distances
-from affectlib.models.intervals import conformal_radius
-from affectlib.models.kernel import _tuning_loss
+from affectlib.models import inputs, linear
+from affectlib.models.inputs import conformal_radius
+from affectlib.models.kernel import _tuning_loss, squared_distances
 
 
 def problem(n, seed=0):
@@ -66,6 +65,8 @@ def test_conformal_rank_by_hand():
     errors = -np.arange(1.0, 20)[:, None]
     assert conformal_radius(errors, 0.9) == 18
     assert conformal_radius(errors[:8], 0.9) == np.inf
+    with_gaps = np.hstack([errors, np.where(errors < -9, np.nan, errors), np.nan * errors])
+    assert conformal_radius(with_gaps, 0.9).tolist() == [18, 9, np.inf]
 
 
 @pytest.mark.parametrize("landmarks", [2000, 120])
@@ -225,7 +226,7 @@ def test_n_jobs_limits_the_threads_of_a_large_fit(name, n_jobs, expected, monkey
         return softmax_fit(*arguments)
 
     monkeypatch.setattr(linear, "softmax_fit", watched)
-    monkeypatch.setattr(resources, "SMALL", 10)
+    monkeypatch.setattr(inputs, "SMALL", 10)
     with threadpool_limits(2, "blas"):
         getattr(al, name)([1], n_jobs=n_jobs).fit(X, votes)
     assert threads == {expected}
@@ -280,7 +281,7 @@ def test_landmarks_are_drawn_from_all_rows():
 
 def test_on_many_rows_a_wide_block_can_take_the_kernel_over(monkeypatch):
     """On the tuning sample only the narrow block shows its worth."""
-    monkeypatch.setattr("affectlib.models.learners.SMALL", 500)
+    monkeypatch.setattr("affectlib.models.kernel.SMALL", 500)
     monkeypatch.setattr("affectlib.models.kernel.TUNING_ROWS", 40)
     rng = np.random.default_rng(0)
     wide = rng.normal(size=(2000, 30))
@@ -303,3 +304,25 @@ def test_each_target_is_predicted_by_its_own_kernel(random_state):
     for number, kernel in enumerate(model.kernels_):
         expected = kernel.times(X, model.coef_)[:, number] + model.intercept_[number]
         np.testing.assert_allclose(model.predict(X)[:, number], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("landmarks", [2000, 50])
+def test_each_scale_learns_from_the_pictures_that_have_it(landmarks):
+    X, _, votes = problem(150)
+    Y = pd.DataFrame(votes[:, :2], columns=["whole", "partial"])
+    is_rated = np.arange(150) % 3 > 0
+    Y.loc[~is_rated, "partial"] = np.nan
+    folds = np.arange(150) % 5
+    model = al.KernelRegressor(landmarks, PredefinedSplit(folds)).fit(X, Y)
+    whole = al.KernelRegressor(landmarks, PredefinedSplit(folds)).fit(X, Y.whole)
+    partial = al.KernelRegressor(landmarks, PredefinedSplit(folds[is_rated])).fit(
+        X[is_rated], Y.partial[is_rated]
+    )
+    np.testing.assert_allclose(
+        model.estimate(X), np.stack([whole.estimate(X), partial.estimate(X)], -1), atol=1e-6
+    )
+    assert np.isnan(model.residuals_).sum(0).tolist() == [0, 50]
+    scores = [whole.score(X, Y.whole), partial.score(X[is_rated], Y.partial[is_rated])]
+    assert model.score(X, Y) == pytest.approx(np.mean(scores))
+    with pytest.raises(ValueError, match="'partial' has 0"):
+        al.KernelRegressor().fit(X, Y.assign(partial=np.nan))

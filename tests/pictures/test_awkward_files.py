@@ -11,9 +11,9 @@ import tifffile
 from PIL import Image, ImageCms
 
 import affectlib as al
-from affectlib.pictures import formats, nclx, reading
-from affectlib.pictures.reading import PictureError, picture_bytes
-from affectlib.pictures.srgb import as_seen
+from affectlib import PictureError
+from affectlib.pictures import reading
+from affectlib.pictures.color import as_seen
 
 CASES = Path(__file__).parent / "cases"
 CAT = np.array(Image.open(CASES / "reference_color.png"))
@@ -144,7 +144,7 @@ def test_heic_color_information(primaries, transfer, stored, seen):
 
 def test_avif_color_information():
     content = encoded(Image.new("RGB", (64, 64), (200, 100, 50)), "avif", quality=100)
-    assert nclx.avif_profile(content) is None
+    np.testing.assert_allclose(read(content)[32, 32], (200, 100, 50), atol=2)
     display_p3 = content.replace(b"colrnclx\0\x01", b"colrnclx\0\x0c")
     np.testing.assert_allclose(read(display_p3)[32, 32], (215, 93, 31), atol=3)
 
@@ -162,14 +162,14 @@ def test_huge_file_is_refused_unread(tmp_path, start, reason):
     (tmp_path / "huge.jpg").write_bytes(start)
     os.truncate(tmp_path / "huge.jpg", 3 * 10**9)
     with pytest.raises(PictureError, match=reason):
-        picture_bytes(tmp_path / "huge.jpg")
+        al.read_image(tmp_path / "huge.jpg")
 
 
 @pytest.mark.parametrize("kind", ["tiff", "png", "bmp", "jpeg"])
 def test_large_file_is_read_if_its_picture_is_large(tmp_path, monkeypatch, kind):
     monkeypatch.setattr(reading, "SPARE_BYTES", 100)
     Image.fromarray(CAT).save(tmp_path / "p", kind)
-    assert picture_bytes(tmp_path / "p") == (tmp_path / "p").read_bytes()
+    assert al.read_image(tmp_path / "p").shape == CAT.shape
 
 
 def test_what_is_no_file_is_found_and_says_what_it_is(tmp_path, monkeypatch):
@@ -180,7 +180,7 @@ def test_what_is_no_file_is_found_and_says_what_it_is(tmp_path, monkeypatch):
     reasons = {"link.jpg": "link to .*gone.jpg", "pipe.jpg": "a pipe", "absent.jpg": f"in {tmp_path}"}
     for name, reason in reasons.items():
         with pytest.raises(PictureError, match=reason):
-            picture_bytes(name)
+            al.read_image(name)
 
 
 @pytest.mark.filterwarnings("error")
@@ -192,7 +192,7 @@ def test_pillows_limit_does_not_apply(monkeypatch):
 
 
 def test_tiff_has_the_pixel_limit_too(monkeypatch):
-    monkeypatch.setattr(formats, "MAX_PIXELS", 1000)
+    monkeypatch.setattr(reading, "MAX_PIXELS", 1000)
     with pytest.raises(PictureError, match="larger than the limit"):
         read(as_tiff(CAT))
 

@@ -9,7 +9,7 @@ from PIL import Image
 import affectlib as al
 from affectlib.features.blocks import Block
 from affectlib.features.covariates import FROM_PIXELS, PixelCovariates
-from affectlib.pictures.framing import Frame
+from affectlib.pictures.borders import Frame
 from affectlib.pictures.reading import PictureError
 
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from urllib.parse import unquote, urlsplit
 
-from ...pictures.formats import EXTENSIONS, RAW_EXTENSIONS
+from ...pictures.finding import EXTENSIONS, RAW_EXTENSIONS
 
 Parts = tuple[str, ...]
 

@@ -13,7 +13,7 @@ from scipy import stats
 
 from ...datasets.dataset import Dataset
 from ...files import data_home
-from ...plots.style import plain
+from ...plots import plain
 from ..ratings.account import NOT_USED
 from ..ratings.categories import read_categories
 from ..ratings.cells import EXTENSIONS

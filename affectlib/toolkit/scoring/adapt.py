@@ -12,12 +12,8 @@ from scipy import linalg, stats
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
-from ...models.folds import inner_folds
-from ...models.inputs import Regressor, new_data, training_data
-from ...models.intervals import IntervalMixin
-from ...models.kernel import LearnedKernel
-from ...models.learners import KernelRegressor, KernelSoftmax
-from ...models.resources import blas_threads
+from ...models.inputs import IntervalMixin, Regressor, blas_threads, inner_folds, new_data, training_data
+from ...models.kernel import KernelRegressor, KernelSoftmax, LearnedKernel
 from ...tables import same_rows
 
 # The prior, for ratings and scores that are standardized. Each hypothesis names a leading score with a sign, and one

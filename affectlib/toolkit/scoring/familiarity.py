@@ -13,9 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from ...features.concepts import directions_of
 from ...features.vocabulary import AFFECT, BUILT_IN, Vocabulary
-from ...models.folds import Split, inner_folds
-from ...models.inputs import new_data
-from ...models.resources import scipy_on_one_thread
+from ...models.inputs import Split, inner_folds, new_data, scipy_on_one_thread
 from ...networks.backbone import SIGLIP, Backbone
 from ...tables import same_rows, select
 

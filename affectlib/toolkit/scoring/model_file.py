@@ -14,8 +14,7 @@ from ...features.blocks import Definition, Recipe
 from ...features.vocabulary import BUILT_IN
 from ...files import PathLike, replacing
 from ...models.concept import ConceptModel
-from ...models.kernel import LearnedKernel
-from ...models.learners import KernelRegressor, KernelSoftmax
+from ...models.kernel import KernelRegressor, KernelSoftmax, LearnedKernel
 from ...networks import hub
 from ...networks.backbone import Backbone
 from ...networks.classifier import Network

@@ -17,7 +17,7 @@ from ...features.extract import Input, Pictures, existing, extract
 from ...features.vocabulary import distinct_phrases
 from ...files import PathLike
 from ...models.concept import ConceptModel
-from ...models.learners import KernelRegressor, KernelSoftmax
+from ...models.kernel import KernelRegressor, KernelSoftmax
 from ...networks.backbone import Backbone
 from ...pictures.duplicates import group_pictures
 from ...pictures.reading import PictureError

@@ -9,11 +9,8 @@ from scipy.special import ndtri, softmax
 from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 
-from ...models.folds import inner_folds
-from ...models.inputs import block_columns, new_data
-from ...models.intervals import Estimate, conformal_radius
-from ...models.kernel import SLAB
-from ...models.learners import KernelRegressor
+from ...models.inputs import Estimate, block_columns, conformal_radius, inner_folds, new_data
+from ...models.kernel import SLAB, KernelRegressor
 from ...tables import same_rows, select
 from .familiarity import distance_from, held_out_distances, principal_axes
 

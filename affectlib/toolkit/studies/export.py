@@ -15,7 +15,7 @@ from ...features.extract import OnError, Pictures, extract
 from ...features.vocabulary import distinct_phrases
 from ...files import PathLike
 from ...parallel import in_order
-from ...pictures.framing import Frame
+from ...pictures.borders import Frame
 from ...pictures.reading import open_picture
 from ...tables import name_of, select, write_table
 from .matching import find_column, is_category
