@@ -374,7 +374,6 @@ def score(
 
 
 MOST_CANDIDATES = 2000
-COPIES = 0.975  # the kernel between two pictures above which they are one
 
 
 def pictures_to_rate(
@@ -396,8 +395,9 @@ def pictures_to_rate(
     scorer = model if isinstance(model, Scorer) else Scorer.load(model)
     X = extract(_candidates(pictures), scorer.recipe, device, on_error=lambda error: None).dropna()
     rows = X.to_numpy()
-    gram = few_shot_kernel(scorer.models, rows).times(rows, np.eye(len(rows))) if len(rows) else np.eye(0)
-    is_new = ~np.tril(gram > COPIES, -1).any(1)
+    kernel = few_shot_kernel(scorer.models, rows)
+    gram = kernel.times(rows, np.eye(len(rows)))
+    is_new = ~np.tril(kernel.copies_among_landmarks(rows), -1).any(1)
     if not 1 <= count <= is_new.sum():
         raise ValueError(f"count is {count}, and there are {is_new.sum():,} distinct readable pictures.")
     X = X[is_new]
