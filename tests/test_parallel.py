@@ -86,7 +86,7 @@ def test_compiled_code_runs_where_nothing_can_be_written(tmp_path):
         os.environ | dict.fromkeys(homes, str(package / "__pycache__")) | {"PYTHONPATH": str(tmp_path)}
     )
     program = """
-import affectlib as al, affectlib.networks.rowwise
+import affectlib as al, affectlib.networks.int8
 al.match_stimuli
 print(al.HybridSVR(9, 9, 0, cv=2).fit([[0], [1]], [1, 3]).predict([[0], [1]]).round(2))
 """

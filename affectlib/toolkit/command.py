@@ -4,6 +4,7 @@ import argparse
 import gc
 import os
 import sys
+import warnings
 from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
@@ -167,6 +168,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 def launch() -> int:
     """`main`, as a process of its own. Searching the libraries' objects for garbage slows a short run."""
+    warnings.formatwarning = lambda message, *place: f"affectlib: {message}\n"
     gc.set_threshold(200_000)
     status = main()
     gc.freeze()

@@ -6,13 +6,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import affectlib as al
-from affectlib.features.blocks import Recipe
 from affectlib.features.covariates import ENERGIES, FROM_PIXELS, NOT_PEOPLE, PEOPLE, PixelCovariates
 
 
 def measure(pixels):
     image = Image.fromarray(np.asarray(pixels, np.uint8)).convert("RGB")
-    return pd.Series(PixelCovariates().plan("cpu", "auto").prepare(image), FROM_PIXELS)
+    return pd.Series(PixelCovariates().prepare(image), FROM_PIXELS)
 
 
 def test_half_red_and_half_white():
@@ -49,10 +48,6 @@ def test_the_block_sees_a_person_and_is_what_measure_stimuli_gives():
     assert block.equals(plain.add_prefix("covariates__"))
     assert plain.people.iloc[0] > 0.3 and plain.people.iloc[1:].max() < 0.1
     assert plain.faces.idxmax() == paths["astronaut"]
-
-
-def test_a_saved_model_would_insist_on_both_sources():
-    assert Recipe.of("covariates").sources() == [PixelCovariates(), al.SIGLIP]
 
 
 def test_its_phrases_are_built_in():

@@ -1,24 +1,19 @@
-import dataclasses
 import os
 import shutil
 import subprocess
 import sys
 import threading
 from pathlib import Path
-from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
-from affectlib.features.source import network_plan
 from hypothesis import given
 from hypothesis import strategies as st
 
 import affectlib as al
-from affectlib.features import low_level, stored
-from affectlib.features.extract import raw_rows
-from affectlib.files import Cache
-from affectlib.pictures.reading import PictureError
+from affectlib.features import low_level
 
 
 @pytest.fixture
@@ -80,7 +75,7 @@ def test_damaged_entries_cost_only_a_recomputation(tmp_path, cache, draw, descri
 def test_stopped_run_resumes_and_bad_files_keep_their_rows(tmp_path, cache, draw, described):
     paths = draw(tmp_path, *"abcde")
     Path(paths[3]).write_bytes(b"")
-    with pytest.raises(PictureError, match="d: the file is empty"):
+    with pytest.raises(al.PictureError, match="d: the file is empty"):
         al.extract(paths, "lbp", batch_size=2)
     errors, described[:] = [], []
     X = al.extract(paths, "lbp", on_error=errors.append)
@@ -104,7 +99,8 @@ def test_two_processes_share_a_cache(tmp_path, cache, draw, described):
 
 def test_decoding_in_processes_gives_the_same_rows(tmp_path, cache, draw, monkeypatch):
     paths = draw(tmp_path, *(f"{n}.png" for n in range(20)))
-    monkeypatch.setattr("affectlib.features.extractor._worth_processes", lambda *arguments: True)
+    monkeypatch.setattr("affectlib.features.extract.PICTURES_FOR_PROCESSES", 0)
+    monkeypatch.setattr("affectlib.features.extract.CORES_FOR_PROCESSES", 0)
     apart = al.extract(paths, "lbp")
     monkeypatch.undo()
     monkeypatch.setenv("AFFECTLIB_CACHE", str(tmp_path / "other"))
@@ -114,8 +110,7 @@ def test_decoding_in_processes_gives_the_same_rows(tmp_path, cache, draw, monkey
 def test_unwritable_cache_only_warns(cache):
     cache.write_text("a file, where a folder should be")
     with pytest.warns(UserWarning, match="not being cached"):
-        Cache("recipe").put("abcd", np.ones(2))
-    assert Cache("recipe").get("abcd") is None
+        assert al.extract(np.zeros((9, 9)), "lbp").notna().all(axis=None)
 
 
 @pytest.mark.parametrize(
@@ -132,85 +127,84 @@ def test_unwritable_cache_only_warns(cache):
         ({"precision": "int4"}, "precision"),
     ],
 )
-def test_mistakes(options, message):
+def test_mistakes(options, message, cache):
     with pytest.raises(ValueError, match=message):
         al.extract(al.sample_photos(), **options)
 
 
-def test_default_sources_are_named_without_torch_or_a_network(tmp_path):
-    code = (
-        "import sys, affectlib as al; from affectlib.features.blocks import OBJECTS;"
-        "print(al.SIGLIP.identity, OBJECTS.identity, al.low_level.LowLevel().identity, 'torch' in sys.modules)"
-    )
-    environment = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
-    output = subprocess.check_output([sys.executable, "-c", code], text=True, env=environment)
-    assert output.split()[-1] == "False"
-    assert "75de2d55" in output and "76726860" in output and output.count("reader") == 3
-
-
-def test_a_set_without_pictures_takes_stored_rows(tmp_path, draw, monkeypatch):
-    paths = pd.Index(draw(tmp_path, "a.png", "b.png"))
-    data = al.Dataset("mine", paths, pd.Series([0, 1], paths))
-    blocks = ["lbp", "prior", "late_layer"]
-    expected = al.extract(data, blocks)
-    assert expected.equals(al.extract(paths, blocks))
-
-    without = dataclasses.replace(data, has_pictures=False)
+def test_a_set_without_pictures_and_without_stored_rows_is_refused():
+    paths = pd.Index(["a.png", "b.png"])
+    data = al.Dataset("mine", paths, pd.Series([0, 1], paths), has_pictures=False)
     with pytest.raises(FileNotFoundError, match="pictures of mine"):
-        al.extract(without, blocks)
-    monkeypatch.setattr(stored, "stored_rows", lambda data, source: raw_rows(data.paths, source))
-    pd.testing.assert_frame_equal(al.extract(without, blocks), expected)
+        al.extract(data, "lbp")
 
 
-def test_a_decoding_process_starts_without_heavy_imports():
-    code = "import sys, affectlib.features.loading, affectlib.features.siglip; print(*sys.modules)"
-    assert not {"pandas", "tifffile", "torch"} & set(
-        subprocess.check_output([sys.executable, "-c", code], text=True).split()
+def test_a_new_descriptor_does_not_read_rows_of_the_old_layout(tmp_path, cache, draw, described, monkeypatch):
+    paths = draw(tmp_path, "a.png")
+    before = al.extract(paths, "lbp")
+    monkeypatch.setattr(low_level, "_COLUMNS", [*low_level._COLUMNS, ("new", "value")])
+    after = al.extract(paths, "lbp")
+    assert len(described) == 2 and after.attrs == before.attrs
+
+
+def overflow(row):
+    return row + np.inf
+
+
+def run_out_of_memory(row):
+    raise MemoryError
+
+
+def crash(row):
+    raise RuntimeError("a library gave up")
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [(overflow, "float32"), (run_out_of_memory, "MemoryError"), (crash, "a library gave up")],
+)
+def test_whatever_goes_wrong_with_one_picture_is_its_row(cache, monkeypatch, fault, reason):
+    describe = low_level.describe
+    monkeypatch.setattr(
+        low_level, "describe", lambda rgb: describe(rgb) if rgb.any() else fault(describe(rgb))
     )
+    pictures = [np.full((9, 9), level) for level in (0.5, 0.0, 1.0)]
+    errors = []
+    X = al.extract(pictures, "lbp", on_error=errors.append)
+    assert X.isna().any(axis=1).tolist() == [False, True, False] and len(entries(cache)) == 2
+    assert [(error.path, reason in error.reason) for error in errors] == [("picture 1", True)]
+    with pytest.raises(al.PictureError, match=f"picture 1: .*{reason}"):
+        al.extract(pictures, "lbp")
 
 
-def test_a_new_descriptor_does_not_read_rows_of_the_old_layout(monkeypatch):
-    source = low_level.LowLevel()
-    before = (source.identity, source.signature)
-    monkeypatch.setattr(low_level, "_COLUMNS", [("new", "value"), *low_level._COLUMNS])
-    assert source.identity != before[0] and source.signature == before[1]
-
-
-def test_an_overflow_stops_the_run_and_is_not_cached(tmp_path, cache, draw, monkeypatch):
-    monkeypatch.setattr(low_level, "describe", lambda rgb: np.full(728, np.inf))
-    with pytest.raises(FloatingPointError, match="float32"):
-        al.extract(draw(tmp_path, "a.png"), "lbp")
-    assert not entries(cache)
-
-
-def test_each_of_many_networks_is_loaded_once():
+def test_each_of_many_networks_is_loaded_once_and_only_for_new_pictures(cache, monkeypatch):
     loads = []
 
-    @dataclasses.dataclass(frozen=True)
-    class Counted:
-        number: int
+    def load(backbone, device, precision):
+        loads.append(backbone.layers)
+        return mock.Mock(side_effect=lambda pixels: np.ones((len(pixels), 3 * 768)), batch_size=2)
 
-        def load(self, device, arithmetic):
-            loads.append(self.number)
-            return SimpleNamespace(start=lambda rows: lambda: rows)
+    monkeypatch.setattr(al.Backbone, "load", load)
+    blocks = {f"b{number}": al.Backbone(al.SIGLIP.name, layers=(12, number)) for number in range(1, 7)}
+    for _ in range(2):
+        al.extract(al.sample_photos(), blocks)
+    assert sorted(loads) == [(12, number) for number in range(1, 7)]
 
-    plans = [network_plan(Counted(number), "", np.asarray, "cpu", "float32") for number in range(6)]
-    for plan in plans * 2:
-        plan.run(np.zeros(1))
-    assert loads == list(range(6))
+
+def test_a_layer_under_another_layers_name_is_told_apart():
+    oasis = al.load_dataset("oasis")
+    few = oasis.subset(oasis.paths[:20])
+    model = al.KernelRegressor().fit(al.extract(few, {"mine": "early_layer"}), few.ratings)
+    with pytest.raises(ValueError, match="made by late_layer"):
+        model.predict(al.extract(few, {"mine": "late_layer"}))
 
 
 @pytest.mark.parametrize("fault", ["picture", "interrupt"])
-def test_no_thread_outlives_an_error(monkeypatch, tmp_path, fault):
+def test_no_thread_outlives_an_error(tmp_path, fault):
     """A notebook keeps the last error, and with it all that its traceback holds."""
-
-    def interrupt(batch, plans):
-        raise KeyboardInterrupt
-
-    if fault == "interrupt":
-        monkeypatch.setattr("affectlib.features.extractor._start", interrupt)
+    on_error = mock.Mock(side_effect=KeyboardInterrupt) if fault == "interrupt" else None
     before = set(threading.enumerate())
-    with pytest.raises((PictureError, KeyboardInterrupt)) as kept:
-        al.extract([tmp_path / "gone.jpg"] * 500, "lbp")
+    with pytest.raises((al.PictureError, KeyboardInterrupt)) as kept:
+        al.extract([tmp_path / "gone.jpg"] * 500, "lbp", on_error=on_error)
     started = set(threading.enumerate()) - before
     assert not [thread for thread in started if thread.name.startswith("ThreadPool")], kept

@@ -4,7 +4,6 @@ import pytest
 from PIL import Image
 
 import affectlib as al
-from affectlib.pictures.reading import PictureError
 
 BLOCKS = ["hsv_moments", "composition"]
 
@@ -78,5 +77,5 @@ def test_what_is_no_picture(function, pictures, message):
 
 @pytest.mark.parametrize("value", [200.0, -0.5, np.nan, 300])
 def test_values_out_of_range_are_not_guessed(value):
-    with pytest.raises(PictureError, match="picture 0: its values run from"):
+    with pytest.raises(al.PictureError, match="picture 0: its values run from"):
         values(np.full((9, 9, 3), value))

@@ -7,11 +7,8 @@ import pandas as pd
 import pytest
 
 import affectlib as al
-from affectlib.datasets import catalog
-from affectlib.features import stored
-from affectlib.features.blocks import OBJECTS
-from affectlib.features.extract import raw_rows
-from affectlib.features.low_level import LowLevel
+from affectlib.features.extract import OASIS_FILE
+from book import rebuild
 
 
 @pytest.fixture
@@ -33,14 +30,21 @@ def cosines(a, b):
     return np.sum(a * b, axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
 
 
-@pytest.mark.parametrize("source", [al.SIGLIP, OBJECTS, LowLevel()], ids=["siglip", "objects", "low_level"])
-def test_the_sample_photographs_stored_rows_are_todays(source):
+@pytest.mark.parametrize("block", ["embedding", "late_layer", "objects", "low_level"])
+def test_the_sample_photographs_stored_rows_are_todays(block):
     """They were computed with OASIS's, so a changed recipe shows here without any research set."""
-    photos = al.sample_photos()
-    kept = stored.rows_by_name(source, pd.Index([Path(path).name for path in photos]))
-    fresh = raw_rows(photos, source)
+    paths = pd.Index(al.sample_photos())
+    kept = al.extract(al.Dataset("oasis", paths, pd.Series(0, paths), has_pictures=False), block).to_numpy()
+    fresh = al.extract(paths, block).to_numpy()
     assert cosines(kept, fresh).min() > 0.99
     assert cosines(kept - kept.mean(0), fresh - fresh.mean(0)).min() > 0.98
+
+
+def test_the_script_that_rebuilds_them_lists_the_stored_sources():
+    with np.load(OASIS_FILE) as file:
+        signatures = file["signatures"].tolist()
+        stored = {name: len(file[f"steps {number}"]) for number, name in enumerate(signatures)}
+    assert stored == {source.signature: length for source, length in rebuild.row_lengths().items()}
 
 
 @pytest.mark.parametrize(
@@ -68,7 +72,7 @@ def test_rows_and_ratings_belong_together(oasis):
     assert X["mine__a dog"].nlargest(20).index.str.startswith("Dog").all()
     np.testing.assert_allclose(al.select(X, "objects").sum(axis=1), 1, atol=0.005)
     assert oasis.groups["Prison 1.jpg"] == oasis.groups["Jail 1.jpg"] != oasis.groups["Dog 1.jpg"]
-    assert len(set(catalog.themes(oasis.paths))) == 248 - len(catalog.SYNONYMS)
+    assert oasis.groups.nunique() == 233
 
 
 def test_another_network_needs_the_pictures(oasis):

@@ -14,9 +14,7 @@ from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import affectlib as al
-from affectlib.features import phrases as text
-from affectlib.features.vocabulary import BUILT_IN
-from affectlib.networks import hub, tower
+from affectlib.networks import device, hub
 
 LARGE = "google/siglip2-large-patch16-256"
 TINY = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": 4}
@@ -146,7 +144,7 @@ def test_an_image_text_model_gives_phrases_the_prior_and_reasons(publish, photos
     model, processor, tokenizer = tiny_image_text(family)
     publish(model, processor, tokenizer, max_shard_size="100KB")
     backbone = al.Backbone("test/tiny")
-    prompts = BUILT_IN.prompts(al.vocabulary("places"))
+    prompts = [f"this is a photo of {phrase.lower()}." for phrase in al.vocabulary("places")]
     tokens = tokenizer(prompts, padding="max_length", max_length=16, return_tensors="pt")
     with torch.inference_mode():
         expected = model(**tokens, **processor(images, return_tensors="pt"))
@@ -210,7 +208,7 @@ def test_pickled_weights_are_not_read(publish, photos):
     (folder / hub.WEIGHTS).unlink()
     torch.save(model.state_dict(), folder / "pytorch_model.bin")
     with pytest.raises(
-        hub.ModelUnavailable, match="model.safetensors of the model test/tiny.*hf download test/tiny"
+        al.ModelUnavailable, match="model.safetensors of the model test/tiny.*hf download test/tiny"
     ):
         al.extract(photos, al.Backbone("test/tiny"))
 
@@ -228,33 +226,57 @@ def test_layers_that_are_not_there(photos, layers):
         al.extract(photos, al.Backbone(al.SIGLIP.name, layers=layers))
 
 
-def test_fast_features_are_near_exact_ones_and_ignore_their_batch(images):
-    fast = al.SIGLIP.plan("cpu", "auto")
-    slow = al.SIGLIP.plan("cpu", "float32")
-    pixels = np.stack([fast.prepare(image) for image in images])
-    together = fast.run(pixels)
-    assert (together * slow.run(pixels)).reshape(-1, 768).sum(1).min() > 0.985
-    np.testing.assert_allclose(fast.run(pixels[1:2]), together[1:2], atol=1e-6)
-    assert (fast.key == slow.key) == fast.key.endswith("float32")
+def cosines(first, second):
+    return (first.to_numpy() * second.to_numpy()).sum(1)
 
 
-def test_half_precision_holds_with_the_real_weights(images):
-    plan = al.SIGLIP.plan("cpu", "float32")
-    pixels = plan.prepare(images[0])[None].copy()
-    half = al.SIGLIP._encoder.load("cpu", "float16")
-    assert (half(pixels) * plan.run(pixels)).reshape(3, 768).sum(1).min() > 0.9999
+@pytest.mark.parametrize("has_bfloat16", {False, device.has_bfloat16()})
+def test_default_features_are_near_exact_ones_and_ignore_their_batch(
+    photos, cache, monkeypatch, has_bfloat16
+):
+    monkeypatch.setattr(device, "has_bfloat16", lambda: has_bfloat16)
+    backbone = al.Backbone(al.SIGLIP.name, layers=(1, 2 + has_bfloat16))  # one that is not yet loaded
+    together = al.extract(photos, backbone, "cpu")
+    assert cosines(together, exact(photos, backbone)).min() > 0.995
+    monkeypatch.setenv("AFFECTLIB_CACHE", str(cache / "another"))
+    np.testing.assert_allclose(al.extract(photos[1:], backbone, "cpu"), together[1:], atol=1e-6)
 
 
-def test_tower_refuses_other_weights():
+def test_a_gpus_half_precision_holds_with_the_real_weights(photos, cache, monkeypatch):
+    backbone = al.Backbone(al.SIGLIP.name, layers=(1, 4))
+    expected = exact(photos[:1], "embedding")
+    monkeypatch.setattr("affectlib.networks.siglip.float_type", lambda device, precision: torch.float16)
+    found = exact(photos[:1], backbone)
+    assert cosines(found, expected).item() > 0.9999 and not found.equals(expected)
+
+
+def test_a_tower_refuses_weights_that_do_not_fit_its_config(publish, photos):
+    folder = publish(*tiny_image_text("siglip"))
+    config = json.loads((folder / "config.json").read_text())
+    config["vision_config"]["num_hidden_layers"] = 3
+    (folder / "config.json").write_text(json.dumps(config))
     with pytest.raises(RuntimeError, match="Unexpected key"):
-        tower.from_weights({"other": torch.zeros(1)}, lambda: tower.ImageTower(al.SIGLIP._encoder.shape, ()))
+        al.extract(photos, al.Backbone("test/tiny"))
 
 
-def test_built_in_vocabularies_need_no_text_encoder(monkeypatch, cache):
-    monkeypatch.setattr(text, "encoder_of", None)
-    assert al.embed_phrases([p for name in BUILT_IN.names for p in al.vocabulary(name)]).shape[1] == 768
+def test_built_in_vocabularies_need_no_download(publish):
+    names = ["affect", "places", "feelings", "media", "non_photos"]
+    assert al.embed_phrases([phrase for name in names for phrase in al.vocabulary(name)]).shape[1] == 768
     assert len(set(al.vocabulary("places"))) == 205
     assert al.norms().index.tolist() == al.vocabulary("affect")
+
+
+@pytest.mark.parametrize("estimator", ["KernelRegressor", "HybridSVR", "ConceptModel"])
+def test_a_model_refuses_the_same_block_from_another_backbone(publish, estimator):
+    publish(*tiny_image_text("siglip"))
+    data = al.load_dataset("simulated")
+    few = data.subset(data.paths[:20])
+    tiny = al.extract(few, "affect", backbone=al.Backbone("test/tiny"))
+    model = getattr(al, estimator)().fit(tiny, few.ratings["valence"])
+    exact_rows = exact(few.paths[:3], "affect", backbone=al.Backbone("test/tiny"))
+    assert model.predict(exact_rows[1:]).shape == (2,)
+    with pytest.raises(ValueError, match="'affect' was made by.*siglip2-base.*test/tiny"):
+        model.predict(al.extract(few.paths[:3], "affect")[1:])
 
 
 def test_a_phrases_value_does_not_depend_on_its_list():

@@ -9,14 +9,9 @@ from hypothesis import strategies as st
 from scipy.linalg import hadamard
 from scipy.special import softmax
 
-from affectlib.features import first_int8, placement
-from affectlib.networks import device as arithmetic
-from affectlib.networks import int8 as int8
-from affectlib.networks import int8 as rowwise
-from affectlib.networks import tower
-from affectlib.networks.siglip import Shape
+import affectlib as al
+from affectlib.networks import int8, siglip
 
-CPU = torch.device("cpu")
 needs_avx2 = pytest.mark.skipif(
     torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2"
 )
@@ -44,11 +39,11 @@ def halves(table):
 
 @given(tables, st.sampled_from([63, 127]))
 def test_rounding_follows_a_hadamard_rotation(table, levels):
-    assert_rounds(rowwise.rounded(table, levels), table, levels)
+    assert_rounds(int8.rounded(table, levels), table, levels)
 
 
 def test_a_row_of_zeros_stays_zero():
-    whole, steps = rowwise.rounded(np.zeros((1, 16), np.float32), 127)
+    whole, steps = int8.rounded(np.zeros((1, 16), np.float32), 127)
     assert (whole == 128).all() and np.isfinite(steps).all()
 
 
@@ -56,7 +51,7 @@ def test_a_row_of_zeros_stays_zero():
 def test_layer_normalization(table):
     gain, shift = np.random.default_rng(0).normal(size=(2, table.shape[1])).astype(np.float32)
     expected = F.layer_norm(torch.tensor(table), gain.shape, torch.tensor(gain), torch.tensor(shift), 1e-6)
-    assert_rounds(rowwise.normalized(table, gain, shift, 1e-6), expected.numpy())
+    assert_rounds(int8.normalized(table, gain, shift, 1e-6), expected.numpy())
 
 
 @given(tables)
@@ -64,14 +59,14 @@ def test_gelu(table):
     steps = np.arange(1, len(table) + 1, dtype=np.float32)
     bias = np.linspace(-1, 1, table.shape[1], dtype=np.float32)
     expected = F.gelu(torch.tensor(table * steps[:, None] + bias), approximate="tanh")
-    assert_rounds(rowwise.activated(table, steps, bias), expected.numpy())
+    assert_rounds(int8.activated(table, steps, bias), expected.numpy())
 
 
 @given(tables, st.sampled_from([-2000, 0, 2000]))
 def test_softmax_whatever_the_sign_of_its_logits(table, offset):
     logits = halves(table + offset)
     expected = softmax(logits.double().numpy() / 8, axis=1)
-    totals = rowwise.exponentiate(logits.view(torch.uint16).numpy(), 1 / 8)
+    totals = int8.exponentiate(logits.view(torch.uint16).numpy(), 1 / 8)
     np.testing.assert_allclose(logits.float().numpy() / totals[:, None], expected, rtol=0.005, atol=1e-12)
 
 
@@ -81,7 +76,9 @@ def test_a_layer_is_near_float32_and_ignores_its_batch(has_bfloat16):
     if not int8.works(has_bfloat16):
         pytest.skip("this processor overflows with eight-bit weights")
     torch.manual_seed(0)
-    layer = tower.Layer(Shape(width=48, mlp_width=80, heads=3, depth=1)).requires_grad_(False)
+    layer = siglip.Layer(
+        {"hidden_size": 48, "intermediate_size": 80, "num_attention_heads": 3}
+    ).requires_grad_(False)
     layer.qkv.weight *= 4  # so that attention is far from even
     tokens = torch.randn(3, 21, 48)
     expected = layer(tokens)
@@ -91,18 +88,15 @@ def test_a_layer_is_near_float32_and_ignores_its_batch(has_bfloat16):
     assert torch.equal(fast(tokens[1:2].clone()), found[1:2])
 
 
-@needs_avx2
-def test_the_layers_of_format_1_round_as_they_did():
-    """By hand: weights of 1 rotate to (4, 0, ...), and inputs of 1 and -1 in turn to a place with no weight."""
-    linear = torch.nn.Linear(16, 1).requires_grad_(False)
-    linear.weight.fill_(1)
-    linear.bias.fill_(0)
-    tokens = torch.tensor([[1.1, -0.9] * 8])  # which rotate to (0.4, 4, 0, ...): 13 steps of 4 / 127
-    assert first_int8.Int8Linear(linear)(tokens).item() == pytest.approx(4 * 13 * 4 / 127)
+def distance_from_float32(layers):
+    """Other `layers` make another backbone, which is loaded anew."""
+    cat = al.sample_photos()["cat"]
+    found = al.extract(cat, al.Backbone(al.SIGLIP.name, layers=layers), "cpu")
+    return np.linalg.norm(found - al.extract(cat, "embedding", "cpu", precision="float32"))
 
 
 @pytest.mark.parametrize("fault", ["missing", "wrong"])
-def test_int8_falls_back_to_floats(monkeypatch, fault):
+def test_int8_falls_back_to_floats(monkeypatch, cache, fault):
     def multiply(self, inputs):
         if fault == "missing":
             raise AttributeError("'onednn' object has no attribute 'qlinear_pointwise'")
@@ -110,9 +104,11 @@ def test_int8_falls_back_to_floats(monkeypatch, fault):
 
     monkeypatch.setattr(int8, "works", int8.works.__wrapped__)
     monkeypatch.setattr(int8.Product, "__call__", multiply)
-    assert arithmetic.choose_arithmetic(CPU, "auto", placement.INT8) in ("bfloat16", "float32")
+    monkeypatch.setattr("affectlib.networks.siglip.float_type", lambda device, precision: torch.float32)
+    assert distance_from_float32((2, len(fault))) < 1e-5
 
 
 @needs_avx2
-def test_int8_is_the_default_where_it_can_run():
-    assert arithmetic.choose_arithmetic(CPU, "auto", placement.INT8).startswith("int8 and")
+def test_int8_is_the_default_where_it_can_run(monkeypatch, cache):
+    monkeypatch.setattr("affectlib.networks.siglip.float_type", lambda device, precision: torch.float32)
+    assert 1e-3 < distance_from_float32((2, 3)) < 0.1

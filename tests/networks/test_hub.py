@@ -1,20 +1,20 @@
-"""Downloading half a model, from a hub on loopback."""
+"""Downloading models and their halves, from a hub on loopback."""
 
 import hashlib
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from affectlib.networks.halves import IMAGE, TEXT, fetch_half
-from huggingface_hub import constants
+from huggingface_hub import constants, scan_cache_dir
 from safetensors.numpy import load_file, save
 
-from affectlib.networks import halves, hub
+import affectlib as al
+from affectlib.networks import hub
+from affectlib.networks.hub import IMAGE, TEXT, fetch_half
 from affectlib.toolkit.command import main
 
 NAME = hub.BASE_NAME
@@ -29,7 +29,7 @@ WHOLE = save(TENSORS)
 
 
 def digest_of(half):
-    header, start, stop = halves.layout(WHOLE, half)
+    header, start, stop = hub.half_layout(WHOLE, half)
     return hashlib.sha256(header + WHOLE[start:stop]).hexdigest()
 
 
@@ -37,9 +37,17 @@ def digest_of(half):
 def server(tmp_path, monkeypatch, cache):
     """Set `limit` to break each answer off after that many bytes, and `budget` to stop after that many in all."""
     state = SimpleNamespace(content=WHOLE, ranges=True, limit=None, budget=10**9, sent=0)
+    state.refusals = []  # the statuses with which the next requests are answered
+    state.waits = []
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
+            if state.refusals:
+                self.send_response(state.refusals.pop(0))
+                self.send_header("Retry-After", 2)
+                self.send_header("Content-Length", 0)
+                self.end_headers()
+                return b""
             body = state.content if self.path.endswith(hub.WEIGHTS) else b"{}"
             etag = hashlib.sha256(body).hexdigest()
             asked = self.headers["Range"] if state.ranges else None
@@ -73,8 +81,10 @@ def server(tmp_path, monkeypatch, cache):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
-    monkeypatch.setattr(halves, "DIGESTS", {(NAME, half): digest_of(half) for half in (IMAGE, TEXT)})
-    monkeypatch.setattr(halves, "HEADER_BYTES", 1000)
+    monkeypatch.setattr(hub, "DIGESTS", {(NAME, half): digest_of(half) for half in (IMAGE, TEXT)})
+    monkeypatch.setattr(hub, "HEADER_BYTES", 1000)
+    monkeypatch.setattr("huggingface_hub.utils._http.time", SimpleNamespace(sleep=state.waits.append))
+    state.port = running.server_port
     yield state
     running.shutdown()
     running.server_close()
@@ -101,7 +111,7 @@ def test_a_broken_connection_is_taken_up_again(server):
 
 def test_an_interrupted_download_goes_on_where_it_stopped(server, tmp_path):
     server.budget = 200_000
-    with pytest.raises(hub.ModelUnavailable, match="affectlib fetch base"):
+    with pytest.raises(al.ModelUnavailable, match="affectlib fetch base"):
         fetch_half(NAME, REVISION, IMAGE)
     assert not list(tmp_path.rglob("*.safetensors"))
     server.budget = 10**9
@@ -111,7 +121,7 @@ def test_an_interrupted_download_goes_on_where_it_stopped(server, tmp_path):
 
 def test_a_changed_byte_is_refused_and_not_kept(server):
     server.content = WHOLE[:-9] + b"x" + WHOLE[-8:]
-    with pytest.raises(hub.ModelUnavailable, match="wrong checksum"):
+    with pytest.raises(al.ModelUnavailable, match="wrong checksum"):
         fetch_half(NAME, REVISION, IMAGE)
     server.content = WHOLE
     assert_holds(IMAGE)
@@ -124,7 +134,7 @@ def test_a_half_that_was_damaged_later_is_replaced_or_refused(server, monkeypatc
     path.write_bytes(damage(path.read_bytes()))
     with (
         monkeypatch.context() as offline,
-        pytest.raises(hub.ModelUnavailable, match="is damaged.*fetch base"),
+        pytest.raises(al.ModelUnavailable, match="is damaged.*fetch base"),
     ):
         offline.setattr(constants, "HF_HUB_OFFLINE", True)
         fetch_half(NAME, REVISION, IMAGE)
@@ -154,29 +164,86 @@ def test_the_command_fetches_both_halves_and_the_tokenizer(server, monkeypatch):
     assert main(["fetch", "bass"]) == 1
 
 
-@pytest.mark.parametrize("fault", ["refused", "silent"])
-def test_no_network_is_told_after_one_attempt(server, monkeypatch, fault):
-    attempts = []
-
-    def connect(*arguments, **options):
-        attempts.append(arguments)
-        time.sleep(20 if fault == "silent" else 0)
-        raise ConnectionRefusedError
-
-    monkeypatch.setattr(socket, "create_connection", connect)
-    cause = "TimeoutError" if fault == "silent" else "ConnectError"
-    with pytest.raises(hub.ModelUnavailable, match=f"cannot be reached .{cause}"):
-        hub.fetch_weights(NAME, REVISION)
-    assert len(attempts) == 1
+each_download = pytest.mark.parametrize(
+    "download", [lambda: fetch_half(NAME, REVISION, IMAGE), lambda: hub.fetch_weights(NAME, REVISION)]
+)
 
 
-@pytest.mark.parametrize(("name", "half"), halves.DIGESTS)
+@each_download
+def test_no_network_is_told_within_seconds_and_with_its_cause(server, monkeypatch, download):
+    def look_up(*arguments, **options):
+        raise socket.gaierror(-3, "Temporary failure in name resolution")
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    with pytest.raises(al.ModelUnavailable, match="name resolution.*affectlib fetch base"):
+        download()
+    assert 0 < sum(server.waits) < 5
+
+
+@each_download
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_hub_is_waited_for(server, download, status):
+    server.refusals = [status] * 4
+    [path] = download()
+    assert "vision_model.a" in load_file(path) and sum(server.waits) >= 2
+
+
+@each_download
+@pytest.mark.parametrize("status", [403, 429, 502])
+def test_an_error_keeps_its_status(server, download, status):
+    server.refusals = [status] * 99
+    with pytest.raises(al.ModelUnavailable, match=f"could not be downloaded.*{status}"):
+        download()
+
+
+@each_download
+def test_an_error_of_tls_or_of_the_disk_is_named(server, download, monkeypatch, tmp_path):
+    (tmp_path / "hub").write_text("a file, where a folder should be")
+    with pytest.raises(al.ModelUnavailable, match="Not a directory.*HF_HUB_CACHE sets"):
+        download()
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace("http:", "https:")
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    with pytest.raises(al.ModelUnavailable, match="SSL"):
+        download()
+
+
+@each_download
+def test_an_address_that_never_answers_is_passed_over(server, download, monkeypatch):
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as dead,
+        socket.create_connection(dead.getsockname()),
+    ):
+        places = [dead.getsockname(), ("127.0.0.1", server.port)]  # the first one's queue is full
+        found = [(socket.AF_INET, socket.SOCK_STREAM, 6, "", place) for place in places]
+        monkeypatch.setattr(socket, "getaddrinfo", lambda *arguments, **options: found)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.5)
+        monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.5)
+        [path] = download()
+    assert "vision_model.a" in load_file(path)
+
+
+def test_a_half_lies_in_the_hubs_cache_where_its_tools_see_it(server, tmp_path):
+    [path] = fetch_half(NAME, REVISION, IMAGE)
+    scan = scan_cache_dir(tmp_path / "hub")
+    assert scan.size_on_disk == path.stat().st_size and not scan.warnings
+
+
+def test_a_half_that_release_2_fetched_still_serves_offline(server, tmp_path, monkeypatch):
+    [path] = fetch_half(NAME, REVISION, IMAGE)
+    folder = tmp_path / "assets" / "affectlib" / REVISION
+    folder.mkdir(parents=True)
+    path.rename(folder / path.name)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert_holds(IMAGE)
+
+
+@pytest.mark.parametrize(("name", "half"), hub.DIGESTS)
 def test_the_digests_are_those_of_the_published_files(name, half):
     whole = hub.cached(name, hub.WEIGHTS, hub.PINNED[name])
     if whole is None:
         pytest.skip("the whole model is not on this machine")
     content = np.memmap(whole, mode="r")
-    header, start, stop = halves.layout(bytes(content[: halves.HEADER_BYTES]), half)
+    header, start, stop = hub.half_layout(bytes(content[: hub.HEADER_BYTES]), half)
     digest = hashlib.sha256(header)
     digest.update(content[start:stop])
-    assert digest.hexdigest() == halves.DIGESTS[name, half]
+    assert digest.hexdigest() == hub.DIGESTS[name, half]

@@ -12,7 +12,6 @@ from PIL import Image
 from torchvision import transforms
 
 import affectlib as al
-from affectlib.features import runtime
 from affectlib.networks.classifier import OLD_MAGIC, read_checkpoint
 
 
@@ -127,40 +126,13 @@ def test_cut_checkpoint_is_refused(tmp_path, zipped, length):
         read_checkpoint(file)
 
 
-@pytest.mark.parametrize("setting", ["ieee", "tf32"])
-def test_float32_is_exact_whatever_the_user_has_set(request, setting):
-    seen = []
-    model = torch.nn.Identity()
-    model.register_forward_hook(lambda *_: seen.append(torch.backends.cudnn.conv.fp32_precision))
-    before = torch.backends.cudnn.conv.fp32_precision
-    request.addfinalizer(lambda: setattr(torch.backends.cudnn.conv, "fp32_precision", before))
-    torch.backends.cudnn.conv.fp32_precision = setting
-    runtime.Runner(model, "cpu", "float32")(np.ones((1, 2)))
-    assert seen == ["ieee"]
-    assert torch.backends.cudnn.conv.fp32_precision == setting
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_auto_device(monkeypatch, cuda, mps, chosen):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert al.choose_device().type == chosen
-
-
-@pytest.mark.parametrize("room", [3, 0])
-def test_batch_backs_off(room):
-    class Tight(torch.nn.Module):
-        def forward(self, pixels):
-            if len(pixels) > room:
-                raise torch.OutOfMemoryError("CUDA out of memory")
-            return pixels[:, 0, 0, :1]
-
-    run = runtime.Runner(Tight(), "cpu", "float32", per_stream=20)
-    pixels = np.arange(20, dtype=np.uint8).repeat(3).reshape(20, 1, 1, 3)
-    if room:
-        assert run(pixels).ravel().tolist() == list(range(20)) and run.largest == 2
-    else:
-        with pytest.raises(torch.OutOfMemoryError):
-            run(pixels)
+def test_a_timm_checkpoint_takes_the_place_of_the_published_weights(photos, tmp_path, cache):
+    model = timm.create_model("resnet18.a1_in1k", num_classes=2)
+    model.fc.weight.data.zero_()
+    model.fc.bias.data = torch.tensor([1.0, 3.0]).log()
+    torch.save(model.state_dict(), tmp_path / "mine.pth")
+    (tmp_path / "names.txt").write_text("in\nout\n")
+    network = al.Network("resnet18.a1_in1k", "timm", tmp_path / "mine.pth", tmp_path / "names.txt")
+    np.testing.assert_allclose(
+        al.extract(photos, network, precision="float32"), [[0.25, 0.75]] * 3, atol=1e-6
+    )

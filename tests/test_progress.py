@@ -5,9 +5,9 @@ nbformat = pytest.importorskip("nbformat")
 
 SLOW = """
 import time
-from affectlib.features import progress
-progress.DELAY = 0
-with progress.progress_bar(3, True) as bar:
+from affectlib import parallel
+parallel.DELAY = 0
+with parallel.progress_bar(3, True) as bar:
     time.sleep(0.15)
     bar.update(2)
 """
@@ -16,8 +16,8 @@ with progress.progress_bar(3, True) as bar:
 def test_a_notebook_is_left_with_nothing_but_results(cache):
     quick = """
 import affectlib as al
-from affectlib.features import progress
-progress.DELAY = 600
+from affectlib import parallel
+parallel.DELAY = 600
 blocks = [{"new": ["a phrase that is in no cache"]}, al.Backbone("facebook/dinov2-small")]
 X = al.extract(al.sample_photos()[:1], blocks)
 """
