@@ -72,8 +72,22 @@ def test_bars_that_would_undo_the_matching_are_refused(tmp_path):
     with pytest.raises(ValueError, match=r"luminance.*measure_stimuli\(paths, \(40, 30\), 'pad'\)"):
         al.export_stimuli(chosen, tmp_path / "out", (40, 30))
     assert not (tmp_path / "out").exists()
-    folder = al.export_stimuli(chosen.assign(complexity=[2.0, 3, 4, 5]), tmp_path / "out", (40, 30), "crop")
-    assert pd.read_csv(folder / "stimuli.csv").complexity.tolist() == [2, 3, 4, 5]
+    in_another_frame = table(paths, list("aabb")).join(measured(paths, Frame((30, 90), "pad")))
+    with pytest.raises(ValueError, match="undoes the matching"):
+        al.export_stimuli(in_another_frame, tmp_path / "out", (40, 30))
+
+
+@pytest.mark.parametrize("name", ["complexity", "contrast", "luminance"])
+def test_a_rating_with_a_covariates_name_is_neither_replaced_nor_checked(tmp_path, name):
+    chosen = table(al.sample_photos()[:4], list("aabb")).assign(**{name: [0.1, 0.2, 0.9, 1]})
+    folder = al.export_stimuli(chosen, tmp_path, (40, 30))
+    assert pd.read_csv(folder / "stimuli.csv")[name].tolist() == [0.1, 0.2, 0.9, 1]
+
+
+def test_bars_are_the_grey_share_of_the_frame():
+    white = [Image.new("RGB", size, "white") for size in [(80, 60), (30, 60), (160, 60)]]
+    assert al.measure_stimuli(white, (40, 30)).bars.tolist() == pytest.approx([0, 0.625, 0.5])
+    assert al.measure_stimuli(white, (40, 30), "crop").bars.tolist() == [0, 0, 0]
 
 
 def test_names_stay_text_in_every_file(tmp_path, draw):

@@ -1,4 +1,5 @@
 from itertools import combinations, permutations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -135,6 +136,8 @@ def test_ratings_among_scores_are_marked(pool):
         ({"match": ["narrow"]}, "^narrow .* one SD is"),
         ({"match": ["lihgt"]}, "one column 'lihgt'.*light"),
         ({"match": [{"light": ["low", "hihg"]}]}, "light can be matched between any of"),
+        ({"match": ["brightness"]}, "For brightness, write luminance"),
+        ({"conditions": {"dark": "brightness < 0"}}, "For brightness, write luminance"),
         ({"match": ["name"]}, "name is read as .* categories"),
         ({"conditions": {"low": "valense < 0"}}, "condition 'low'.*valense"),
         ({"conditions": {"low": "valence"}}, "'low' must be true or false"),
@@ -150,8 +153,36 @@ def test_an_impossible_request_names_its_cause(pool, quick, arguments, message):
 
 
 def test_a_picture_that_is_listed_twice_is_refused(pool):
-    with pytest.raises(ValueError, match="two rows labelled 'p0'"):
+    with pytest.raises(ValueError, match="'p0' and 'p0' are one picture"):
         al.match_stimuli(pd.concat([pool, pool]), TWO)
+
+
+@pytest.mark.parametrize("spelling", ["./a.jpg", "{here}/a.jpg", "link.jpg", "hard.jpg", Path("a.jpg")])
+def test_one_file_under_two_spellings_is_one_picture(tmp_path, monkeypatch, draw, spelling):
+    monkeypatch.chdir(tmp_path)
+    draw(tmp_path, "a.jpg", "b.jpg")
+    Path("link.jpg").symlink_to("a.jpg")
+    Path("hard.jpg").hardlink_to("a.jpg")
+    other = spelling.format(here=tmp_path) if isinstance(spelling, str) else spelling
+    table = pd.DataFrame({"x": [1, 1, 1.5]}, ["a.jpg", other, "b.jpg"])
+    with pytest.raises(ValueError, match="are one picture"):
+        al.match_stimuli(table, {"all": "x > 0"}, 2)
+    assert al.pick_stimuli(table, x=(0, 2)).index.tolist() == ["a.jpg", "b.jpg"]
+
+
+@pytest.mark.parametrize("rule", ["kind != 'a'", "not kind == 'a'", "kind not in ['a']"])
+@pytest.mark.parametrize("dtype", [object, "category", "string"])
+def test_a_missing_category_meets_no_rule(rule, dtype):
+    table = pd.DataFrame({"kind": pd.Series(["a", "b", "c", None, None], dtype=dtype)})
+    assert al.match_stimuli(table, {"other": rule}, 2).index.tolist() == [1, 2]
+    with pytest.raises(ValueError, match="needs 3 pictures"):
+        al.match_stimuli(table, {"other": rule}, 3)
+
+
+def test_picking_keeps_the_rated_rows_of_a_mixed_table():
+    rated = pd.DataFrame({"valence": [6.0]}, ["rated"])
+    scored = pd.DataFrame({"valence": [6.1, 6.2], "unfamiliar": [True, False]}, ["strange", "scored"])
+    assert al.pick_stimuli(pd.concat([rated, scored]), valence=(5, 7)).index.tolist() == ["rated", "scored"]
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans(), st.integers(0, 4)), min_size=4, max_size=7))
@@ -191,3 +222,4 @@ def test_balance_table_by_hand():
     assert x.d_conditions == pytest.approx(1.5 / np.sqrt((5 / 3 + 20 / 3) / 2))
     assert x.d_lists == pytest.approx(1 / np.sqrt(2))
     assert table.loc["kind: u", ["a mean", "b mean"]].tolist() == [0.75, 0.5]
+    assert table.between.tolist() == ["a, b", "all", "all"]

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import cpu_count
+from PIL import Image
 
 from ...features.blocks import Block, covariates_block
-from ...features.covariates import FROM_PIXELS, PixelCovariates
+from ...features.covariates import ENERGIES, FROM_PIXELS, PixelCovariates
 from ...features.extract import OnError, Pictures, extract
 from ...features.vocabulary import distinct_phrases
 from ...files import PathLike
@@ -62,6 +63,20 @@ def find_content(
     return pd.DataFrame(found)
 
 
+class _Bars(PixelCovariates):
+    """The share of the frame that a picture leaves grey."""
+
+    @property
+    def signature(self) -> str:
+        return f"bars in {self.frame}"
+
+    def prepare(self, image: Image.Image) -> np.ndarray:
+        if self.frame is None or self.frame.fit == "crop":
+            return np.zeros(1, np.float32)
+        factors = np.divide(self.frame.size, image.size, dtype=np.float32)
+        return 1 - factors.min(keepdims=True) / factors.max()
+
+
 def measure_stimuli(
     paths: Pictures,
     size: tuple[int, int] | None = None,
@@ -72,8 +87,9 @@ def measure_stimuli(
 ) -> pd.DataFrame:
     """The block ``covariates`` under plain names, for the pictures as `export_stimuli` would write them.
 
-    `size` and `fit` are as there; without a size, the pictures are measured as they are. ``people`` and ``faces``
-    are always those of the whole picture. `device` and `on_error` are as for `extract`.
+    `size` and `fit` are as there; without a size, the pictures are measured as they are. With one, the column
+    ``bars`` is the share of the frame that is grey. ``people`` and ``faces`` are always those of the whole picture.
+    `device` and `on_error` are as for `extract`.
 
     Examples
     --------
@@ -82,31 +98,42 @@ def measure_stimuli(
     >>> [round(al.measure_stimuli(white, size).luminance.item(), 2) for size in (None, (200, 100))]
     [1.0, 0.75]
     """
-    block = covariates_block(frame=None if size is None else Frame(size, fit))
-    return extract(paths, {"covariates": block}, device, on_error=on_error).rename(columns=name_of)
+    frame = None if size is None else Frame(size, fit)
+    blocks = {"covariates": covariates_block(frame=frame)}
+    if frame is not None:
+        blocks["frame"] = Block((_Bars(frame),), ["bars"])
+    return extract(paths, blocks, device, on_error=on_error).rename(columns=name_of)
 
 
 def _standard(values: pd.Series) -> pd.Series:
     return (values - values.mean()) / (values.std() or 1)
 
 
-def _as_shown(chosen: pd.DataFrame, frame: Frame) -> pd.DataFrame:
-    """`chosen` with the copies' own covariates. Refuses if they are not those that it was matched on."""
-    measured = extract(chosen.index, Block((PixelCovariates(frame),), FROM_PIXELS)).rename(columns=name_of)
-    measured.index = chosen.index
-    shown = chosen.copy()
-    for column, before in chosen.items():
-        if name_of(column) not in measured or is_category(before) or not before.between(0, 1).all():
-            continue  # not ours: complexity may be a rating
-        shown[column] = measured[name_of(column)]
-        shifts = (_standard(shown[column]) - _standard(before)).groupby(chosen["condition"]).mean()
-        if np.ptp(shifts) > MOST_SHIFT:
+def _from_pixels(paths: pd.Index, frame: Frame | None) -> pd.DataFrame:
+    block = Block((PixelCovariates(frame),), FROM_PIXELS)
+    return extract(paths, block).rename(columns=name_of).set_axis(paths)
+
+
+def _check_framing(chosen: pd.DataFrame, frame: Frame) -> None:
+    """Refuse if the copies would not have the covariates that `chosen` was matched on.
+
+    A rating can have a covariate's name. So a column is ours only if it holds what we measure in the originals, or
+    if it is one of the energies, which also give away a table that was measured in another frame.
+    """
+    shown = _from_pixels(chosen.index, frame)
+    named = [column for column in chosen if name_of(column) in shown and not is_category(chosen[column])]
+    for column in named:
+        name = name_of(column)
+        before = chosen[column].astype(float)
+        shifts = (_standard(shown[name]) - _standard(before)).groupby(chosen["condition"]).mean()
+        if not np.ptp(shifts) > MOST_SHIFT:
+            continue
+        if name in ENERGIES or np.allclose(before, _from_pixels(chosen.index, None)[name], atol=0.005):
             raise ValueError(
                 f"At this size the conditions would move {np.ptp(shifts):.2f} SD against each other in {column}, "
                 "which undoes the matching. Measure the pool as it will be shown, with "
                 f"measure_stimuli(paths, {frame.size}, {frame.fit!r}), and match again."
             )
-    return shown
 
 
 def _for_psychopy(cell: object) -> object:
@@ -165,7 +192,8 @@ def export_stimuli(chosen: pd.DataFrame, folder: PathLike, size: tuple[int, int]
         raise ValueError("The table must be indexed by the pictures' paths. Use set_index on their column.")
     names = [f"pictures/{number:03}.png" for number in range(1, len(chosen) + 1)]
     trials = _trials(chosen, names)
-    shown = _as_shown(chosen, frame)  # reads every picture, so a damaged one stops us here
+    _check_framing(chosen, frame)  # reads every picture, so a damaged one stops us here
+    shown = chosen.copy()
     shown.insert(0, "picture", names, allow_duplicates=True)
 
     (target / "pictures").mkdir(parents=True)

@@ -1,5 +1,6 @@
 """Choosing pictures for an experiment: conditions and lists that differ only in what it varies."""
 
+import os
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from numbers import Integral
@@ -12,6 +13,7 @@ from ...tables import name_of
 from .search import Comparison, best_seating, difference, first_seating, pooled_sd, sd_ratio
 
 MOST_CATEGORIES = 100
+OTHER_NAMES = {"brightness": "luminance", "lightness": "luminance"}
 
 Conditions = Mapping[Any, str | pd.Series]
 Match = str | Mapping[str, Sequence[str]] | Sequence[str | Mapping[str, Sequence[str]]]
@@ -25,12 +27,36 @@ def _labels_by_name(table: pd.DataFrame) -> dict[Any, Any]:
     return short | {label: label for label in table}
 
 
+def _what_it_has(table: pd.DataFrame, asked: Any) -> str:
+    hints = [
+        f" For {other}, write {ours}." for other, ours in OTHER_NAMES.items() if other in str(asked).lower()
+    ]
+    return f"The table has: {', '.join(map(str, table.columns[:40]))}.{''.join(hints)}"
+
+
 def find_column(table: pd.DataFrame, name: Any) -> Any:
     labels = _labels_by_name(table)
     if not isinstance(name, Hashable) or name not in labels or table[labels[name]].ndim > 1:
-        known = ", ".join(map(str, table.columns[:40]))
-        raise ValueError(f"The table needs one column {name!r}. It has: {known}.")
+        raise ValueError(f"There must be one column {name!r}. {_what_it_has(table, name)}")
     return labels[name]
+
+
+def identify(labels: pd.Index) -> pd.Index:
+    """A text for each label, which is the same for all spellings of one file, and for all links to it."""
+
+    def identity(label: Any) -> str:
+        if not isinstance(label, str | os.PathLike):
+            return repr(label)
+        path = os.path.expanduser(label)
+        status = os.stat(path) if os.path.isfile(path) else None
+        return f"file {status.st_dev} {status.st_ino}" if status and status.st_ino else os.path.abspath(path)
+
+    return pd.Index(map(identity, labels), dtype=object)
+
+
+def _is_unfamiliar(table: pd.DataFrame) -> pd.Series:
+    """A row without the flag is a rated one."""
+    return table.get("unfamiliar", pd.Series(False, table.index)).isin([True])
 
 
 def _read_match(table: pd.DataFrame, match: Match, conditions: Sequence[Any]) -> dict[Any, list[Any]]:
@@ -69,16 +95,15 @@ def _by_row(table: pd.DataFrame, values: Any) -> Any:
 
 
 def _meets(table: pd.DataFrame, name: Any, rule: str | pd.Series) -> np.ndarray:
-    """Which rows meet the `rule` of the condition `name`. A missing value meets none."""
+    """Which rows meet the `rule` of the condition `name`."""
     answer = _by_row(table, rule)
     if isinstance(rule, str):
         short = {key: table[label] for key, label in _labels_by_name(table).items() if key != label}
         try:
             answer = table.eval(rule, engine="python", resolvers=[short], local_dict={}, global_dict={})
         except Exception as error:  # whatever the expression raises
-            known = ", ".join(map(str, table.columns[:40]))
             raise ValueError(
-                f"Cannot read the condition {name!r}: {error}. The table has: {known}."
+                f"Cannot read the condition {name!r}: {error}. {_what_it_has(table, rule)}"
             ) from None
     if not isinstance(answer, pd.Series) or not pd.api.types.is_bool_dtype(answer):
         raise ValueError(f"The condition {name!r} must be true or false for each row, as 'valence < 3' is.")
@@ -104,11 +129,11 @@ def _group_numbers(table: pd.DataFrame, groups: str | pd.Series | None) -> np.nd
 
 
 def _named_in(rule: str | pd.Series, table: pd.DataFrame) -> list[Any]:
-    """The columns of numbers that a condition's rule speaks of."""
+    """The columns that a condition's rule speaks of."""
     tokens = re.findall(r"`([^`]+)`|'[^']*'|\"[^\"]*\"|(\w+)", rule) if isinstance(rule, str) else []
     names = dict.fromkeys(quoted or word for quoted, word in tokens)
     labels = _labels_by_name(table)
-    return [labels[name] for name in names if name in labels and not is_category(table[labels[name]])]
+    return [labels[name] for name in names if name in labels]
 
 
 def _check_counts(count: int, lists: int, tolerance: float) -> None:
@@ -128,9 +153,7 @@ def _eligible(
     """The rows that a condition may take. If they are too few, the error says where the others went."""
     rows = _meets(table, name, rule)
     account = [f"{rows.sum()} of {len(table)} rows meet it"]
-    needs = {}
-    if "unfamiliar" in table:
-        needs["are not flagged as unfamiliar"] = ~table["unfamiliar"].isin([True])
+    needs = {"are not flagged as unfamiliar": ~_is_unfamiliar(table)}
     for column in [*matched, *_named_in(rule, table)]:
         needs[f"have a value for {column}"] = table[column].notna() & ~table[column].isin([np.inf, -np.inf])
     for need, is_met in needs.items():
@@ -150,7 +173,10 @@ def _comparisons(
 ) -> Iterator[Comparison]:
     """A condition that a column is not matched in is compared with itself, so that its lists agree all the same."""
     numbers = {name: number for number, name in enumerate(conditions)}
-    defining = {name: _named_in(rule, pool) for name, rule in conditions.items()}
+    defining = {
+        name: [column for column in _named_in(rule, pool) if not is_category(pool[column])]
+        for name, rule in conditions.items()
+    }
     for column in dict.fromkeys([*between, *sum(defining.values(), [])]):
         if is_category(pool[column]) and pool[column].nunique() > MOST_CATEGORIES:
             raise ValueError(
@@ -180,8 +206,8 @@ def match_stimuli(
 ) -> pd.DataFrame:
     """`count` rows of `table` for each condition, alike in `match`, with the columns ``condition`` and ``list``.
 
-    Rows that lack a value in `match`, or are flagged as ``unfamiliar``, are passed over. A request that cannot be
-    met raises a `ValueError` that names the condition or the variable.
+    Rows that lack a value which `match` or their rule names, or are flagged as ``unfamiliar``, are passed over.
+    A request that cannot be met raises a `ValueError` that names the condition or the variable.
 
     Parameters
     ----------
@@ -218,9 +244,10 @@ def match_stimuli(
         raise ValueError(
             'conditions is a dict such as {"negative": "valence < 3", "positive": "valence > 5"}.'
         )
-    if table.index.has_duplicates:
-        repeated = table.index[table.index.duplicated()][0]
-        raise ValueError(f"The table has two rows labelled {repeated!r}, so a picture could be chosen twice.")
+    files = identify(table.index)
+    if files.has_duplicates:
+        first, second, *_ = table.index[files == files[files.duplicated()][0]]
+        raise ValueError(f"The rows {first!r} and {second!r} are one picture, which could be chosen twice.")
     if taken := {"condition", "list"} & set(table):
         raise ValueError(f"The result needs the column {taken.pop()!r}. Rename or drop the table's.")
     between = _read_match(table, match, list(conditions))
@@ -252,8 +279,8 @@ def balance_table(chosen: pd.DataFrame, match: Match) -> pd.DataFrame:
 
     `match` is as for `match_stimuli`. The columns are each condition's mean and SD (for a category, the mean is
     its share); ``d_conditions`` and ``sd_ratio``, the largest standardized difference and ratio of SDs between any
-    two conditions that the variable is matched between; and ``d_lists``, the largest between two lists of one
-    condition.
+    two conditions that the variable is matched between; ``d_lists``, the largest between two lists of one
+    condition; and ``between``, which names those conditions, or is "all".
 
     Examples
     --------
@@ -268,7 +295,7 @@ def balance_table(chosen: pd.DataFrame, match: Match) -> pd.DataFrame:
     rows = {}
     for column, between in _read_match(chosen, match, conditions).items():
         for name, values in _variables(chosen[column]):
-            row = {}
+            row: dict[str, Any] = {}
             among_lists = []
             for condition in conditions:
                 own = values[members[condition]]
@@ -282,6 +309,7 @@ def balance_table(chosen: pd.DataFrame, match: Match) -> pd.DataFrame:
             row["d_conditions"] = difference(matched) if is_compared else np.nan
             row["sd_ratio"] = sd_ratio(matched) if is_compared else np.nan
             row["d_lists"] = max(among_lists) if is_complete and np.ptp(lists) else np.nan
+            row["between"] = "all" if between == conditions else ", ".join(map(str, between))
             rows[name] = row
     return pd.DataFrame.from_dict(rows, "index").rename_axis("variable")
 
@@ -306,10 +334,10 @@ def pick_stimuli(
     for name, (low, high) in ranges.items():
         offsets[name] = (2 * scores[name] - low - high) / (high - low)
     inside = (offsets.abs() <= 1 + 1e-9).all(axis=1)
-    if "unfamiliar" in scores:
-        inside &= ~scores["unfamiliar"].fillna(True).astype(bool)
+    inside &= ~_is_unfamiliar(scores)
     distances = (offsets[inside] ** 2).sum(axis=1).to_numpy()
     picked = scores[inside].iloc[distances.argsort(kind="stable")]
+    picked = picked[~identify(picked.index).duplicated()]
     if groups is not None:
         its_groups = groups.loc[picked.index]
         is_repeat = its_groups.duplicated() & its_groups.notna()
