@@ -13,6 +13,8 @@ from ..tables import align, is_labeled
 BY_PICTURE = ("groups", "emotions", "ratings", "raters", "test", "features", "group_labels")
 CIRCUMPLEX = ("valence", "arousal")
 QUADRANTS = ("pleasant, aroused", "unpleasant, aroused", "unpleasant, calm", "pleasant, calm")
+Z = 1.959964  # the normal distribution's quantile for a 95% interval
+EVEN = 1 / 3  # the dispersion of ratings that are spread evenly over a scale
 
 Split = tuple[np.ndarray, np.ndarray]
 Ends = tuple[float, float]
@@ -24,6 +26,40 @@ def ends_by_name(scale: Sequence[float] | Mapping[str, Ends] | None, names: list
         return {}
     given = scale if isinstance(scale, Mapping) else dict.fromkeys(names, scale)
     return {name: (min(given[name]), max(given[name])) for name in names if name in given}
+
+
+def _wilson(shares: pd.Series, weight: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The two p for which ``(shares - p) ** 2 == weight * p * (1 - p)``."""
+    center = shares + weight / 2
+    radius = (weight * shares * (1 - shares) + weight**2 / 4) ** 0.5
+    low = (center - radius) / (1 + weight)
+    high = (center + radius) / (1 + weight)
+    return low.clip(0, shares), high.clip(shares, 1)  # against rounding
+
+
+def _interval(
+    means: pd.Series, sds: pd.Series, counts: pd.Series, ends: Ends | None
+) -> tuple[pd.Series, pd.Series]:
+    """The 95% intervals of one scale's means.
+
+    With a mean at the share p of the way between the ends, ratings have a variance of at most p (1 - p). Their
+    dispersion is the part of that which they reach. A few can be alike by chance, so it counts one more rating.
+    """
+    from scipy.special import stdtrit
+
+    freedom = counts.where(counts > 1) - 1
+    if ends is None:
+        radius = stdtrit(freedom, 0.975) * sds / counts**0.5
+        return means - radius, means + radius
+    bottom, top = ends
+    width = top - bottom
+    shares = ((means - bottom) / width).clip(0, 1)
+    squares = freedom * (sds / width) ** 2
+    possible = (freedom * shares * (1 - shares)).where(squares.notna())
+    usual = max(EVEN, squares.sum() / (possible.sum() + 1 / 4))
+    dispersion = (squares + usual / 4) / (possible + 1 / 4)
+    low, high = _wilson(shares, stdtrit(counts, 0.975) ** 2 * dispersion / counts)
+    return bottom + width * low, bottom + width * high
 
 
 def _nothing_left_out() -> pd.DataFrame:
@@ -125,6 +161,44 @@ class Dataset:
     def ends(self) -> dict[str, Ends]:
         """The (low, high) of each scale whose ends are known."""
         return ends_by_name(self.scale, [] if self.ratings is None else list(self.ratings))
+
+    @property
+    def norms(self) -> pd.DataFrame:
+        """A row per picture, with each mean rating, each share of votes, and their 95% intervals.
+
+        A scale has the columns ``<name>``, ``<name>_sd``, ``<name>_n``, ``<name>_low`` and ``<name>_high``; an emotion
+        has its share with ``_low`` and ``_high``, where the number of ``votes`` is known. What is unknown is NaN.
+
+        A mean's interval is the Wilson score interval with an estimated dispersion (quasi-binomial), and a share's is
+        the plain Wilson score interval. The first needs only the mean, the SD, an N of two or more, and the scale's
+        ends, within which it stays. For unknown ends, the lowest and highest single rating stand in. With neither,
+        it is Student's t interval.
+
+        Examples
+        --------
+        >>> import affectlib as al
+        >>> norms = al.load_dataset("oasis").norms
+        >>> norms.filter(like="valence").iloc[0].round(2).tolist()
+        [4.69, 0.95, 102.0, 4.49, 4.87]
+        """
+        raters = pd.DataFrame(self.raters, self.paths)
+        columns: dict[str, pd.Series] = {}
+        for name, means in pd.DataFrame(self.ratings).items():
+            stated = raters.reindex(columns=[f"{name}_sd", f"{name}_n"]).astype(float)
+            columns |= {name: means, **stated}
+            interval = _interval(means, stated[f"{name}_sd"], stated[f"{name}_n"], self._known_ends(name))
+            columns[f"{name}_low"], columns[f"{name}_high"] = interval
+        for name, shares in pd.DataFrame(self.emotions).items():
+            columns[name] = shares
+            if "votes" in raters:
+                columns[f"{name}_low"], columns[f"{name}_high"] = _wilson(shares, Z**2 / raters["votes"])
+        return pd.DataFrame(columns | dict(raters.filter(["votes"])), self.paths).rename_axis("path")
+
+    def _known_ends(self, name: str) -> Ends | None:
+        if name in self.ends or self.trials is None:
+            return self.ends.get(name)
+        given = self.trials.loc[self.trials["scale"] == name, "rating"]
+        return (given.min(), given.max()) if given.nunique() > 1 else None
 
     @property
     def quadrants(self) -> pd.Series:
