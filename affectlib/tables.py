@@ -174,9 +174,14 @@ def _has_idle_index(table: pd.DataFrame) -> bool:
     return pd.api.types.is_integer_dtype(index) and index.sort_values().equals(pd.RangeIndex(len(index)))
 
 
+def _rounded(value: float) -> float:
+    """To six decimals, or to six significant digits where that keeps more."""
+    return round(value, 6) if abs(value) >= 0.1 else float(f"{value:.6g}")
+
+
 def _safe_column(column: pd.Series) -> pd.Series:
     if pd.api.types.is_float_dtype(column):
-        return column.astype(float).round(6)
+        return column.astype(float).map(_rounded)
     cells = [os.fspath(cell) if isinstance(cell, os.PathLike) else cell for cell in column]
     if column.name == "path":  # "./" keeps a path both harmless and valid
         cells = [f"./{cell}" if _starts_formula(cell) else cell for cell in cells]
@@ -195,7 +200,8 @@ def as_csv(table: pd.DataFrame, separator: str = ",") -> bytes:
 def write_table(table: pd.DataFrame, path: PathLike) -> None:
     """Write a .csv or .tsv file in which no text can start a formula. A failure leaves an earlier file whole.
 
-    The index is written too, unless it only numbers the rows from 0. A read-only file is not replaced.
+    The index is written too, unless it only numbers the rows from 0. Numbers keep six decimals, and at least
+    six significant digits. A read-only file is not replaced.
 
     Examples
     --------

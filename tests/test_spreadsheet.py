@@ -5,17 +5,27 @@ import pandas as pd
 import pytest
 
 import affectlib as al
-from affectlib.files import replacing
-from affectlib.tables import as_csv
 
 TABLE = pd.DataFrame({"valence": [1.5, 2.0]})
 
 
-def lines(table):
-    return as_csv(table).decode().replace('"', "").splitlines()
+@pytest.fixture
+def lines(tmp_path):
+    def written(table):
+        al.write_table(table, tmp_path / "t.csv")
+        return (tmp_path / "t.csv").read_text().replace('"', "").splitlines()
+
+    return written
 
 
-def test_index_is_written_unless_it_counts_rows():
+def test_small_numbers_keep_six_digits_and_large_ones_six_decimals(lines):
+    values = [3e-8, -1.23456789e-300, 0.0123456789, 1 / 3, 123456.123456789, 1e300, 0, float("inf")]
+    expected = ["3e-08", "-1.23457e-300", "0.0123457", "0.333333", "123456.123457", "1e+300", "0.0", "inf"]
+    assert lines(pd.DataFrame({"p": values}))[1:] == expected
+    assert lines(pd.DataFrame({"p": [3e-8, None], "n": 1}).astype({"p": "float32"}))[1:] == ["3e-08,1", ",1"]
+
+
+def test_index_is_written_unless_it_counts_rows(lines):
     assert lines(TABLE[::-1]) == ["valence", "2.0", "1.5"]
     assert lines(TABLE.set_axis(["a.jpg", "b.jpg"])) == ["index,valence", "a.jpg,1.5", "b.jpg,2.0"]
     assert lines(TABLE.set_axis([1019, 6570]))[1] == "1019,1.5"
@@ -24,7 +34,7 @@ def test_index_is_written_unless_it_counts_rows():
     assert lines(TABLE.assign(path=["a", "b"]).set_index("path", drop=False))[0] == "valence,path"
 
 
-def test_no_text_starts_a_formula():
+def test_no_text_starts_a_formula(lines):
     table = pd.DataFrame({"path": [Path("=a.jpg")], "@note": ["+1"], "valence": [-1.0]}, ["-x"])
     assert lines(table) == ["index,path,'@note,valence", "'-x,./=a.jpg,'+1,-1.0"]
     assert lines(pd.DataFrame({("=a", "mean"): [1]})) == ["'=a mean", "1"]
@@ -44,8 +54,8 @@ def test_read_only_file_is_kept(tmp_path):
     file.chmod(0o444)
     with pytest.raises(ValueError, match="read-only"):
         al.write_table(TABLE, file)
-    with pytest.raises(PermissionError), replacing(file) as scratch:
-        scratch.write_text("new")
+    with pytest.raises(PermissionError):
+        al.Scorer.load().save(file)
     assert file.read_text() == "old"
 
 
@@ -54,16 +64,19 @@ def test_mode_is_kept(tmp_path, mode):
     file = tmp_path / "t.csv"
     file.touch()
     file.chmod(mode)
-    with replacing(file) as scratch:
-        scratch.write_text("new")
-        assert stat.S_IMODE(scratch.stat().st_mode) == 0o600
+    al.write_table(TABLE, file)
     assert stat.S_IMODE(file.stat().st_mode) == mode
 
 
-def test_failure_leaves_the_earlier_file_and_nothing_else(tmp_path):
+def test_a_half_written_file_is_private_and_leaves_the_earlier_one_whole(tmp_path, monkeypatch):
+    def interrupted(path, content):
+        path.write_text("half")
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600
+        raise KeyboardInterrupt
+
     file = tmp_path / "t.csv"
     file.write_text("old")
-    with pytest.raises(KeyboardInterrupt), replacing(file) as scratch:
-        scratch.write_text("half")
-        raise KeyboardInterrupt
+    monkeypatch.setattr(Path, "write_bytes", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        al.write_table(TABLE, file)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
