@@ -30,7 +30,7 @@ def _has_plain_edge(image: Image.Image) -> bool:
         (0, 0, 1, height),
         (width - 1, 0, width, height),
     ]
-    return any(np.ptp(image.crop(edge).getextrema(), axis=1).max() <= 3 * TOLERANCE for edge in edges)
+    return any(np.ptp(cropped(image, edge).getextrema(), axis=1).max() <= 3 * TOLERANCE for edge in edges)
 
 
 def _differences(lines: np.ndarray, color: np.ndarray) -> np.ndarray:

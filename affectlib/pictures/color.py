@@ -18,10 +18,18 @@ TURNS = {
 }
 
 
-def white_level(values: np.ndarray) -> float:
-    """The value that means white among floats or wide integers, where a file does not say."""
+def white_level(values: np.ndarray, profile: bytes | None = None) -> float:
+    """The value that means white among floats or wide integers, where a file does not say.
+
+    Cameras and scripts store 8, 10 or 12 bits in 16. Taken as 16 bits these would be black, under a sixteenth of white,
+    so they get the least depth that holds them. A picture is merely dark if it has a color `profile`, which says what
+    its values mean, or if they are 8-bit values that have been stretched to 16.
+    """
     if values.dtype.kind != "f":
-        return 65535 if values.max() <= 65535 else np.iinfo(values.dtype).max
+        brightest = int(values.max())
+        if brightest < 4096 and not profile and (values % np.uint16(257)).any():
+            return next(white for white in (255, 1023, 4095) if brightest <= white)
+        return 65535 if brightest <= 65535 else np.iinfo(values.dtype).max
     bright = float(np.percentile(np.nan_to_num(values), 99))  # highlights may be brighter than white
     for white, brightest in ((1, 8), (255, 280), (65535, 72000)):
         if bright <= brightest:
@@ -37,7 +45,7 @@ def eight_bits(values: np.ndarray, white: float) -> np.ndarray:
 def _shallow_grey(image: Image.Image) -> Image.Image:
     """Scale 16-bit and floating-point grey, which Pillow's conversion would clip to white."""
     values = np.asarray(image)
-    grey = Image.fromarray(eight_bits(values, white_level(values)))
+    grey = Image.fromarray(eight_bits(values, white_level(values, image.info.get("icc_profile"))))
     if "transparency" in image.info:
         opaque = values != image.info["transparency"]
         grey.putalpha(Image.fromarray(opaque).convert("L"))

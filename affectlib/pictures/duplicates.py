@@ -27,7 +27,7 @@ def _thumbnail(path: str) -> tuple[str, np.ndarray]:
     """The hash of a picture's file, and its grey levels: (SIDE, SIDE)."""
     content = picture_bytes(path)
     key = hashlib.sha256(content).hexdigest()
-    cache = Cache(f"thumbnail {SIDE}, reader 2")
+    cache = Cache(f"thumbnail {SIDE}, reader 3")
     grey = cache.get(key)
     if grey is None:
         picture = open_picture(io.BytesIO(content), 4 * SIDE)

@@ -29,7 +29,7 @@ from PIL import (
 from pillow_heif import HeifImageFile
 
 from ..files import PathLike
-from .color import as_seen, video_profile
+from .color import as_seen, eight_bits, video_profile, white_level
 from .finding import RAW_EXTENSIONS, RAW_REASON, SIGNATURE_BYTES, format_of
 
 MAX_PIXELS = 500_000_000  # the largest multi-shot cameras give 400 million
@@ -39,6 +39,7 @@ SPARE_BYTES = 256 * 10**6
 BYTES_PER_PIXEL = 32
 HEADER_BYTES = 2**21  # searched for the picture's size, in a file that is larger than SPARE_BYTES
 MAX_PROFILE_BYTES = 2**26
+PNG_DEPTH = 24  # the byte that holds the bits per channel
 START_OF_SCAN = 0xDA
 END_OF_JPEG = b"\xff\xd9"
 
@@ -282,6 +283,19 @@ def _loaded(image: Image.Image, min_side: int | None) -> Image.Image:
     return image
 
 
+def _use_all_bits(image: Image.Image, content: bytes) -> None:
+    """Pillow keeps the upper byte of a 16-bit color PNG, which is nearly empty where fewer bits were stored."""
+    pixels = np.array(image)
+    if pixels[..., :3].max() >= 16:
+        return
+    import imagecodecs
+
+    values = imagecodecs.png_decode(content)
+    colors = values[..., :3] if values.shape[-1] > 2 else values[..., :1]  # without alpha
+    pixels[..., :3] = eight_bits(colors, white_level(colors, image.info.get("icc_profile")))
+    image.paste(Image.fromarray(pixels))
+
+
 def _decode(content: bytes, min_side: int | None) -> Image.Image:
     kind = _readable_format(content)
     if kind == "TIFF":
@@ -298,6 +312,8 @@ def _decode(content: bytes, min_side: int | None) -> Image.Image:
             image = _loaded(REPAIRS[kind](content), min_side)
         except (IndexError, ValueError):
             raise error from None
+    if kind == "PNG" and content[PNG_DEPTH] == 16 and image.mode != "I;16":
+        _use_all_bits(image, content)
     if kind in ("AVIF", "HEIF") and not image.info.get("icc_profile"):
         image.info["icc_profile"] = video_profile(image, content)
     return image

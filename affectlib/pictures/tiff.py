@@ -45,24 +45,19 @@ def tiff_size(file: IO[bytes]) -> tuple[int, int]:
         return page.imagewidth, page.imagelength
 
 
-def _samples(page: Any) -> np.ndarray:
-    """The stored values: (height, width, samples)."""
-    values = page.asarray(squeeze=False, maxworkers=1)  # (planes, depth, height, width, samples)
-    return np.concatenate(values[:, 0], axis=-1)
-
-
 def _scaled(values: np.ndarray, page: Any) -> np.ndarray:
-    if values.dtype.kind not in "ub" or values.itemsize > 2:
-        return eight_bits(values, white_level(values))
-    white = 2 ** np.array(page.bitspersample) - 1
+    """As 8 bits."""
+    bits = np.max(page.bitspersample)
     declared = np.max(page.tags.valueof("MaxSampleValue", 0))
-    if declared in (1023, 4095, 16383) and values.max() <= declared:  # fewer bits, stored in 16
-        return eight_bits(values, declared)
-    if values.dtype == np.uint8 and np.all(white == 255):
+    if bits == 8 and values.dtype == np.uint8:
         return values
-    if values.shape[-1] > 1 and np.all(white == 65535):
+    if declared in (255, 1023, 4095, 16383, 65535) and values.max() <= declared:
+        white = declared
+    else:
+        white = 2**bits - 1 if bits < 16 else white_level(values, page.iccprofile)
+    if white == 65535 and values.dtype == np.uint16 and page.samplesperpixel > 1:
         return (values >> 8).astype(np.uint8)  # as Pillow reads 16-bit color in the other formats
-    return eight_bits(values, white.max())
+    return eight_bits(values, white)
 
 
 def _palette_colors(indices: np.ndarray, palette: np.ndarray) -> np.ndarray:
@@ -75,19 +70,19 @@ def _image(page: Any) -> Image.Image:
     mode = MODES[page.photometric]
     if mode == "YCbCr" and page.compression in JPEG_COMPRESSIONS:
         mode = "RGB"  # the JPEG decoder has converted it
-    stored = _samples(page)
-    values = _scaled(stored, page)
-    colors = values[..., : Image.getmodebands(mode)]
+    planes = page.asarray(squeeze=False, maxworkers=1)  # (planes, depth, height, width, samples)
+    stored = np.concatenate(planes[:, 0], axis=-1)
+    colors = _scaled(stored[..., : Image.getmodebands(mode)], page)
     if page.photometric == PHOTOMETRIC.PALETTE:
         colors = _palette_colors(stored[..., 0], page.colormap)
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         colors = 255 - colors
 
     extra = page.extrasamples[0] if page.extrasamples else None
-    if mode == "RGB" and values.shape[-1] == 4 and extra is None:
+    if mode == "RGB" and stored.shape[-1] == 4 and extra is None:
         extra = EXTRASAMPLE.UNASSALPHA
     if extra in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA) and mode in ("L", "RGB"):
-        alpha = values[..., -max(1, len(page.extrasamples))]
+        alpha = _scaled(stored[..., -max(1, len(page.extrasamples))], page)
         colors = np.dstack([colors, alpha])
         mode += "a" if extra == EXTRASAMPLE.ASSOCALPHA else "A"
     image = Image.frombytes(mode, (page.imagewidth, page.imagelength), colors.tobytes())

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
@@ -85,6 +86,40 @@ def test_tiff_agrees_with_libtiff(mode, compression):
         image.putalpha(Image.fromarray(CAT[..., 0]))
     content = encoded(image, "tiff", compression=compression)
     np.testing.assert_array_equal(read(content), as_seen(Image.open(io.BytesIO(content))))
+
+
+def sixteen_bits(values, kind, **options):
+    values = np.ascontiguousarray(values, np.uint16)
+    return imagecodecs.png_encode(values) if kind == "png" else as_tiff(values, **options)
+
+
+@pytest.mark.parametrize("kind", ["tiff", "png"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 16])
+@pytest.mark.parametrize("channels", ["grey", "color", "color and alpha"])
+def test_fewer_bits_stored_in_sixteen_are_scaled(kind, bits, channels):
+    picture = CAT[..., 0] if channels == "grey" else CAT
+    values = np.round(picture / 255 * (2**bits - 1))
+    if channels == "color and alpha":
+        values = np.dstack([values, np.full(CAT.shape[:2], 65535)])
+    seen = read(sixteen_bits(values, kind))
+    np.testing.assert_allclose(seen, Image.fromarray(picture).convert("RGB"), atol=1)
+
+
+@pytest.mark.parametrize("kind", ["tiff", "png"])
+def test_a_dark_picture_of_sixteen_bits_stays_dark(kind):
+    for dark in (CAT // 20, CAT[..., 0] // 20):
+        assert read(sixteen_bits(257 * dark.astype(int), kind)).max() == dark.max()
+    dim = 30 * CAT.astype(int)
+    np.testing.assert_allclose(read(sixteen_bits(dim, kind)), dim / 257, atol=1)
+
+
+def test_a_tiff_that_says_what_its_values_mean_is_believed():
+    values = 16 * CAT.astype(int)
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    assert read(sixteen_bits(values, "tiff", iccprofile=srgb)).max() < 16
+    for white in (16383, 65535):
+        content = sixteen_bits(values, "tiff", extratags=[("MaxSampleValue", "H", 1, white)])
+        np.testing.assert_allclose(read(content), values * 255 / white, atol=1)
 
 
 def test_tiff_layouts():

@@ -51,3 +51,12 @@ def test_a_border_does_not_move_the_scores():
     cat = PHOTOS["cat"]
     scores = al.score([cat, ImageOps.expand(cat, 90, "black"), ImageOps.expand(cat, (0, 75), "white")])
     np.testing.assert_allclose(scores.valence, scores.valence.iloc[0], atol=1e-4)
+
+
+@pytest.mark.filterwarnings("error::PIL.Image.DecompressionBombWarning")
+def test_a_bordered_picture_beyond_pillows_limit_is_scored(tmp_path, cache, monkeypatch):
+    """With its limit lowered, Pillow refuses to crop this one as it does one of 185 megapixels."""
+    ImageOps.expand(PHOTOS["cat"], 40, "black").save(tmp_path / "large.png")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 50)
+    scores = al.score([tmp_path / "large.png", al.sample_photos()["cat"]])
+    assert scores.valence.iloc[0] == pytest.approx(scores.valence.iloc[1], abs=1e-4)
