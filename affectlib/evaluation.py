@@ -1,13 +1,13 @@
 """Cross-validation that keeps the pictures' names."""
 
-import numbers
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.model_selection import GroupKFold, check_cv, cross_val_predict
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -27,6 +27,12 @@ def _groups_argument(model: BaseEstimator) -> str | None:
     return "groups" if is_search or has_fit_parameter(model, "groups") else None
 
 
+def _among(rows: np.ndarray, is_rated: pd.Series) -> np.ndarray:
+    """The numbers of those `rows` that are rated."""
+    numbers = np.arange(len(is_rated))[rows]
+    return numbers[is_rated.iloc[numbers]]
+
+
 def held_out(
     model: BaseEstimator,
     X: pd.DataFrame,
@@ -37,7 +43,8 @@ def held_out(
     """Each picture's prediction by a copy of `model` that never saw it, with the labels of `Y`.
 
     `folds` is a list of (train, test) row numbers, or how many folds to make. `groups` stay together in the
-    model's own tuning, and in folds that are made here. A Series of ratings or classes gives a Series.
+    model's own tuning, and in folds that are made here. A Series of ratings or classes gives a Series. NaN in `Y`
+    is a missing rating: each scale is learned from the pictures that have it, and predicted for all.
 
     Examples
     --------
@@ -47,22 +54,29 @@ def held_out(
     (200, 8)
     """
     Y, features, groups = same_rows(Y=Y, X=X, groups=groups)
-    is_count = isinstance(folds, numbers.Integral)
+    is_count = isinstance(folds, Integral)
     if features is not X and not is_count:
         raise ValueError(
             "X and Y have the same rows in different orders, so the folds' row numbers could mean either. "
             "Put both in the order for which the folds were made, as with X.loc[Y.index]."
         )
 
-    cv = GroupKFold(folds) if is_count and groups is not None else folds
+    splitter = GroupKFold(folds) if is_count and groups is not None else folds
+    splits = list(check_cv(splitter, Y, classifier=is_classifier(model)).split(features, Y, groups))
+    index = next((each.index for each in (Y, X) if is_labeled(each)), None)
+    ratings = pd.DataFrame(Y, index)
+    is_rated = ratings.notna().all(axis=1)
+    if ratings[~is_rated].notna().any(axis=None):  # the scales were rated for different pictures
+        by_scale = [held_out(model, features, ratings[[scale]], splits, groups) for scale in ratings]
+        return pd.concat(by_scale, axis=1)
+
+    splits = [(_among(train, is_rated), test) for train, test in splits]
     argument = None if groups is None else _groups_argument(model)
     params = {argument: groups} if argument else None
-    predicted = cross_val_predict(model, features, Y, groups=groups, cv=cv, params=params)
-
-    index = next((table.index for table in (Y, X) if is_labeled(table)), None)
+    predicted = cross_val_predict(model, features, Y, cv=splits, params=params)
     if np.ndim(Y) == 1:
         return pd.Series(predicted, index, name=getattr(Y, "name", None))
-    return pd.DataFrame(predicted, index, getattr(Y, "columns", None))
+    return pd.DataFrame(predicted, index, ratings.columns)
 
 
 def fold_scores(
@@ -70,7 +84,7 @@ def fold_scores(
 ) -> pd.DataFrame:
     """A row of metrics per fold. With `predicted` None, those of always answering the training rows' mean.
 
-    `folds` holds row numbers of `Y`.
+    `folds` holds row numbers of `Y`. A picture counts on each scale on which it was rated.
 
     Examples
     --------
@@ -82,19 +96,20 @@ def fold_scores(
     Y, predicted = same_rows(Y=Y, predicted=predicted)
     if predicted is not None and len(predicted) != len(Y):
         raise ValueError(f"Y has {len(Y):,} rows and predicted has {len(predicted):,}.")
-    if not all(map(pd.api.types.is_numeric_dtype, pd.DataFrame(Y).dtypes)):
+    ratings = pd.DataFrame(Y)
+    if not all(map(pd.api.types.is_numeric_dtype, ratings.dtypes)):
         raise ValueError(
             "Y must hold ratings or shares. For classes, pass pd.get_dummies of Y and of predicted."
         )
-    score = distribution_scores if np.ndim(Y) == 2 and is_distribution(np.asarray(Y)) else rating_scores
+    is_rated = ratings.notna().any(axis=1)
+    score = distribution_scores if is_distribution(ratings[is_rated].to_numpy()) else rating_scores
     rows = []
     for train, test in folds:
-        truth = _rows(Y, test)
+        tested = _among(test, is_rated)
         if predicted is None:
-            mean = np.asarray(_rows(Y, train)).mean(0)
-            rows.append(score(truth, np.broadcast_to(mean, truth.shape)))
+            rows.append(score(ratings.iloc[tested], ratings.iloc[train].mean()))
         else:
-            rows.append(score(truth, _rows(predicted, test)))
+            rows.append(score(_rows(Y, tested), _rows(predicted, tested)))
     return pd.DataFrame(rows)
 
 

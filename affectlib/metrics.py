@@ -25,39 +25,23 @@ def is_distribution(Y: np.ndarray) -> bool:
     >>> al.metrics.is_distribution(np.array([[0.33, 0.33, 0.33]]))
     True
     """
-    return bool(Y.shape[-1] > 1 and Y.min() >= 0 and np.allclose(Y.sum(-1), 1, atol=0.03))
-
-
-def _one_for_all(truth: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
-    """`predicted` as a single row, with a value for each column of `truth`."""
-    if isinstance(truth, pd.DataFrame):
-        predicted = align(predicted, truth.columns, "predicted", "truth's columns", extra=True)
-    p = np.asarray(truth, float)
-    q = np.asarray(predicted, float)
-    if q.shape == p.shape[1:]:
-        q = np.broadcast_to(q, p.shape)
-    return p, q
-
-
-def _one_for_each(truth: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
-    """`predicted` with a row for each row of `truth`."""
-    truth, predicted = same_rows(truth=truth, predicted=predicted)
-    if isinstance(truth, pd.DataFrame) and isinstance(predicted, pd.DataFrame):
-        predicted = align(predicted, truth.columns, "predicted", "truth", axis=1, extra=True)
-    p = np.asarray(truth, float)
-    q = np.asarray(predicted, float)
-    if p.ndim == 2 and q.ndim == 1:
-        q = q[:, None]
-    return p, q
+    return bool(Y.size and Y.shape[-1] > 1 and Y.min() >= 0 and np.allclose(Y.sum(-1), 1, atol=0.03))
 
 
 def _pair(truth: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
     """Two arrays of one shape. `predicted` may be one row for all pictures, and may have further columns."""
-    shape = np.shape(truth)
-    is_single_row = len(shape) == 2 and np.ndim(predicted) == 1
-    if is_single_row and shape[1] == 1 and len(predicted) == shape[0] > 1:
-        is_single_row = False  # it is the one column
-    p, q = _one_for_all(truth, predicted) if is_single_row else _one_for_each(truth, predicted)
+    is_flat = np.ndim(truth) == 2 and np.ndim(predicted) == 1  # so it is one row, or else the one column
+    is_one_row = is_flat and (len(predicted) == 1 or np.shape(truth) != (len(predicted), 1))
+    if not is_one_row:
+        truth, predicted = same_rows(truth=truth, predicted=predicted)
+    if isinstance(truth, pd.DataFrame) and is_one_row:
+        predicted = align(predicted, truth.columns, "predicted", "truth's columns", extra=True)
+    elif isinstance(truth, pd.DataFrame) and not is_flat:
+        predicted = align(predicted, truth.columns, "predicted", "truth", axis=1, extra=True)
+    p = np.asarray(truth, float)
+    q = np.asarray(predicted, float)
+    if is_flat:
+        q = np.tile(q, (len(p), 1)) if is_one_row else q[:, None]
     if p.shape != q.shape:
         raise ValueError(f"The ratings have the shape {p.shape} and the predictions {q.shape}.")
     return p, q
@@ -171,6 +155,8 @@ def distribution_scores(truth: ArrayLike, predicted: ArrayLike) -> pd.Series:
 def rating_scores(truth: pd.DataFrame | pd.Series, predicted: ArrayLike) -> pd.Series:
     """Per column, the average absolute difference (AAD) and Pearson's r, which is 0 for a constant.
 
+    A picture counts on each scale on which it was rated: NaN in `truth` is a missing rating.
+
     Examples
     --------
     >>> import pandas as pd, affectlib as al
@@ -182,11 +168,11 @@ def rating_scores(truth: pd.DataFrame | pd.Series, predicted: ArrayLike) -> pd.S
     p, q = _pair(truth, predicted)
     scores = {}
     for number, name in enumerate(pd.DataFrame(truth).columns):
-        rated = p.reshape(len(p), -1)[:, number]
-        guessed = q.reshape(len(q), -1)[:, number]
-        both_vary = np.ptp(rated) and np.ptp(guessed)
-        scores[f"{name} AAD"] = np.abs(rated - guessed).mean()
-        scores[f"{name} r"] = np.corrcoef(rated, guessed)[0, 1] if both_vary else 0.0
+        ratings = pd.DataFrame(p)[number].dropna()
+        answers = pd.DataFrame(q)[number][ratings.index]
+        is_constant = 1 in (ratings.nunique(), answers.nunique())
+        scores[f"{name} AAD"] = (ratings - answers).abs().mean(skipna=False)
+        scores[f"{name} r"] = 0.0 if is_constant else ratings.corr(answers, min_periods=len(ratings))
     return pd.Series(scores)
 
 
@@ -260,7 +246,7 @@ def reliability(means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> float:
     """
     means, sd, raters = _per_picture(means, sd, raters)
     noise = np.nanmean(np.square(sd) / raters)
-    return float(1 - noise / np.var(means, ddof=1))
+    return float(1 - noise / np.nanvar(means, ddof=1))
 
 
 def raters_worth(r: float, means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> float:
@@ -277,6 +263,6 @@ def raters_worth(r: float, means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -
     explained = r**2 / share
     if explained >= 1:
         return np.inf
-    signal = share * np.var(means, ddof=1)
+    signal = share * np.nanvar(means, ddof=1)
     noise_of_one = np.nanmean(np.square(sd))
     return float(noise_of_one / signal * explained / (1 - explained))

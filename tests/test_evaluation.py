@@ -67,3 +67,20 @@ def test_classes_are_scored_as_shares_or_refused():
         al.fold_scores(classes, classes, folds)
     shares = pd.get_dummies(classes)
     assert al.fold_scores(shares, shares, folds)["accuracy"].tolist() == [1]
+
+
+def test_each_scale_is_learned_and_scored_where_it_was_rated():
+    Y = pd.DataFrame({"valence": [1, 2, 3, 5, 6, 10], "beauty": [2, np.nan, 4, 6, 9, np.nan]}, PATHS)
+    predicted = al.held_out(DummyRegressor(), pd.DataFrame({"x": 0}, PATHS), Y, FOLDS)
+    assert predicted.to_dict("list") == {"valence": [7] * 3 + [2] * 3, "beauty": [7.5] * 3 + [3] * 3}
+    for guess in (predicted, None):
+        assert al.fold_scores(Y, guess, FOLDS).filter(like="AAD").to_numpy().tolist() == [[5, 4.5]] * 2
+
+
+def test_a_picture_without_votes_is_predicted_and_not_scored():
+    awe = np.array([1, 0, np.nan, 1, 1, np.nan])
+    Y = np.column_stack([awe, 1 - awe])
+    masks = [(np.arange(6) < 3, np.arange(6) >= 3)]
+    predicted = al.held_out(DummyRegressor(), np.zeros((6, 1)), Y, FOLDS)
+    assert predicted[0].tolist() == [1] * 3 + [0.5] * 3
+    assert al.fold_scores(Y, predicted, masks)["KL"].item() == pytest.approx(np.log(2))

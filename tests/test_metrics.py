@@ -66,3 +66,10 @@ def test_scores_that_would_broadcast_are_refused():
         metrics.paired_test([1, 2, 3], [[1], [2], [3]])
     with pytest.raises(ValueError, match="on one scale"):
         metrics.reliability([[1, 2], [3, 5]], 1, 9)
+
+
+def test_a_missing_rating_is_passed_over_and_a_missing_prediction_is_not():
+    truth = pd.Series([1, np.nan, 2, 3], name="valence")
+    assert metrics.rating_scores(truth, [2, 9, 3, 4]).tolist() == pytest.approx([1, 1])
+    assert metrics.rating_scores(truth, [2, 9, np.nan, 4]).isna().all()
+    assert metrics.reliability([2, 4, np.nan, 6], [2, 2, np.nan, 2], 4) == 0.75
