@@ -97,11 +97,12 @@ def test_archive_stays_in_its_folder(serve, tmp_path):
     assert [folder in path.parents for path in tmp_path.rglob("*.txt")] == [True, True]
 
 
-def test_a_file_managers_leavings_do_not_stop_a_download_and_are_kept(serve, tmp_path):
+def test_a_file_managers_leavings_do_not_stop_a_download_and_are_kept(serve, tmp_path, capsys):
     serve(WHOLE)
     folder = tmp_path / "data/artphoto"
     folder.mkdir(parents=True)
     (folder / ".DS_Store").write_text("kept")
     assert main(["data", "artphoto", "--yes"]) == 0
+    assert "already" not in capsys.readouterr().out
     assert len(al.load_dataset("artphoto")) == 2
     assert (folder / ".DS_Store").read_text() == "kept"
