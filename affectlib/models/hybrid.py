@@ -1,49 +1,97 @@
 """The concept paper's hybrid models: for each target, an RBF machine on the blocks that suit it best."""
 
+import functools
+import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import psutil
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from scipy.special import logit
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.linear_model import LogisticRegression
 
 from ..metrics import is_distribution, kl_divergence
 from ..parallel import in_order
 from ..tables import same_rows
-from . import search
 from .inputs import (
     Classifier,
     Regressor,
-    Split,
     blas_threads,
     block_columns,
     folds_for_class,
     inner_folds,
     labeled_data,
     new_data,
-    require_memory,
     training_data,
+    usable_folds,
 )
 from .kernel import fit_scaling, scaled, squared_distances
-from .search import Candidate, Distances, Machine, Subset, Target
+from .svm import Target, spread_of
 
-GAMMAS = (0.1, 0.3, 1.0, 3.0)  # by default, over the mean squared distance between training rows
+Subset = tuple[str, ...]
+Distances = dict[str, np.ndarray]  # squared, by block
+
+# The default grid. The gammas are divided by the mean squared distance between training rows. A regressor's C and
+# epsilon are multiples of its target's standard deviation.
+GAMMAS = (0.1, 0.3, 1.0, 3.0)
+REGRESSOR_CS = (0.3, 1, 3, 10)
+CLASSIFIER_CS = (0.1, 0.3, 1, 3, 10)
+EPSILON = 0.25
+FLOORS = (0.001, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1)
+
+# The blocks that the paper scales, in ours and in Emotion6's features. One setting may name them for any table.
+DESCRIPTORS = ("low_level", "handcrafted")
+MOST_BLOCKS = 6  # whose subsets are all tried
 SLAB = 2048  # rows that are predicted together
 
 
-def checked_grid(name: str, values: ArrayLike) -> np.ndarray:
+def _checked_grid(name: str, values: ArrayLike) -> np.ndarray:
     grid = np.atleast_1d(np.asarray(values, float))
     if not (grid.size and np.isfinite(grid).all() and grid.min() > 0):
         raise ValueError(f"{name} takes positive numbers, not {values!r}.")
     return grid
 
 
+def _rbf(distances: Distances, blocks: Subset, gamma: float) -> np.ndarray:
+    """The kernel of several blocks side by side: their squared distances add."""
+    exponents = distances[blocks[0]].copy()
+    for block in blocks[1:]:
+        exponents += distances[block]
+    exponents *= -gamma
+    exponents.clip(-60, out=exponents)  # denormal numbers would slow the solver
+    return np.exp(exponents, out=exponents)
+
+
+@dataclass(frozen=True)
+class Machine:
+    """One target's support vector machine on one kernel, fitted at the C with the least of `losses`."""
+
+    blocks: Subset
+    gamma: float
+    losses: np.ndarray
+    held_out: np.ndarray
+    weights: np.ndarray  # a coefficient per training row, then the intercept
+
+
+def _machines(targets: list[Target], task: tuple[Distances, Subset, float]) -> list[Machine]:
+    """A machine per target. One kernel serves them all, and every fold and C."""
+    distances, blocks, gamma = task
+    kernel = _rbf(distances, blocks, gamma)
+    return [Machine(blocks, gamma, *target.tune(kernel)) for target in targets]
+
+
+def _best(candidates: pd.DataFrame) -> pd.DataFrame:
+    """Each target's row with the least loss."""
+    return candidates.loc[candidates.groupby("number")["loss"].idxmin()]
+
+
 class Hybrid(BaseEstimator):
-    """What `HybridSVR` and `HybridSVC` share: scaling, running the search, and the fitted machines' outputs."""
+    """What `HybridSVR` and `HybridSVC` share: scaling, the search, and the fitted machines' outputs."""
 
     C: ArrayLike | None
     gamma: ArrayLike | None
@@ -53,30 +101,44 @@ class Hybrid(BaseEstimator):
     n_jobs: int | None
     targets_: list[Any]
 
-    def _subsets(self, blocks: list[str]) -> list[Subset]:
-        if self.subsets is None:
-            return search.all_subsets(blocks)
-        subsets = [(subset,) if isinstance(subset, str) else tuple(subset) for subset in self.subsets]
-        if not subsets or not all(subsets):
-            raise ValueError("subsets needs one subset or more, each with one block or more.")
-        if unknown := {block for subset in subsets for block in subset} - set(blocks):
-            raise ValueError(f"subsets names {sorted(unknown)}, but X has the blocks {blocks}.")
-        return subsets
+    def _check_memory(self, rows: int) -> None:
+        """Stop at once if the distances by block, and a kernel per thread, cannot fit."""
+        matrices = len(block_columns(self)) + effective_n_jobs(self.n_jobs) + 1
+        needed = 4 * matrices * rows**2
+        free = psutil.virtual_memory().available
+        if needed > 0.8 * free:
+            raise MemoryError(
+                f"{type(self).__name__} uses exact kernels, which for {rows:,} rows need {needed / 1e9:,.1f} GB; "
+                f"{free / 1e9:.1f} GB are free. Fit it on a sample, or use KernelSoftmax (distributions, labels) "
+                "or KernelRegressor (valence, arousal), which approximate the kernel."
+            )
 
-    def _gammas(self, subsets: list[Subset], distances: Distances) -> dict[Subset, list[float]]:
-        if self.gamma is not None:
-            return dict.fromkeys(subsets, checked_grid("gamma", self.gamma).tolist())
-        typical = {block: float(matrix.mean()) for block, matrix in distances.items()}
-        gammas = {}
-        for subset in subsets:
-            total = sum(typical[block] for block in subset) or 1
-            gammas[subset] = [gamma / total for gamma in GAMMAS]
-        return gammas
+    def _checked_blocks(self, argument: str, names: Sequence[str]) -> Subset:
+        blocks = list(block_columns(self))
+        if unknown := [name for name in names if name not in blocks]:
+            raise ValueError(f"{argument} names {unknown}, but X has the blocks {blocks}.")
+        return tuple(names)
+
+    def _subsets(self) -> list[Subset]:
+        """Those that were asked for or else all, the smaller ones first."""
+        if self.subsets is not None:
+            subsets = [[subset] if isinstance(subset, str) else subset for subset in self.subsets]
+            if not subsets or not all(map(len, subsets)):
+                raise ValueError("subsets needs one subset or more, each with one block or more.")
+            return [self._checked_blocks("subsets", subset) for subset in subsets]
+        blocks = tuple(block_columns(self))
+        if len(blocks) > MOST_BLOCKS:
+            raise ValueError(
+                f"{len(blocks)} blocks have {2 ** len(blocks) - 1} subsets. List those to try in subsets=, "
+                f"such as subsets={[blocks[:1], blocks[:2]]}."
+            )
+        return [subset for size in range(len(blocks)) for subset in itertools.combinations(blocks, size + 1)]
 
     def _fit_scaling(self, X: np.ndarray) -> None:
         if isinstance(self.scale, str) and self.scale != "auto":
             raise ValueError(f"scale is 'auto' or a list of block names, such as [{self.scale!r}].")
         to_range = None if isinstance(self.scale, str) else self.scale
+        self._checked_blocks("scale", [name for name in to_range or () if name not in DESCRIPTORS])
         self.rooted_, self.scale_ = fit_scaling(X, block_columns(self), to_range, self.equal_blocks)
         self.rows_ = scaled(X, self.rooted_, self.scale_)
 
@@ -88,39 +150,48 @@ class Hybrid(BaseEstimator):
                 for block, columns in block_columns(self).items()
             }
 
-    def _require_memory(self, X: np.ndarray) -> None:
-        kernels = len(block_columns(self)) + effective_n_jobs(self.n_jobs) + 1
-        require_memory(self, len(X), kernels)
+    def _gammas(self, distances: Distances) -> list[float]:
+        """The grid for the subset whose `distances` these are."""
+        if self.gamma is not None:
+            return _checked_grid("gamma", self.gamma).tolist()
+        typical = sum(float(matrix.mean()) for matrix in distances.values()) or 1
+        return [gamma / typical for gamma in GAMMAS]
 
-    def _table(self, candidates: list[list[Candidate]]) -> pd.DataFrame:
-        """A row for each candidate of each target."""
-        rows = [
-            (target, candidate.blocks, candidate.C, candidate.gamma, candidate.loss)
-            for target, own in zip(self.targets_, candidates, strict=True)
-            for candidate in own
-        ]
-        return pd.DataFrame(rows, columns=["target", "blocks", "C", "gamma", "loss"]).set_index("target")
+    def _results(self, candidates: pd.DataFrame) -> pd.DataFrame:
+        """`candidates` as users see them."""
+        targets = pd.Index([self.targets_[number] for number in candidates["number"]], name="target")
+        table = candidates[["blocks", "C", "gamma"]].set_axis(targets)
+        losses = candidates["loss"].to_numpy()
+        return table.assign(rate=1 - losses) if is_classifier(self) else table.assign(mse=losses)
 
-    def _search(self, X: np.ndarray, targets: list[Target], client: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Fit the hybrid and the best machine on each subset. Returns all candidates, and the winners."""
-        threads = effective_n_jobs(self.n_jobs)
-        subsets = self._subsets(list(block_columns(self)))
+    def _search(self, X: np.ndarray, targets: list[Target], client: Any) -> None:
+        """Try every subset, gamma and C for every target. Keep each subset's best machines, and the best of those."""
+        self._check_memory(len(X))
+        subsets = self._subsets()
         self._fit_scaling(X)
         distances = self._distances(self.rows_)
-        candidates = search.try_all(targets, distances, self._gammas(subsets, distances), threads, client)
+        tasks = []
+        for subset in subsets:
+            own = {block: distances[block] for block in subset}  # a Dask worker is sent no more than it needs
+            tasks += [(own, subset, gamma) for gamma in self._gammas(own)]
+        work = functools.partial(_machines, targets)
+        by_kernel = list(in_order(work, tasks, effective_n_jobs(self.n_jobs), client))
 
-        def fit_winner(number: int) -> tuple[Candidate, Machine]:
-            winner = search.winner(targets[number], candidates[number], distances)
-            weights = targets[number].fit(winner.kernel(distances), winner.C)
-            return winner, Machine(winner.blocks, winner.gamma, weights)
+        # A row per candidate in GridSearchCV's order, in which the first of equals wins.
+        candidates = []
+        for number, target in enumerate(targets):
+            machines = [of_kernel[number] for of_kernel in by_kernel]
+            for subset, (place, C), machine in itertools.product(subsets, enumerate(target.Cs), machines):
+                if machine.blocks == subset:
+                    candidates.append((number, subset, C, machine.gamma, machine.losses[place], machine))
+        table = pd.DataFrame(candidates, columns=["number", "blocks", "C", "gamma", "loss", "machine"])
+        best = {" + ".join(subset): _best(rows) for subset, rows in table.groupby("blocks", sort=False)}
+        best["hybrid"] = _best(table)
 
-        winners, machines = zip(*in_order(fit_winner, range(len(targets)), threads), strict=True)
-        self.machines_ = {
-            " + ".join(subset): [search.best_on(subset, own) for own in candidates] for subset in subsets
-        }
-        self.machines_["hybrid"] = list(machines)
-        self.held_out_ = np.column_stack([winner.trial.held_out for winner in winners])
-        return self._table(candidates), self._table([[winner] for winner in winners])
+        self.machines_ = {name: rows["machine"].tolist() for name, rows in best.items()}
+        self.held_out_ = np.column_stack([machine.held_out for machine in self.machines_["hybrid"]])
+        self.cv_results_ = self._results(table)
+        self.selection_ = self._results(best["hybrid"])
 
     def _outputs(self, X: ArrayLike, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
         """The raw outputs, (rows, targets), of the named sets of machines."""
@@ -130,16 +201,10 @@ class Hybrid(BaseEstimator):
             slab = slice(start, start + SLAB)
             distances = self._distances(scaled(rows[slab], self.rooted_, self.scale_))
             for name, table in outputs.items():
-                table[slab] = np.column_stack(
-                    [machine.outputs(distances) for machine in self.machines_[name]]
-                )
+                for number, machine in enumerate(self.machines_[name]):
+                    kernel = _rbf(distances, machine.blocks, machine.gamma)
+                    table[slab, number] = kernel @ machine.weights[:-1] + machine.weights[-1]
         return outputs
-
-
-# By default, C and epsilon are these multiples of the target's standard deviation.
-CS = (0.3, 1, 3, 10)
-EPSILON = 0.25
-FLOORS = (0.001, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1)
 
 
 def as_shares(outputs: np.ndarray, mean: np.ndarray, floor: float) -> np.ndarray:
@@ -154,7 +219,8 @@ class HybridSVR(Regressor, Hybrid):
 
     X is (pictures, features) with ``block__name`` columns; Y is (pictures, targets). If Y's rows are
     distributions, the outputs are raised to a floor and normalized. The concept paper's literal settings are
-    ``scale=["low_level"], equal_blocks=False, floor=0``; it gives neither its grid nor its epsilon.
+    ``scale=["low_level"], equal_blocks=False, floor=0``; it gives neither its grid nor its epsilon. NaN in Y is a
+    missing rating: each target learns from the pictures that have it.
 
     Parameters
     ----------
@@ -168,7 +234,8 @@ class HybridSVR(Regressor, Hybrid):
     scale : "auto" or list of block names
         With "auto", a block of probabilities is compared by its square roots, a block of unit vectors as it is, and
         any other after standardizing its columns. With a list, the columns of those blocks are scaled to a range of
-        1, and the others stay as they are. Both go by the training rows.
+        1, and the others stay as they are. Both go by the training rows. A block that X lacks is refused, except
+        "low_level" and "handcrafted", so that the paper's setting serves for any table.
     random_state : int or None
         Shuffles the folds. With None they are those of ``GridSearchCV``.
     n_jobs : int
@@ -221,43 +288,40 @@ class HybridSVR(Regressor, Hybrid):
         self.equal_blocks = equal_blocks
         self.floor = floor
 
-    def _target(self, y: np.ndarray, folds: list[Split]) -> Target:
-        spread = y.std() if np.ptp(y) else 1
-        Cs = spread * np.array(CS) if self.C is None else checked_grid("C", self.C)
-        epsilon = EPSILON * spread if self.epsilon is None else self.epsilon
-        return Target(y, Cs, epsilon, folds)
-
-    def _best_floor(self, Y: np.ndarray, mean: np.ndarray) -> float:
-        tested = ~np.isnan(self.held_out_).any(1)
-
-        def divergence(floor: float) -> float:
-            return kl_divergence(Y[tested], as_shares(self.held_out_[tested], mean, floor)).mean()
-
-        return min(FLOORS, key=divergence)
-
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, client: Any = None) -> Self:
         """Search and fit. `groups` keeps related pictures in one fold; a Dask `client` runs the search."""
         for name, value in (("epsilon", self.epsilon), ("floor", self.floor)):
             if value is not None and not 0 <= value < np.inf:
                 raise ValueError(f"{name} cannot be {value}.")
         X, y, groups = same_rows(X=X, y=y, groups=groups)
-        rows, Y = training_data(self, X, y)
-        self._require_memory(rows)
+        rows, Y = training_data(self, X, y, gaps=True)
         folds = inner_folds(self.cv, rows, groups, self.random_state)
-        targets = [self._target(column, folds) for column in Y.T]
-        candidates, winners = self._search(rows, targets, client)
-        self.cv_results_ = candidates.rename(columns={"loss": "mse"})
-        self.selection_ = winners.rename(columns={"loss": "mse"})
+        targets = []
+        for ratings in Y.T:
+            spread = spread_of(ratings)
+            Cs = spread * np.array(REGRESSOR_CS) if self.C is None else _checked_grid("C", self.C)
+            epsilon = EPSILON * spread if self.epsilon is None else self.epsilon
+            targets.append(Target(ratings, Cs, epsilon, usable_folds(folds, ~np.isnan(ratings))))
+        self._search(rows, targets, client)
         self.epsilon_ = np.array([target.epsilon for target in targets])
 
-        self.mean_ = Y.sum(0) / Y.sum() if is_distribution(Y) else None
-        self.floor_ = None
-        if self.mean_ is not None:
-            self.floor_ = self._best_floor(Y, self.mean_) if self.floor is None else self.floor
+        self.floor_: float | None = None
+        complete = Y[~np.isnan(Y).any(1)]
+        if is_distribution(complete):
+            self.mean_ = complete.sum(0) / complete.sum()
+            self.floor_ = self._best_floor(Y) if self.floor is None else self.floor
         return self
 
+    def _best_floor(self, Y: np.ndarray) -> float:
+        tested = ~np.isnan(self.held_out_).any(1)
+
+        def divergence(floor: float) -> float:
+            return kl_divergence(Y[tested], as_shares(self.held_out_[tested], self.mean_, floor)).mean()
+
+        return min(FLOORS, key=divergence)
+
     def _predictions(self, outputs: np.ndarray) -> np.ndarray:
-        if self.mean_ is not None and self.floor_ is not None:
+        if self.floor_ is not None:
             return as_shares(outputs, self.mean_, self.floor_)
         return outputs[:, 0] if self.flat_ else outputs
 
@@ -268,9 +332,6 @@ class HybridSVR(Regressor, Hybrid):
     def predict_subsets(self, X: ArrayLike) -> dict[str, np.ndarray]:
         """Predictions of each subset's best machines, by a name such as "objects + places", and "hybrid"."""
         return {name: self._predictions(outputs) for name, outputs in self._outputs(X).items()}
-
-
-CLASSIFIER_CS = (0.1, 0.3, 1, 3, 10)
 
 
 def _curve(margins: np.ndarray, is_member: np.ndarray) -> tuple[float, float]:
@@ -285,10 +346,6 @@ def _curve(margins: np.ndarray, is_member: np.ndarray) -> tuple[float, float]:
     spread = margins.std()
     curve = LogisticRegression(C=10).fit(margins[:, None] / spread, is_member)
     return curve.coef_.item() / spread, curve.intercept_.item()
-
-
-def _with_rate(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(rate=1 - table["loss"]).drop(columns="loss")
 
 
 class HybridSVC(Classifier, Hybrid):
@@ -333,18 +390,15 @@ class HybridSVC(Classifier, Hybrid):
         """Search and fit. `groups` keeps related pictures in one fold; a Dask `client` runs the search."""
         X, y, groups = same_rows(X=X, y=y, groups=groups)
         rows, labels = labeled_data(self, X, y)
-        self._require_memory(rows)
         self.targets_ = self.classes_.tolist()
         folds = inner_folds(self.cv, rows, groups, self.random_state, labels)
-        Cs = checked_grid("C", CLASSIFIER_CS if self.C is None else self.C)
+        Cs = _checked_grid("C", CLASSIFIER_CS if self.C is None else self.C)
         members = [labels == number for number in range(len(self.classes_))]
         targets = [
             Target(np.where(is_member, 1.0, -1.0), Cs, None, folds_for_class(folds, is_member))
             for is_member in members
         ]
-        candidates, winners = self._search(rows, targets, client)
-        self.cv_results_ = _with_rate(candidates)
-        self.selection_ = _with_rate(winners)
+        self._search(rows, targets, client)
 
         # Classifiers with different blocks and C have margins on different scales: turn them into log odds.
         curves = [_curve(*pair) for pair in zip(self.held_out_.T, members, strict=True)]

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import psutil
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
@@ -217,18 +216,6 @@ def scipy_on_one_thread() -> AbstractContextManager[Any]:
 def blas_threads(rows: int) -> AbstractContextManager[Any]:
     """One thread for small problems, where NumPy's and SciPy's pools only fight each other."""
     return thread_limit(1 if rows <= SMALL else None)
-
-
-def require_memory(model: BaseEstimator, rows: int, matrices: int) -> None:
-    """Stop at once if `matrices` exact kernels over `rows` rows cannot fit."""
-    needed = 4 * matrices * rows**2
-    free = psutil.virtual_memory().available
-    if needed > 0.8 * free:
-        raise MemoryError(
-            f"{type(model).__name__} uses exact kernels, which for {rows:,} rows need {needed / 1e9:,.1f} GB; "
-            f"{free / 1e9:.1f} GB are free. Fit it on a sample, or use KernelSoftmax (distributions, labels) "
-            "or KernelRegressor (valence, arousal), which approximate the kernel."
-        )
 
 
 class Estimate(NamedTuple):

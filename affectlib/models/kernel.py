@@ -5,7 +5,8 @@ First come the distances between pictures, then the kernel, then the two estimat
 
 import copy
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from itertools import zip_longest
+from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -384,15 +385,6 @@ class KernelSoftmax(Regressor, BaseEstimator):
         return -float(np.average(divergences, weights=weights))
 
 
-class _Process(NamedTuple):
-    """One target's fitted Gaussian process."""
-
-    kernel: LearnedKernel
-    coef: np.ndarray  # (landmarks, 1)
-    intercept: float
-    residuals: np.ndarray  # (held-out rows, 1)
-
-
 class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
     """Predicts valence, arousal or any other mean rating, by a Gaussian process per target.
 
@@ -434,7 +426,8 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _fit_target(self, rows: np.ndarray, target: np.ndarray, folds: list[Split]) -> _Process:
+    def _fit_target(self, rows: np.ndarray, target: np.ndarray, folds: list[Split]) -> tuple[Any, ...]:
+        """The kernel, a coefficient per landmark, the intercept and the residuals."""
         is_rated = ~np.isnan(target)
         rows = rows if is_rated.all() else rows[is_rated]  # a copy of all rows may take gigabytes
         ratings = target[is_rated, None]
@@ -448,9 +441,9 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
 
         # A place for each row that a fold tests, so that all targets' residuals make one table.
         has_error = np.concatenate([is_rated[test] & is_rated[train].any() for train, test in folds])
-        residuals = np.full((len(has_error), 1), np.nan)
-        residuals[has_error] = errors
-        return _Process(kernel, basis @ weights[:-1], float(weights[-1, 0]), residuals)
+        residuals = np.full(len(has_error), np.nan)
+        residuals[has_error] = errors[:, 0]
+        return kernel, basis @ weights[:-1, 0], weights[-1, 0], residuals
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit each target. `groups` keeps related pictures in one of the folds that size the intervals."""
@@ -459,14 +452,13 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
         folds = inner_folds(self.cv, rows, groups, self.random_state)
         tasks = (delayed(self._fit_target)(rows, target, folds) for target in Y.T)
         with blas_threads(len(rows)):
-            processes = Parallel(self.n_jobs, prefer="threads")(tasks)
-        self.kernels_ = [process.kernel for process in processes]
+            fits = Parallel(self.n_jobs, prefer="threads")(tasks)
+        kernels, coefs, intercepts, residuals = zip(*fits, strict=True)
+        self.kernels_ = list(kernels)
         # A target with fewer ratings has fewer landmarks, and zeros fill the rest of its column.
-        self.coef_ = np.zeros((max(len(process.coef) for process in processes), len(processes)))
-        for number, process in enumerate(processes):
-            self.coef_[: len(process.coef), number] = process.coef[:, 0]
-        self.intercept_ = np.array([process.intercept for process in processes])
-        self.residuals_ = np.hstack([process.residuals for process in processes])
+        self.coef_ = np.array(list(zip_longest(*coefs, fillvalue=0)))
+        self.intercept_ = np.array(intercepts)
+        self.residuals_ = np.column_stack(residuals)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:

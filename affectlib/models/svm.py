@@ -1,4 +1,4 @@
-"""One solver for support vector regression and classification, compiled by Numba.
+"""One solver for support vector regression and classification, compiled by Numba, and the choice of its C.
 
 Both are the problem: minimize b'Kb / 2 - y'b + epsilon |b|_1 with sum(b) = 0 and lower <= b <= upper.
 A classifier has y = +-1, epsilon = 0 and one bound at 0. A held-out row has both bounds at 0, so a fold needs
@@ -6,11 +6,14 @@ no copy of the kernel, and its predictions are a by-product. The method is seque
 with second-order choice of pairs, stopped by the same rule as scikit-learn's.
 """
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from ..metrics import true_positive_rate
 from ..parallel import compiled
+from .inputs import Split
 
 TOLERANCE = 1e-3
 _CLOSED = 1e150  # an offset that takes a row out of the choice
@@ -40,18 +43,11 @@ def _intercept(
     coef: np.ndarray, lower: np.ndarray, upper: np.ndarray, rising: np.ndarray, falling: np.ndarray
 ) -> float:
     """The mean gain of the free coefficients or, without any, the middle of what the bound ones allow."""
-    total = 0.0
-    count = 0
-    high = -_CLOSED
-    low = _CLOSED
-    for t in range(len(coef)):
-        high = max(high, rising[t])
-        low = min(low, falling[t])
-        if coef[t] != 0 and lower[t] < coef[t] < upper[t]:
-            total += rising[t]
-            count += 1
-    if count:
-        return total / count
+    is_free = (coef != 0) & (lower < coef) & (coef < upper)
+    if is_free.any():
+        return rising[is_free].mean()
+    high = rising.max()
+    low = falling.min()
     if high < -_CLOSED / 2:
         return low
     if low > _CLOSED / 2:
@@ -118,41 +114,74 @@ def solve(
     return _intercept(coef, lower, upper, residual + rise, residual + fall)
 
 
-def tolerance_for(y: np.ndarray) -> float:
-    """scikit-learn's tolerance, unless the units of `y` make that far too coarse or needlessly fine."""
-    spread = y.std() if np.ptp(y) else 1
-    return float(np.clip(TOLERANCE, 1e-4 * spread, 1e-2 * spread))
+def spread_of(y: np.ndarray) -> float:
+    """The standard deviation of the values that are not NaN, or 1 if they are all the same."""
+    known = y[~np.isnan(y)]
+    return known.std() if np.ptp(known) else 1
 
 
-def path(
-    kernel: np.ndarray, y: np.ndarray, train: np.ndarray, Cs: np.ndarray, epsilon: float | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fit on the `train` rows for each of `Cs`, the smallest first and each from the last solution.
+@dataclass(frozen=True)
+class Target:
+    """One column to predict, and how to tune its machine.
 
-    With `epsilon` None this is a classifier of y = +-1 in which the positives weigh as much as the negatives,
-    which is the same as repeating them. Returns the outputs for all rows, (Cs, rows), and the coefficients with
-    the intercept last, (Cs, rows + 1).
+    With `epsilon` None, y is +-1 and is classified, with the positives weighing as much as the negatives, which is
+    the same as repeating them.
     """
-    counts = np.bincount(train, minlength=len(y)).astype(float)
-    if epsilon is None:
-        positives = counts * (y > 0)
-        negatives = counts * (y < 0)
-        upper = positives * (max(negatives.sum(), 1) / max(positives.sum(), 1))
-        lower = -negatives
-        tolerance = TOLERANCE
-    else:
-        upper = counts
-        lower = -counts
-        tolerance = tolerance_for(y)
 
-    coef = np.zeros(len(y))
-    residual = y.astype(float)
-    outputs = np.empty((len(Cs), len(y)))
-    weights = np.empty((len(Cs), len(y) + 1))
-    for number in np.argsort(Cs):
-        C = Cs[number]
-        intercept = solve(kernel, C * lower, C * upper, float(epsilon or 0), coef, residual, tolerance)
-        outputs[number] = y - residual + intercept
-        weights[number, :-1] = coef
-        weights[number, -1] = intercept
-    return outputs, weights
+    y: np.ndarray
+    Cs: np.ndarray
+    epsilon: float | None
+    folds: list[Split]
+
+    def _fit(self, kernel: np.ndarray, train: np.ndarray, Cs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Fit on the `train` rows for each of `Cs`, the smallest first and each from the last solution.
+
+        Returns the outputs for all rows, (Cs, rows), and the last fit's coefficients, followed by its intercept.
+        """
+        y = np.nan_to_num(self.y)  # a row without a rating is never trained on
+        counts = np.bincount(train, minlength=len(y)).astype(float)
+        if self.epsilon is None:
+            positives = counts * (y > 0)
+            negatives = counts * (y < 0)
+            upper = positives * (negatives.sum() / positives.sum())
+            lower = -negatives
+            tolerance = TOLERANCE
+        else:
+            upper = counts
+            lower = -counts
+            # scikit-learn's tolerance, unless the units of y make that far too coarse or needlessly fine.
+            spread = spread_of(self.y)
+            tolerance = np.clip(TOLERANCE, 1e-4 * spread, 1e-2 * spread)
+
+        coef = np.zeros(len(y))
+        residual = y.copy()
+        outputs = np.empty((len(Cs), len(y)))
+        for number in np.argsort(Cs):
+            C = Cs[number]
+            intercept = solve(
+                kernel, C * lower, C * upper, float(self.epsilon or 0), coef, residual, tolerance
+            )
+            outputs[number] = y - residual + intercept
+        return outputs, np.append(coef, intercept)
+
+    def _losses(self, outputs: np.ndarray, test: np.ndarray) -> np.ndarray:
+        """Of each C's `outputs` for the `test` rows: the mean squared error, or one less the true positive rate."""
+        truth = np.broadcast_to(self.y[test], outputs.shape)
+        if self.epsilon is None:
+            return 1 - true_positive_rate(truth.T, outputs.T)
+        return ((outputs - truth) ** 2).mean(1)
+
+    def tune(self, kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each C's cross-validated loss; the best C's held-out outputs, and its weights from a fit on all rows.
+
+        A row that no fold tests has NaN for its output.
+        """
+        losses = np.zeros(len(self.Cs))
+        held_out = np.full((len(self.Cs), len(self.y)), np.nan)
+        for train, test in self.folds:
+            outputs, _ = self._fit(kernel, train, self.Cs)
+            held_out[:, test] = outputs[:, test]
+            losses += self._losses(outputs[:, test], test) / len(self.folds)
+        best = losses.argmin()
+        _, weights = self._fit(kernel, np.flatnonzero(~np.isnan(self.y)), self.Cs[[best]])
+        return losses, held_out[best].copy(), weights

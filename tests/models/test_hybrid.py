@@ -8,16 +8,11 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.base import clone
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, PredefinedSplit, cross_val_score
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, SVR
 
 import affectlib as al
-from affectlib.models import svm
-from affectlib.models.hybrid import as_shares
-from affectlib.models.kernel import squared_distances
-from affectlib.models.search import rbf
 
 LITERAL = {"epsilon": 0.02, "scale": [], "equal_blocks": False, "random_state": None}
 
@@ -35,11 +30,13 @@ def problem(seed, n=90):
 def test_regression_solver_matches_libsvm(seed, C, epsilon):
     X, Y = problem(seed, 50)
     train = np.arange(5, 46)
-    outputs, _ = svm.path(
-        rbf_kernel(X, gamma=1).astype("f4"), Y.one.to_numpy(), train, np.array([C, C / 3]), epsilon
-    )
-    expected = SVR(C=C, gamma=1, epsilon=epsilon, tol=1e-6).fit(X.iloc[train], Y.one[train]).predict(X)
-    np.testing.assert_allclose(outputs[0], expected, atol=5e-3)
+    test = np.r_[:5, 46:50]
+    settings = LITERAL | {"epsilon": epsilon, "cv": [(train, test)]}
+    model = al.HybridSVR([C, C / 3], 1, **settings).fit(X.to_numpy(), Y.one)
+    peer = SVR(C=model.selection_.C.item(), gamma=1, epsilon=epsilon, tol=1e-6)
+    held_out = clone(peer).fit(X.iloc[train], Y.one[train]).predict(X.iloc[test])
+    np.testing.assert_allclose(model.held_out_[test, 0], held_out, atol=5e-3)
+    np.testing.assert_allclose(model.predict(X.to_numpy()), peer.fit(X, Y.one).predict(X), atol=5e-3)
 
 
 @given(st.integers(0, 1000), st.sampled_from([0.3, 10.0]))
@@ -47,9 +44,9 @@ def test_balancing_equals_repeating_the_positives(seed, C):
     X, Y = problem(seed, 40)
     y = np.where(Y.one.rank() > 30, 1.0, -1.0)
     repeated = np.r_[np.flatnonzero(y < 0), np.flatnonzero(y > 0).repeat(3)]
-    outputs, _ = svm.path(rbf_kernel(X, gamma=1).astype("f4"), y, np.arange(40), np.array([C]), None)
+    model = al.HybridSVC(C, 1, subsets=[tuple("abc")], scale=[], equal_blocks=False).fit(X, y)
     expected = SVC(C=C, gamma=1, tol=1e-6).fit(X.iloc[repeated], y[repeated]).decision_function(X)
-    np.testing.assert_allclose(outputs[0], expected, atol=1e-2)
+    np.testing.assert_allclose(model.margins(X)[:, 1], expected, atol=1e-2)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -89,11 +86,34 @@ def test_groups_and_scaling_use_the_training_rows():
     np.testing.assert_allclose(model.predict(X[:1]), model.predict(X)[:1], atol=1e-5)
 
 
-def test_clipping_and_the_floor_by_hand():
-    outputs = np.array([[0.6, -0.1, 0.2], [-1, -1, 0]])
-    mean = np.array([0.5, 0.25, 0.25])
-    np.testing.assert_allclose(as_shares(outputs, mean, 0), [[0.75, 0, 0.25], mean])
-    np.testing.assert_allclose(as_shares(outputs, mean, 0.8), [[0.6, 0.2, 0.2], mean])
+@pytest.mark.parametrize("floor", [0, 0.8])
+def test_clipping_and_the_floor_by_hand(floor):
+    """Twice the shares are no distribution, so their outputs are left as they are."""
+    X, _ = problem(0, 150)
+    shares = np.random.default_rng(0).multinomial(2, softmax(6 * X.to_numpy()[:, :3], axis=1)) / 2
+    outputs = al.HybridSVR().fit(X, 2 * shares).predict(X) / 2
+    raised = np.maximum(outputs, floor * shares.mean(0))
+    assert (raised > outputs + 0.05).any()
+    predicted = al.HybridSVR(floor=floor).fit(X, shares).predict(X)
+    np.testing.assert_allclose(predicted, normalize(raised, "l1"), atol=0.01)
+
+
+def test_a_row_of_zeros_becomes_the_mean():
+    """Most votes for each emotion are 0, and so is a regressor that is too stiff to follow the others."""
+    shares = np.eye(4)[[0, 0, 1, 2, 3] * 6]
+    model = al.HybridSVR(C=1e-30, epsilon=0, floor=0).fit(np.zeros((30, 1)), shares)
+    np.testing.assert_allclose(model.predict([[0]]), [[0.4, 0.2, 0.2, 0.2]])
+
+
+def test_each_target_learns_from_the_pictures_that_have_it():
+    X, Y = problem(0)
+    is_rated = np.arange(90) % 3 > 0
+    folds = np.arange(90) % 5
+    model = al.HybridSVR(1, 1, cv=PredefinedSplit(folds), **LITERAL).fit(X, Y.assign(two=Y.two[is_rated]))
+    alone = al.HybridSVR(1, 1, cv=PredefinedSplit(folds[is_rated]), **LITERAL)
+    alone.fit(X[is_rated], Y.two[is_rated])
+    np.testing.assert_allclose(model.predict(X)[:, 1], alone.predict(X), atol=2e-3)
+    assert model.selection_.mse["two"] == pytest.approx(alone.selection_.mse.item(), rel=2e-3)
 
 
 def test_the_default_beats_the_mean_in_kl_where_clipping_does_not():
@@ -195,16 +215,13 @@ def test_too_many_rows_fail_at_once(name):
         getattr(al, name)().fit(np.zeros((2_000_000, 1)), np.arange(2_000_000) % 2)
 
 
-def test_scikit_learns_solver_decides_a_near_tie():
-    """These Cs differ by less than either solver's tolerance can tell."""
+def test_the_first_of_equal_candidates_wins():
     X, Y = problem(0)
-    X = X.to_numpy()[:, :3]
-    Cs = np.linspace(1, 1.002, 6).tolist()
-    model = al.HybridSVR(Cs, 1, **LITERAL).fit(X, Y.one)
-    peer = GridSearchCV(SVR(kernel="precomputed", epsilon=0.02), {"C": Cs}, scoring="neg_mean_squared_error")
-    peer.fit(rbf([squared_distances(X, X)], 1), Y.one)
-    assert model.selection_.C.item() == peer.best_params_["C"]
-    assert model.selection_.mse.item() == pytest.approx(-peer.best_score_, rel=1e-9)
+    twins = pd.DataFrame({"a__0": X.a__0, "b__0": X.a__0})
+    for subsets in (["a", "b"], ["b", "a"]):
+        model = al.HybridSVR(subsets=subsets).fit(twins, Y.one)
+        assert model.selection_.blocks.item() == (subsets[0],)
+        assert model.selection_.mse.item() == model.cv_results_.mse.min()
 
 
 def test_the_floor_follows_the_noise():
@@ -273,6 +290,10 @@ def test_the_prediction_minds_the_classes_sizes():
     ("settings", "message"),
     [
         ({"scale": "a"}, r"such as \['a'\]"),
+        (
+            {"scale": ["a", "low-level"]},
+            r"scale names \['low-level'\], but X has the blocks \['a', 'b', 'c'\]",
+        ),
         ({"floor": -1}, "floor cannot"),
         ({"epsilon": np.nan}, "epsilon cannot"),
         ({"C": [1, 0]}, "positive"),
@@ -288,3 +309,9 @@ def test_wrong_settings(settings, message):
 def test_one_group_is_refused():
     with pytest.raises(ValueError, match="one group"):
         al.HybridSVR().fit(*problem(0), groups=np.zeros(90))
+
+
+def test_the_papers_scaling_leaves_a_table_without_descriptors_as_it_is():
+    X, Y = problem(0)
+    papers = al.HybridSVR(1, 1, scale=["low_level", "handcrafted"]).fit(X, Y)
+    np.testing.assert_array_equal(papers.predict(X), al.HybridSVR(1, 1, scale=[]).fit(X, Y).predict(X))
