@@ -29,9 +29,9 @@ from .networks.classifier import Network as Network
 from .networks.device import choose_device as choose_device
 from .networks.hub import ModelUnavailable as ModelUnavailable
 from .pictures.finding import find_pictures as find_pictures
+from .pictures.finding import sample_photos as sample_photos
 from .pictures.reading import PictureError as PictureError
 from .pictures.reading import read_image as read_image
-from .pictures.samples import sample_photos as sample_photos
 from .tables import named_concepts as named_concepts
 from .tables import select as select
 from .tables import write_table as write_table

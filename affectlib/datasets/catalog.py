@@ -1,12 +1,16 @@
-"""The public research sets: their terms, where to get them, and how each is read.
+"""The public research sets: how each is read, its terms, and its download.
 
 Each set has one known layout, and a loader of a few lines. OASIS is also built in, without its pictures, so that
 real ratings are on every machine: ``oasis.csv`` holds the means, spreads and counts published by Kurdi, Lozano and
 Banaji (2017), who offer them for free use in research.
 """
 
+import hashlib
 import os
+import shutil
+import tempfile
 import warnings
+import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +21,7 @@ import pandas as pd
 from ..files import data_home
 from ..pictures.duplicates import group_pictures
 from ..pictures.finding import EXTENSIONS, find_pictures, visible_files
+from ..pictures.reading import open_picture
 from ..tables import EMOTIONS, column
 from . import simulated
 from .dataset import CIRCUMPLEX, Dataset, Ends
@@ -423,3 +428,50 @@ def load_dataset(name: str) -> Dataset:
     if entry.sizes and len(data) not in entry.sizes:
         warnings.warn(f"{name} has {len(data)} rated pictures here, not {entry.sizes[-1]}.", stacklevel=2)
     return data
+
+
+def fingerprint(data: Dataset) -> str:
+    """A SHA-256 of the pictures' names and their ratings, whatever the order and the folders."""
+    table = pd.concat([data.emotions, data.ratings], axis=1).sort_index(axis=1)
+    table = table.rename(index=lambda path: Path(path).name.casefold()).sort_index()
+    text = table.to_csv(float_format="%.6f", lineterminator="\n")
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _check_download(folder: Path, entry: ResearchSet) -> None:
+    data = entry.read(folder)
+    if len(data) < entry.sizes[0]:
+        raise ValueError(f"it holds {len(data)} rated pictures, not {entry.sizes[0]}")
+    if entry.fingerprint not in (None, fingerprint(data)):
+        raise ValueError("its names or ratings differ from those of the copy that this book used")
+    for path in data.paths:
+        open_picture(path, 64)
+
+
+def download(name: str) -> Path:
+    """Fetch a set into ``AFFECTLIB_DATA``. It takes its place once every picture is there and decodes."""
+    import pooch
+
+    entry = research_set(name)
+    target = data_home() / name
+    if entry.url is None:
+        raise DatasetUnavailable(f"{name} cannot be downloaded. {by_hand(name)}")
+    if is_here(name):
+        raise FileExistsError(
+            f"{target} already holds pictures or tables. Move them away to download {name} again."
+        )
+    target.parent.mkdir(parents=True, exist_ok=True)
+    pooch.get_logger().setLevel("WARNING")
+    with tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
+        unpacked = Path(scratch, name)
+        try:
+            downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**16, timeout=(5, 30))
+            archive = pooch.retrieve(entry.url, None, "archive.zip", scratch, downloader=downloader)
+            with zipfile.ZipFile(archive) as zipped:
+                zipped.extractall(unpacked)  # drops ".." and leading slashes, and makes no links
+            _check_download(unpacked, entry)
+        except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
+            cause = "no connection" if "Connection" in type(error).__name__ else error
+            raise DatasetUnavailable(f"Could not download {name} ({cause}). {by_hand(name)}") from error
+        shutil.move(unpacked, target)  # or into it, if it is there with files of another kind
+    return target

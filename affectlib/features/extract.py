@@ -28,8 +28,7 @@ from ..networks.hub import ModelUnavailable
 from ..networks.source import NetworkSource, Source, check_precision
 from ..parallel import in_order, progress_bar
 from ..pictures.finding import find_pictures
-from ..pictures.memory import InMemory, Input
-from ..pictures.reading import PictureError, open_picture, picture_bytes
+from ..pictures.reading import InMemory, Input, PictureError, open_picture, picture_bytes
 from ..tables import column
 from .blocks import Block, Recipe, Request
 

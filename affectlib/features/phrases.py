@@ -10,8 +10,7 @@ from PIL import Image
 
 from ..networks.backbone import SIGLIP, Backbone
 from ..networks.source import MIN_SIDE
-from ..pictures.memory import InMemory
-from ..pictures.reading import open_picture
+from ..pictures.reading import InMemory, open_picture
 from ..tables import column
 from .concepts import directions_of
 from .extract import Pictures, extract, gather

@@ -1,10 +1,15 @@
-"""Which files are pictures, and finding them in a folder."""
+"""Which files are pictures, and where to find them: in a folder, or among the sample photographs."""
 
 import os
 import re
 from collections.abc import Iterable
+from importlib.resources import files
+from typing import TYPE_CHECKING
 
-from ..files import PathLike
+from ..files import PathLike, cache_home, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SIGNATURE_BYTES = 32
 SIGNATURES = {
@@ -30,6 +35,18 @@ EXTENSIONS = RAW_EXTENSIONS | frozenset(
 )
 RAW_REASON = "camera RAW is not read: export it as JPEG or TIFF"
 SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+
+# Freely usable photographs that ship with scikit-learn and scikit-image.
+SAMPLES = {
+    "flower": ("sklearn", "datasets/images/flower.jpg"),
+    "temple": ("sklearn", "datasets/images/china.jpg"),
+    "cat": ("skimage", "data/chelsea.png"),
+    "coffee": ("skimage", "data/coffee.png"),
+    "astronaut": ("skimage", "data/astronaut.png"),
+    "rocket": ("skimage", "data/rocket.jpg"),
+    "motorcycle": ("skimage", "data/motorcycle_left.png"),
+    "bricks": ("skimage", "data/brick.png"),
+}
 
 
 def natural_order(path: str) -> list[int | str]:
@@ -65,7 +82,7 @@ def _fail(error: OSError) -> None:
 
 def visible_files(folder: PathLike) -> list[str]:
     """The files in and below `folder`, in natural order, except hidden ones. Links are followed, once each."""
-    files = []
+    found = []
     seen = {os.path.realpath(folder)}
     for parent, folders, names in os.walk(folder, onerror=_fail, followlinks=True):
         links_last = sorted(folders, key=lambda name: os.path.islink(os.path.join(parent, name)))
@@ -74,8 +91,8 @@ def visible_files(folder: PathLike) -> list[str]:
             if name.startswith(".") or name in SYSTEM_FOLDERS or real in seen:
                 folders.remove(name)
             seen.add(real)
-        files += [os.path.join(parent, name) for name in names if not name.startswith(".")]
-    return sorted(files, key=lambda path: (natural_order(path), path))
+        found += [os.path.join(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found, key=lambda path: (natural_order(path), path))
 
 
 def find_pictures(places: PathLike | Iterable[PathLike]) -> list[str]:
@@ -99,3 +116,28 @@ def find_pictures(places: PathLike | Iterable[PathLike]) -> list[str]:
         path = os.path.expanduser(place)
         paths += filter(_is_picture, visible_files(path)) if os.path.isdir(path) else [path]
     return paths
+
+
+def sample_photos() -> "pd.Series":
+    """Paths of eight sample photographs, by name: copied into one folder, if the cache can be written.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> list(al.sample_photos().index[:3])
+    ['flower', 'temple', 'cat']
+    """
+    import pandas as pd  # which a process that only decodes does without
+
+    paths = {}
+    for name, (package, resource) in SAMPLES.items():
+        copy = cache_home() / "samples" / f"{name}{resource[-4:]}"
+        try:
+            if not copy.exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(copy) as scratch:
+                    scratch.write_bytes((files(package) / resource).read_bytes())
+            paths[name] = str(copy)
+        except OSError:
+            paths[name] = str(files(package) / resource)
+    return pd.Series(paths, name="path")

@@ -1,7 +1,8 @@
 """Reading a picture as a person sees it, or saying why that cannot be done.
 
 `picture_bytes` gets a file's content, and `open_picture` decodes it. A JPEG or PNG that Pillow turns down over its
-metadata or a missing end marker gets a second try.
+metadata or a missing end marker gets a second try. `InMemory` does the same job for an array or a PIL image.
+Each decoding process imports this, so it needs no pandas.
 """
 
 import io
@@ -12,6 +13,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
@@ -58,6 +60,7 @@ DECODERS: dict[str, Callable[[IO[bytes]], Image.Image]] = {
 }
 
 _lifting = threading.Lock()
+_decoding = threading.Lock()  # Pillow decodes on first use, and one image may be in a list twice
 
 
 class PictureError(ValueError):
@@ -102,7 +105,7 @@ def _explained(name: str) -> Iterator[None]:
         raise PictureError(name, reason) from None
 
 
-def check_pixels(width: int, height: int) -> None:
+def _check_pixels(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise Refusal(TOO_LARGE)
 
@@ -129,7 +132,7 @@ def _opened(kind: str, content: bytes) -> Image.Image:
     """A picture of which only the header has been read."""
     with _our_limit():
         image = DECODERS[kind](io.BytesIO(content))
-    check_pixels(*image.size)
+    _check_pixels(*image.size)
     return image
 
 
@@ -173,7 +176,7 @@ def _check_large_file(file: IO[bytes], kind: str, size: int) -> None:
             width, height = _opened(kind, file.read(HEADER_BYTES)).size
     except (OSError, SyntaxError, ValueError):
         raise Refusal(f"{too_large}, and its header shows no picture") from None
-    check_pixels(width, height)
+    _check_pixels(width, height)
     if size > SPARE_BYTES + BYTES_PER_PIXEL * width * height:
         raise Refusal(f"{too_large}, far more than a picture of {width} by {height} needs")
 
@@ -301,7 +304,7 @@ def _decode(content: bytes, min_side: int | None) -> Image.Image:
     if kind == "TIFF":
         from .tiff import decode_tiff, tiff_size
 
-        check_pixels(*tiff_size(io.BytesIO(content)))
+        _check_pixels(*tiff_size(io.BytesIO(content)))
         return decode_tiff(io.BytesIO(content))
     try:
         image = _loaded(_opened(kind, content), min_side)
@@ -346,3 +349,43 @@ def read_image(path: PathLike | IO[bytes], min_side: int | None = None) -> np.nd
     (300, 451, 3)
     """
     return np.array(open_picture(path, min_side))
+
+
+def _from_array(array: np.ndarray) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[:, :, 0]
+    if array.dtype == np.uint8:
+        return Image.fromarray(array)
+    white = 1 if array.dtype.kind in "bf" else 65535 if array.dtype == np.uint16 else 255
+    darkest = float(array.min())
+    brightest = float(array.max())
+    slack = 0.001 * white  # resizing in floats overshoots a little
+    if not -slack <= darkest <= brightest <= white + slack:
+        raise Refusal(
+            f"its values run from {darkest:g} to {brightest:g}, but an array of {array.dtype} must "
+            f"hold 0 to {white}. For values from 0 to 255, pass array.astype('uint8')"
+        )
+    return Image.fromarray(eight_bits(array, white))
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """An array or a PIL image. As text it is its row label, as a path is."""
+
+    label: str
+    pixels: np.ndarray | Image.Image
+
+    def __str__(self) -> str:
+        return self.label
+
+    def image(self) -> Image.Image:
+        """Upright and in sRGB, as a file's picture would be."""
+        with _explained(self.label):
+            image = _from_array(self.pixels) if isinstance(self.pixels, np.ndarray) else self.pixels
+            _check_pixels(*image.size)
+            with _decoding:
+                image.load()
+            return as_seen(image)
+
+
+Input = str | InMemory

@@ -39,7 +39,7 @@ def _report(scores: "pd.DataFrame") -> str:
 
 def _score(args: argparse.Namespace) -> int:
     if args.samples:
-        from ..pictures.samples import sample_photos
+        from ..pictures.finding import sample_photos
 
         args.pictures += list(sample_photos())
     if not args.pictures:
@@ -81,8 +81,7 @@ def _accepted() -> bool:
 
 
 def _data(args: argparse.Namespace) -> int:
-    from ..datasets.catalog import CATALOG, DatasetUnavailable, is_here, research_set
-    from ..datasets.download import download
+    from ..datasets.catalog import CATALOG, DatasetUnavailable, download, is_here, research_set
     from ..files import data_home
 
     names = args.names or [name for name, entry in CATALOG.items() if entry.url]

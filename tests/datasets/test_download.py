@@ -9,8 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 import affectlib as al
-from affectlib.datasets.catalog import CATALOG
-from affectlib.datasets.download import download, fingerprint
+from affectlib.datasets.catalog import CATALOG, download, fingerprint
 from affectlib.files import data_home
 from affectlib.toolkit.command import main
 
