@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
 from .datasets.dataset import CIRCUMPLEX, Ends
-from .features.vocabulary import LOOKS
 from .files import PathLike
+from .models.concept import spoken
 from .pictures.borders import Frame
 from .pictures.reading import open_picture
 from .tables import name_of
@@ -261,7 +261,7 @@ def contributions(
 ) -> Axes:
     """One row of `ConceptModel.contributions`: the `top` largest, and the sum of the other concepts.
 
-    Phrases that judge a person by their looks are always among the others.
+    A phrase that judges a person by their looks keeps its bar and its place, and its name is withheld.
 
     Examples
     --------
@@ -273,11 +273,11 @@ def contributions(
     if ax is None:
         _, ax = plt.subplots(figsize=(6, 1.3 + 0.25 * top))
     present = terms[terms != 0].drop("(baseline)", errors="ignore")
-    named = present[~present.index.isin(LOOKS)]
-    largest = named[named.abs().nlargest(top).index]
+    largest = present[present.abs().nlargest(top).index]
     rest = present.sum() - largest.sum()
     colors = [ACCENT if value > 0 else WARM for value in largest]
-    ax.barh([*map(plain, largest.index), "(all others)"], [*largest, rest], color=[*colors, MUTED])
+    labels = [*(plain(spoken(concept)) for concept in largest.index), "(all others)"]
+    ax.barh(range(len(labels)), [*largest, rest], tick_label=labels, color=[*colors, MUTED])
     ax.axvline(0, color="black", linewidth=0.8)
     ax.set(xlabel=xlabel, ylim=(len(largest) + 0.6, -0.6))
     return ax

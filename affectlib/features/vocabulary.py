@@ -13,7 +13,7 @@ from ..tables import EMOTIONS
 
 FOLDER = Path(__file__).parent / "vocabularies"
 AFFECT = ("actions", "expressions", "atmosphere", "threats", "pleasures", "subjects")
-# These judge a person by their looks. They count in a prediction, but no reason and no plot names them.
+# These judge a person by their looks. They count in a prediction, but reasons and plots withhold their names.
 LOOKS = frozenset(
     {"an attractive woman", "an attractive man", "a seductive look", "a silly face", "a graceful pose"}
     | {"an old person", "a homeless person", "a sick person"}

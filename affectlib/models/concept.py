@@ -1,5 +1,6 @@
 """A model whose every prediction is a sum over named concepts."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -18,44 +19,43 @@ from .inputs import (
     Split,
     blas_threads,
     fitted_columns,
+    folds_among,
     inner_folds,
     new_data,
     thread_limit,
     training_data,
+    usable_folds,
 )
 from .linear import ridge, softmax_search
 
 CLEAR = 0.15  # the presence from which a concept is worth naming as a reason
+WITHHELD = "a withheld phrase about looks"
 PENALTIES = tuple(2.0**power for power in range(-8, 6))
 
 
-def _meanings(norms: pd.DataFrame | None, names: list[str]) -> np.ndarray:
-    """Each concept's norms less their mean, (concepts, norms). A concept without norms gets zeros."""
-    if norms is None:
-        return np.zeros((len(names), 0))
-    if not isinstance(norms, pd.DataFrame) or not norms.index.is_unique:
-        raise ValueError("A prior is a table with one row per concept, indexed by the concept's name.")
-    centered = norms - norms.mean()
-    return centered.reindex(names).fillna(0).to_numpy(float)
+def spoken(concept: str) -> str:
+    """What a reason or a plot calls a concept: its name, unless that judges a person by their looks."""
+    return WITHHELD if name_of(concept) in LOOKS else concept
 
 
 class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
     """Predicts baseline + the sum over concepts of (w a + v a^2), where a is the concept's presence.
 
     An absent concept has a = 0 and contributes nothing. The weights w are shrunk toward a fitted multiple of
-    the concepts' `norms`, and v is such a multiple, so a concept that training never saw still pulls the way its
-    meaning suggests. X is (pictures, concepts). If Y's rows are distributions, the sums are log odds and the
-    prediction is their softmax; otherwise the sums are the prediction.
+    the concept's row in `prior`, and v is such a multiple, so a concept that training never saw still pulls the way
+    its meaning suggests. X is (pictures, concepts). If Y's rows are distributions, the sums are log odds and the
+    prediction is their softmax. Otherwise the sums are the prediction, and NaN in Y is a missing rating.
 
-    `reasons` never names a built-in phrase that judges a person by their looks. `contributions` has every concept.
+    `reasons` withholds the name of a built-in phrase that judges a person by their looks, and shows its term in its
+    place. `contributions` names every concept.
 
     Parameters
     ----------
     penalties : list of float, optional
         Candidates, compared by cross-validation within the training rows.
     prior : bool or DataFrame
-        Whether to use the built-in phrases' model-written norms. Or norms of your own: a row per concept, indexed
-        by its name without the block, and any numeric columns.
+        Whether to use the built-in phrases' model-written guesses. Or a table of your own: a row per concept,
+        indexed by its name without the block, and any numeric columns.
     cv : int or splitter
     random_state : int
     n_jobs : int, optional
@@ -80,6 +80,8 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
     {'cake': 2.0, 'wasp': 0.0, '(baseline)': 4.0}
     """
 
+    penalty_: Any  # one number for distributions, and one per target for ratings
+
     def __init__(
         self,
         penalties: Sequence[float] | None = None,
@@ -94,12 +96,17 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _norms(self) -> pd.DataFrame | None:
-        if not isinstance(self.prior, bool | np.bool_):
-            return self.prior
-        if not self.prior:
-            return None
-        return norms() if self.distribution_ else norms()[["valence", "arousal"]]
+    def _meanings(self, names: list[str]) -> np.ndarray:
+        """Each concept's row of the prior less the mean row, (concepts, columns). One without a row gets zeros."""
+        table: Any = self.prior
+        if table is None or isinstance(table, bool | np.bool_):
+            if not table:
+                return np.zeros((len(names), 0))
+            table = norms() if self.distribution_ else norms()[["valence", "arousal"]]
+        if not isinstance(table, pd.DataFrame) or not table.index.is_unique:
+            raise ValueError("A prior is a table with one row per concept, indexed by the concept's name.")
+        centered = table - table.mean()
+        return centered.reindex(names).fillna(0).to_numpy(float)
 
     def _solve(self, F: np.ndarray, Y: np.ndarray, folds: list[Split]) -> np.ndarray:
         """The weights of `F`'s columns, then the intercept, at the penalty with the least held-out loss."""
@@ -108,17 +115,29 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
             shares = Y / Y.sum(1, keepdims=True)
             weights, self.penalty_ = softmax_search(F, shares, penalties, folds)
             return weights
-        fits, residuals = ridge(F, Y, penalties, folds)
-        best = (residuals**2).mean(1).argmin(0)  # for each target
-        targets = np.arange(Y.shape[1])
-        self.penalty_ = np.take(penalties, best)
-        self.residuals_ = residuals[best, :, targets].T
-        return fits[best, :, targets].T
+
+        # Targets that the same pictures lack, which as a rule is all of them, share the costly sums.
+        by_gaps = defaultdict(list)
+        for number, is_missing in enumerate(np.isnan(Y).T):
+            by_gaps[is_missing.tobytes()].append(number)
+        weights = np.empty((F.shape[1] + 1, Y.shape[1]))
+        self.penalty_ = np.empty(Y.shape[1])
+        self.residuals_ = np.full((sum(len(test) for _, test in folds), Y.shape[1]), np.nan)
+        for targets in by_gaps.values():
+            is_rated = ~np.isnan(Y[:, targets[0]])
+            its_folds = folds_among(usable_folds(folds, is_rated), is_rated)
+            its_rows = F if is_rated.all() else F[is_rated]
+            fits, residuals = ridge(its_rows, Y[is_rated][:, targets], penalties, its_folds)
+            for place, best in enumerate((residuals**2).mean(1).argmin(0)):
+                weights[:, targets[place]] = fits[best, :, place]
+                self.penalty_[targets[place]] = penalties[best]
+                self.residuals_[: residuals.shape[1], targets[place]] = residuals[best, :, place]
+        return weights
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn the weights. `groups` keeps related pictures in one of the folds that choose the penalty."""
         X, y, groups = same_rows(X=X, y=y, groups=groups)
-        presence, Y = training_data(self, X, y)
+        presence, Y = training_data(self, X, y, gaps=True)
         presence = presence.astype(float)
         folds = inner_folds(self.cv, presence, groups, self.random_state)
         columns = fitted_columns(self)
@@ -126,8 +145,8 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
         self.concepts_ = names if len(set(names)) == len(names) else columns
         self.distribution_ = is_distribution(Y)
 
-        # A weight on a summary is a multiple of one norm, added to every concept's own weight.
-        meanings = _meanings(self._norms(), names)
+        # A weight on a summary is a multiple of one column of the prior, added to every concept's own weight.
+        meanings = self._meanings(names)
         summaries = np.hstack([presence @ meanings, presence**2 @ meanings])
         deviations = summaries.std(0)
         summary_scales = np.where(deviations > 1e-9, deviations, np.inf) * np.sqrt(meanings.shape[1] / 2)
@@ -172,10 +191,10 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
         presence = new_data(self, X)
         terms, _ = self._terms(presence.astype(float), target)
         texts = []
-        may_be_named = [name_of(concept) not in LOOKS for concept in self.concepts_]
-        for row in np.where((presence >= CLEAR) & may_be_named, terms, 0):
+        names = [spoken(concept) for concept in self.concepts_]
+        for row in np.where(presence >= CLEAR, terms, 0):
             largest = np.argsort(-abs(row))[:top]
             shown = largest[abs(row[largest]) >= 0.005]  # smaller ones would read as 0.00
-            texts.append("; ".join(f"{self.concepts_[number]} ({row[number]:+.2f})" for number in shown))
+            texts.append("; ".join(f"{names[number]} ({row[number]:+.2f})" for number in shown))
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.Series(texts, index, name="reasons")
