@@ -9,27 +9,24 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 from affectlib.datasets.catalog import load_dataset
-from affectlib.datasets.dataset import CIRCUMPLEX, Dataset
+from affectlib.datasets.dataset import Dataset
 from affectlib.features.blocks import BEST_BLOCKS, Recipe
 from affectlib.features.extract import extract
-from affectlib.features.phrases import embed_phrases
 from affectlib.files import data_home
 from affectlib.models.kernel import KernelSoftmax
-from affectlib.networks.backbone import LARGE, SIGLIP, Backbone
+from affectlib.networks.backbone import LARGE, SIGLIP
 from affectlib.tables import select
 from affectlib.toolkit.scoring.familiarity import Familiarity
 from affectlib.toolkit.scoring.scorer import SHIPPED, Scorer, imitate
-from affectlib.toolkit.scoring.transfer import Opinions, TransferRegressor, average_landmarks
+from affectlib.toolkit.scoring.transfer import TransferRegressor, average_landmarks
 
 BACKBONES = {"base": SIGLIP, "large": LARGE}
-WORD_STEPS = {"base": 1, "large": 3}  # the large text encoder is slow, and reads every third word
 EMOTION_SETS = ("flickr_ldl", "artphoto", "abstract")
 VOTED_BY_VIEWERS = ("flickr_ldl", "abstract")
 POLES = {
     "valence": ["amusement", "awe", "contentment", "excitement"],
     "arousal": ["amusement", "excitement", "anger", "disgust", "fear"],
 }
-LEAST_IMAGEABILITY = 4  # the middle of its scale
 
 
 def _glasgow_norms() -> pd.DataFrame:
@@ -46,14 +43,6 @@ def _readout(X: pd.DataFrame, votes: pd.DataFrame) -> np.ndarray:
     """From the embedding to the share of votes for the pleasant emotions, and for the stirring ones."""
     shares = pd.DataFrame({scale: votes[emotions].sum(axis=1) for scale, emotions in POLES.items()})
     return Ridge(3).fit(select(X.loc[votes.index], "embedding"), shares).coef_.T
-
-
-def _opinions(name: str, backbone: Backbone, readout: np.ndarray) -> Opinions:
-    norms = _glasgow_norms().query(f"imageability >= {LEAST_IMAGEABILITY}").sort_index()[:: WORD_STEPS[name]]
-    directions = _rounded(embed_phrases(norms.index, backbone), 1 / 512)
-    return Opinions(
-        norms.index.to_numpy(str), directions, norms[list(CIRCUMPLEX)].to_numpy(), readout=readout
-    )
 
 
 def _implied_valence(study: Dataset) -> tuple[np.ndarray, np.ndarray]:
@@ -73,7 +62,7 @@ def _study_spread(model: TransferRegressor, X: pd.DataFrame, oasis: Dataset, oth
         if study.name not in VOTED_BY_VIEWERS:
             continue
         rest = pd.concat([data.emotions for data in others if data is not study])
-        without = clone(model).set_params(opinions__readout=_readout(X, rest))
+        without = clone(model).set_params(readout=_readout(X, rest))
         without.fit(X.loc[oasis.paths], oasis.valence_arousal, oasis.groups)
         rows = X.loc[study.paths]
         valence, of_sampling = _implied_valence(study)
@@ -84,7 +73,7 @@ def _study_spread(model: TransferRegressor, X: pd.DataFrame, oasis: Dataset, oth
 
 
 def train(name: str) -> Scorer:
-    """Emotions from three sets. Valence and arousal from OASIS, helped by those and by word norms."""
+    """Emotions from three sets. Valence and arousal from OASIS, helped by those and by the phrases."""
     recipe = Recipe.of(BEST_BLOCKS, BACKBONES[name])
     oasis = load_dataset("oasis")
     others = [load_dataset(each) for each in EMOTION_SETS]
@@ -94,9 +83,8 @@ def train(name: str) -> Scorer:
     votes = pd.concat([data.emotions for data in others])
     voted = X.loc[votes.index]
 
-    opinions = _opinions(name, recipe.backbone, _readout(X, votes))
     landmarks = _rounded(rated.to_numpy(), rated.std().to_numpy().clip(1e-4) / 8).astype(np.float32)
-    ratings = TransferRegressor("embedding", opinions, landmarks=landmarks)
+    ratings = TransferRegressor(_readout(X, votes), landmarks=landmarks)
     ratings.fit(rated, pd.DataFrame(oasis.valence_arousal), oasis.groups)
     ratings.study_spread = _study_spread(ratings, X, oasis, others)
     emotions = KernelSoftmax(landmarks=average_landmarks(X)).fit(voted, votes, groups[votes.index])

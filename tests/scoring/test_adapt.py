@@ -1,5 +1,6 @@
 import dataclasses
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,6 @@ from PIL import Image, ImageDraw, ImageOps
 
 import affectlib as al
 from affectlib.files import data_home
-from affectlib.toolkit.scoring.familiarity import thumbnail_examples as examples
 
 
 @pytest.fixture(scope="module")
@@ -64,9 +64,43 @@ def test_pictures_that_taught_the_scorer_do_not_flatter_it(study, adapted):
         assert again.validity.error_after.gloom > 0.6 * (scores.gloom - study.ratings.gloom).abs().mean()
 
 
+@pytest.mark.parametrize("model", ["base", Path(__file__).parents[1] / "data" / "format_2_shipped.npz"])
+def test_oasis_does_not_flatter_the_shipped_model(model):
+    oasis = al.load_dataset("oasis")
+    anchors = oasis.subset(oasis.paths[::6])
+    scorer = al.Scorer.load(model)
+    seen = scorer.score(anchors)[["valence", "arousal"]].corrwith(anchors.ratings)
+    X = al.extract(oasis, scorer.blocks)
+    honest = al.held_out(al.KernelRegressor(), X, oasis.valence_arousal, oasis.folds(grouped=False)[:5])
+    honest = honest.loc[anchors.paths].corrwith(anchors.valence_arousal)
+    before = scorer.adapt(anchors).validity.r_before
+    assert ((before - honest).abs() < 0.025).all() and (seen - before > 0.025).all()
+
+
+def test_each_scale_is_adapted_to_the_pictures_that_have_it(study, tmp_path):
+    few = study.subset(study.paths[:50])
+    has_gloom = np.arange(50) % 5 < 2
+    gaps = dataclasses.replace(few, ratings=few.ratings.assign(gloom=few.ratings.gloom.where(has_gloom)))
+    al.Scorer.load().adapt(gaps).save(tmp_path / "model.npz")
+    scorer = al.Scorer.load(tmp_path / "model.npz")
+    scores = scorer.score(study.paths[50:])
+    for scale, data in {"gloom": few.subset(has_gloom), "arousal": few}.items():
+        alone = al.Scorer.load().adapt(data)
+        columns = [scale, f"{scale}_low", f"{scale}_high"]
+        # Not exactly: the scores are standardized over all pictures.
+        gap = (scores[columns] - alone.score(study.paths[50:])[columns]).abs().mean()
+        assert (gap < 0.1 * data.ratings[scale].std()).all()
+        pd.testing.assert_series_equal(scorer.validity.loc[scale], alone.validity.loc[scale], rtol=0.1)
+    assert scorer.adapt(few).validity.notna().all(axis=None)
+
+
 def test_studies_that_cannot_be_adapted_to(study):
     cases = {
         "9 unrelated rated pictures": study.subset(study.groups.drop_duplicates().index[:9]),
+        "For gloom, simulated has 3 ": dataclasses.replace(
+            study,
+            ratings=study.ratings.assign(gloom=study.ratings.gloom[study.groups.drop_duplicates().index[:3]]),
+        ),
         "only emotions": dataclasses.replace(study, ratings=None),
         "the same gloom": dataclasses.replace(study, ratings=study.ratings.assign(gloom=3.0)),
         "takes a Dataset": study.ratings,
@@ -90,6 +124,22 @@ def test_pictures_to_rate_pass_over_copies_and_damaged_files(tmp_path):
         al.pictures_to_rate(tmp_path / "nope", 4)
 
 
+def test_pictures_to_rate_stand_for_the_subjects_and_the_range_of_feeling():
+    oasis = al.load_dataset("oasis")
+    themes = oasis.paths.map(lambda path: Path(path).stem.rsplit(" ", 1)[0])
+    pool = oasis.subset(themes.isin(["Dog", "Lake", "Fireworks"]))  # 31, 17 and 7, and nearly all pleasant
+    chosen = al.pictures_to_rate(pool, 4)
+    subjects = [Path(path).stem.split()[0] for path in chosen]
+    assert subjects[0] == "Dog" and set(subjects) == {"Dog", "Lake", "Fireworks"}
+    assert pool.ratings.valence[chosen].min() < 2
+
+
+def test_pictures_to_rate_of_nothing_readable(tmp_path):
+    (tmp_path / "broken.jpg").touch()
+    with pytest.raises(ValueError, match="there are 0 distinct"):
+        al.pictures_to_rate(tmp_path, 1)
+
+
 def test_thumbnails_and_captions_are_flagged():
     cat = Image.open(al.sample_photos()["cat"])
     small = ImageOps.contain(cat, (32, 32))
@@ -102,11 +152,13 @@ def test_thumbnails_and_captions_are_flagged():
 
 
 def test_a_model_that_learned_from_thumbnails_flags_none():
-    cat = Image.open(al.sample_photos()["cat"])
-    X = al.extract([ImageOps.contain(cat, (side, side)) for side in (32, 40, 48)], "early_layer")
-    check = al.Scorer.load().thumbnail_check
-    assert check.predict(X).all()
-    assert not check.fit(X, al.extract(examples(), "early_layer")).predict(X).any()
+    pictures = [Image.open(path) for path in al.sample_photos()]
+    X = al.extract([ImageOps.contain(picture, (32, 32)) for picture in pictures], al.BEST_BLOCKS)
+    shipped = al.Scorer.load()
+    assert shipped.thumbnail_check.predict(X).mean() > 0.7
+    groups = pd.Series(range(len(X)), X.index)
+    learned = al.Scorer.from_models(al.BEST_BLOCKS, None, shipped.ratings, None, X, groups, shipped.explainer)
+    assert not learned.thumbnail_check.predict(X).any()
 
 
 def test_paintings_are_unfamiliar_for_valence_alone_and_their_intervals_hold():

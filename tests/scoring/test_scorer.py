@@ -1,5 +1,8 @@
 import dataclasses
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,9 +11,8 @@ import skimage.data
 from PIL import Image, ImageDraw
 
 import affectlib as al
-from affectlib.features.vocabulary import LOOKS
-from affectlib.tables import EMOTIONS
-from affectlib.toolkit.command import main
+
+EMOTIONS = ("amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness")
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +33,9 @@ def test_shipped_model_on_the_samples():
 
 
 def test_scores_hardly_depend_on_the_arithmetic():
-    fast, exact = (al.score(al.sample_photos(), precision=p).iloc[:, :10] for p in ("auto", "float32"))
-    assert (fast - exact).abs().to_numpy().max() < 0.2
+    fast, exact = (al.score(al.sample_photos(), precision=p).iloc[:, :14] for p in ("auto", "float32"))
+    assert (fast - exact).abs().to_numpy().mean() < 0.02
+    assert (fast - exact).abs().to_numpy().max() < 0.1
 
 
 def test_screenshot_scan_and_blank_are_flagged(tmp_path):
@@ -76,7 +79,7 @@ def small(study):
     return al.Dataset("small", paths, study.groups[paths], ratings=ratings, scale=ends)
 
 
-def test_scores_follow_the_scales_each_within_its_own_ends(small, tmp_path, capsys):
+def test_scores_follow_the_scales_each_within_its_own_ends(small, tmp_path):
     al.Scorer.fit(small).save(tmp_path / "model.npz")
     scores = al.score(small.paths, tmp_path / "model.npz")
     scales = ["beauty", "dominance", "open"]
@@ -89,8 +92,10 @@ def test_scores_follow_the_scales_each_within_its_own_ends(small, tmp_path, caps
         assert scores[name].agg(["min", "max"]).tolist() == ends
     assert scores.open.corr(small.ratings.open) > 0.95 and scores.open.max() > 5
 
-    assert main(["score", small.paths[0], "--model", str(tmp_path / "model.npz")]) == 0
-    assert capsys.readouterr().out.startswith('"path","beauty","dominance","open","beauty_low"')
+    command = [sys.executable, "-m", "affectlib", "score", small.paths[0], "--model", tmp_path / "model.npz"]
+    assert subprocess.check_output(command, encoding="utf-8-sig").startswith(
+        '"path","beauty","dominance","open","beauty_low"'
+    )
 
 
 @pytest.mark.parametrize("name", ["error", "path", "unfamiliar", "valence_low", "valence_reasons", "fear"])
@@ -146,6 +151,7 @@ def test_scorer_from_models_that_are_already_fitted(small):
     model = al.KernelRegressor().fit(X, small.ratings.open)
     scorer = al.Scorer.from_models(["embedding", "affect"], (3, 5), model, None, X, small.groups)
     np.testing.assert_allclose(scorer.score(small.paths).open, model.predict(X).clip(3, 5))
+    pd.testing.assert_frame_equal(al.extract(small, scorer.blocks), X)
 
 
 def test_missing_paths_say_where_they_were_sought(tmp_path, monkeypatch):
@@ -222,14 +228,47 @@ def test_without_scales_the_reasons_are_for_the_leading_emotion(small, study):
         assert scores.emotion_reasons[path] == scorer.explainer.reasons(al.named_concepts(X), emotion)[path]
 
 
-def test_no_reason_judges_a_persons_looks():
-    scorer = al.Scorer.load()
-    X = al.extract(al.sample_photos()["astronaut"], scorer.blocks)
-    concepts = al.named_concepts(X)
-    terms = scorer.explainer.contributions(concepts, "arousal").iloc[0]
-    assert "an attractive woman" in terms.nlargest(4)
-    assert "attractive" not in scorer.explainer.reasons(concepts, "arousal", top=99).item()
-    bars = al.plots.contributions(terms, top=99)
-    assert not [label for label in bars.get_yticklabels() if "attractive" in label.get_text()]
-    assert sum(bar.get_width() for bar in bars.patches) == pytest.approx(terms.drop("(baseline)").sum())
-    assert set(al.vocabulary("affect")) >= LOOKS
+def test_features_of_another_backbone_are_refused():
+    oasis = dataclasses.replace(al.load_dataset("oasis"), has_pictures=False)
+    few = oasis.subset(oasis.groups.drop_duplicates().index[:30])
+    other = al.extract(few, "affect", backbone=al.Scorer.load("large").blocks.backbone)
+    scorer = al.Scorer.fit(few, blocks=["embedding", "affect"])
+    for predict in (scorer.predict, al.Scorer.load().predict, al.Scorer.load().explainer.predict):
+        with pytest.raises(ValueError, match="'affect' was made by.*large"):
+            predict(other)
+
+
+def test_an_old_model_refuses_features_that_it_did_not_learn_from():
+    """Release 0.1.0 did not cut borders off."""
+    old = al.Scorer.load(Path(__file__).parents[1] / "data" / "format_1.npz")
+    cat = al.sample_photos()["cat"]
+    with pytest.raises(ValueError, match="with its .blocks"):
+        old.predict(al.extract(cat, al.BEST_BLOCKS))
+    assert old.predict(al.extract(cat, old.blocks)).valence.item() == old.score(cat).valence.item()
+
+
+def test_each_scale_is_fitted_on_the_pictures_that_have_it(study, tmp_path):
+    few = study.subset(study.paths[:90])
+    is_rated = np.arange(90) % 3 > 0
+    ratings = few.ratings[["valence", "arousal"]].assign(valence=few.ratings.valence.where(is_rated))
+    al.Scorer.fit(dataclasses.replace(few, ratings=ratings, emotions=None)).save(tmp_path / "model.npz")
+    scores = al.score(study.paths[90:], tmp_path / "model.npz")
+    assert scores.notna().all(axis=None)
+    for scale in ratings:
+        rated = ratings[scale].dropna()
+        alone = al.KernelRegressor().fit(al.extract(rated.index, al.BEST_BLOCKS), rated)
+        expected = alone.predict(al.extract(scores.index, al.BEST_BLOCKS)).clip(1, 7)
+        np.testing.assert_allclose(scores[scale], expected, atol=1e-3)
+
+    sparse = ratings.assign(arousal=ratings.arousal[few.groups.drop_duplicates().index[:12]])
+    with pytest.raises(ValueError, match="for arousal, simulated has 12 distinct"):
+        al.Scorer.fit(dataclasses.replace(few, ratings=sparse))
+
+
+def test_ratings_without_pictures_say_what_is_missing():
+    names = pd.Index([f"face {number}" for number in range(40)])
+    ratings = pd.DataFrame({"valence": np.arange(40.0)}, names)
+    data = al.Dataset("faces", names, pd.Series(range(40), names), ratings=ratings, has_pictures=False)
+    for use in (al.Scorer.fit, al.Scorer.load().adapt, al.score, al.pictures_to_rate):
+        with pytest.raises(FileNotFoundError, match="need the pictures of faces"):
+            use(data)

@@ -1,4 +1,4 @@
-"""Learning a scale from a few ratings, with another model's scores to start from."""
+"""Learning a scale from a few ratings, with another model's scores to start from, and choosing what to rate."""
 
 import copy
 import itertools
@@ -8,13 +8,25 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import linalg, stats
-from scipy.special import softmax
+from scipy import linalg
+from scipy.special import ndtri, softmax
 from sklearn.base import BaseEstimator
 
-from ...models.inputs import IntervalMixin, Regressor, blas_threads, inner_folds, new_data, training_data
-from ...models.kernel import KernelRegressor, KernelSoftmax, LearnedKernel
+from ...datasets.dataset import Dataset
+from ...models.inputs import (
+    IntervalMixin,
+    Regressor,
+    Split,
+    blas_threads,
+    inner_folds,
+    new_data,
+    training_data,
+)
+from ...models.kernel import SAME_PICTURE, KernelSoftmax, LearnedKernel
 from ...tables import same_rows
+
+FEWEST = 10  # rated pictures: with fewer than nine errors, a 90% interval has no ends
+MOST = 2000
 
 # The prior, for ratings and scores that are standardized. Each hypothesis names a leading score with a sign, and one
 # value from each of the first three tuples: the variance that is owed to all scores, to the pictures, and to noise.
@@ -37,7 +49,7 @@ class Weights(NamedTuple):
     coef: np.ndarray
 
 
-def favorite(scale: Any, scores: list[Any]) -> tuple[int, float]:
+def _favorite(scale: Any, scores: list[Any]) -> tuple[int, float]:
     """The number of the score that `scale` is expected to follow, and the chance that it does."""
     names = [str(score).casefold() for score in scores]
     if str(scale).casefold() in names:
@@ -47,7 +59,7 @@ def favorite(scale: Any, scores: list[Any]) -> tuple[int, float]:
 
 def _chances(scale: Any, scores: list[Any]) -> np.ndarray:
     """The prior chance that `scale` rises with each of `scores`, and then that it falls with each."""
-    number, chance = favorite(scale, scores)
+    number, chance = _favorite(scale, scores)
     chances = np.full(2 * len(scores), (1 - chance) / (2 * len(scores) - 1))
     chances[number] = chance
     return chances
@@ -85,19 +97,30 @@ def posterior(scores: np.ndarray, gram: np.ndarray, ratings: np.ndarray, chances
     return Weights(ratings.mean() + offset[0] - center @ mean_slopes, mean_slopes, coef)
 
 
-def kernel_of(sources: Sequence[Any]) -> LearnedKernel:
+def _held_out(
+    scores: np.ndarray, gram: np.ndarray, ratings: np.ndarray, chances: np.ndarray, folds: list[Split]
+) -> np.ndarray:
+    """Each rating's prediction by the `posterior` of the other folds."""
+    predicted = np.full(len(ratings), np.nan)
+    for train, test in folds:
+        fit = posterior(scores[train], gram[np.ix_(train, train)], ratings[train], chances)
+        predicted[test] = fit.intercept + scores[test] @ fit.slopes + gram[np.ix_(test, train)] @ fit.coef
+    return predicted
+
+
+def _kernel_of(models: Sequence[Any]) -> LearnedKernel:
     """The first kernel among fitted models."""
-    for source in sources:
-        if hasattr(source, "kernels_"):
-            return source.kernels_[0]
-        if hasattr(source, "kernel_"):
-            return source.kernel_
+    for model in models:
+        if hasattr(model, "kernels_"):
+            return model.kernels_[0]
+        if hasattr(model, "kernel_"):
+            return model.kernel_
     raise ValueError("Only a model that holds a KernelRegressor or a KernelSoftmax can be adapted.")
 
 
-def few_shot_kernel(sources: Sequence[Any], rows: np.ndarray) -> LearnedKernel:
-    """A kernel with `rows` for landmarks: equal weights, and a source's scaling, which a few rows could not give."""
-    kernel = copy.copy(kernel_of(sources))
+def _few_shot_kernel(models: Sequence[Any], rows: np.ndarray) -> LearnedKernel:
+    """A kernel with `rows` for landmarks: equal weights, and a model's scaling, which a few rows could not give."""
+    kernel = copy.copy(_kernel_of(models))
     blocks = len(kernel.blocks_)
     kernel.weights_ = np.full(blocks, 1 / blocks)
     kernel.gammas_ = np.full(blocks, GAMMA)
@@ -105,49 +128,34 @@ def few_shot_kernel(sources: Sequence[Any], rows: np.ndarray) -> LearnedKernel:
     return kernel
 
 
-def most_informative(scores: np.ndarray, gram: np.ndarray, count: int) -> list[int]:
-    """Rows, each of which removes the most uncertainty about all rows that those before it have left."""
-    Z = (scores - scores.mean(0)) / scores.std(0).clip(1e-9)
-    covariance = 1 + 0.3 / Z.shape[1] * Z @ Z.T + 0.5 * gram  # a middling one of the hypotheses
-    chosen: list[int] = []
-    for _ in range(count):
-        of_a_rating = np.diag(covariance) + OF_NOISE[1]
-        gains = np.einsum("ij,ij->j", covariance, covariance) / of_a_rating
-        gains[chosen] = -np.inf
-        best = int(gains.argmax())
-        chosen.append(best)
-        covariance -= np.outer(covariance[best], covariance[best] / of_a_rating[best])
-    return chosen
-
-
-def as_if_unseen(source: Any, X: ArrayLike) -> np.ndarray:
-    """What `source` would predict, (pictures, targets), had each picture not been among those that taught it.
+def as_if_unseen(model: Any, X: ArrayLike) -> np.ndarray:
+    """What `model` would predict, (pictures, targets), had each picture not been among those that taught it.
 
     Its scores for those are too good, and would make a model that is built on them look better than it is.
     """
-    rows = new_data(source, X)
-    scores = source.predict(X).reshape(len(rows), -1)
-    if isinstance(source, AdaptedRegressor):
-        copies = source.kernel_.copies_among_landmarks(rows)
-        return np.where(copies.any(1, keepdims=True), source.held_out_[copies.argmax(1)], scores)
-    if isinstance(source, KernelSoftmax):
-        noise = source.penalty_ * len(source.targets_)  # of the log odds, where the shares are about equal
-        return softmax(np.log(scores) - source.kernel_.own_pull(rows, source.coef_, noise), axis=1)
-    if isinstance(source, KernelRegressor):
-        kernels = enumerate(source.kernels_)
-        pulls = [
-            kernel.own_pull(rows, source.coef_[:, [number]], kernel.noise_) for number, kernel in kernels
-        ]
-        return scores - np.hstack(pulls)
+    rows = new_data(model, X)
+    if isinstance(model, AdaptedRegressor):
+        scores = model.from_scores(rows, np.hstack([as_if_unseen(inner, X) for inner in model.models]))
+        copies = model.kernel_.copies_among_landmarks(rows).astype(float)
+        counts = copies @ np.isfinite(model.held_out_)  # of copies that were rated on each scale
+        return np.divide(copies @ np.nan_to_num(model.held_out_), counts, out=scores, where=counts > 0)
+    scores = model.predict(X).reshape(len(rows), -1)
+    if isinstance(model, KernelSoftmax):
+        noise = model.penalty_ * len(model.targets_)  # of the log odds, where the shares are about equal
+        return softmax(np.log(scores) - model.kernel_.own_pull(rows, model.coef_, noise), axis=1)
+    for number, kernel in enumerate(getattr(model, "kernels_", ())):
+        scores[:, [number]] -= kernel.own_pull(rows, model.coef_[:, [number]], kernel.noise_)
     return scores
 
 
 class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
-    """Each target is a linear map of all that the fitted `sources` predict, plus a kernel model of what is left.
+    """Each target is a linear map of all that the fitted `models` predict, plus a kernel model of what is left.
+
+    NaN is a missing rating: each target learns from the pictures that have it.
 
     Parameters
     ----------
-    sources : list of fitted models
+    models : list of fitted models
         A `KernelRegressor`, a `KernelSoftmax` or both, which take the same X. They are not fitted again.
     cv : int or splitter
         The folds whose errors set the width of `predict_interval`.
@@ -157,88 +165,128 @@ class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
     slopes_ : array (scores, targets)
         The linear map, per standard deviation of each score among the rated pictures.
     scores_ : array (pictures, scores)
-        The sources' scores for the rated pictures, as if they had seen none of them.
-    unrelated_ : int
-        How many groups the rated pictures make.
+        The models' scores for the rated pictures, as if they had seen none of them.
+    unrelated_ : array (targets,)
+        How many groups each target's rated pictures make.
     held_out_ : array (pictures, targets)
-        Each rated picture's prediction from the other folds.
+        Each rating's prediction from the other folds.
     """
 
-    def __init__(self, sources: Any = (), cv: Any = 10) -> None:
-        self.sources = sources
+    def __init__(self, models: Any = (), cv: Any = 10) -> None:
+        self.models = models
         self.cv = cv
 
     def __sklearn_clone__(self) -> Self:
-        """The sources stay fitted."""
-        return type(self)(self.sources, self.cv)
+        """The models stay fitted."""
+        return type(self)(self.models, self.cv)
 
     @property
     def score_names(self) -> list[Any]:
-        return [name for source in self.sources for name in source.targets_]
-
-    def _spreads(self, scores: np.ndarray) -> np.ndarray:
-        are_shares = [isinstance(source, KernelSoftmax) for source in self.sources for _ in source.targets_]
-        return np.maximum(scores.std(0), np.where(are_shares, LEAST_SHARE_SPREAD, 1e-9))
+        return [name for model in self.models for name in model.targets_]
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         X, y, groups = same_rows(X=X, y=y, groups=groups)
-        rows, Y = training_data(self, X, y)
-        scores = self.scores_ = np.hstack([as_if_unseen(source, X) for source in self.sources])
-        self.unrelated_ = len(rows) if groups is None else len(np.unique(groups))
-        self.spreads_ = self._spreads(scores)
-        scores = scores / self.spreads_
-        self.kernel_ = few_shot_kernel(self.sources, rows)
+        rows, Y = training_data(self, X, y, gaps=True)
+        self.scores_ = np.hstack([as_if_unseen(model, X) for model in self.models])
+        are_shares = [isinstance(model, KernelSoftmax) for model in self.models for _ in model.targets_]
+        self.spreads_ = np.maximum(self.scores_.std(0), np.where(are_shares, LEAST_SHARE_SPREAD, 1e-9))
+        scores = self.scores_ / self.spreads_
+        self.kernel_ = _few_shot_kernel(self.models, rows)
         gram = self.kernel_.times(rows, np.eye(len(rows)))
-        folds = inner_folds(self.cv, rows, groups, 0)
 
+        self.intercept_ = np.zeros(Y.shape[1])
+        self.slopes_ = np.zeros((scores.shape[1], Y.shape[1]))
+        self.coef_ = np.zeros(Y.shape)
         self.held_out_ = np.full(Y.shape, np.nan)
-        fits = []
-        with blas_threads(len(rows)):
-            for number, name in enumerate(self.targets_):
-                chances = _chances(name, self.score_names)
-                fits.append(posterior(scores, gram, Y[:, number], chances))
-                for train, test in folds:
-                    fit = posterior(scores[train], gram[np.ix_(train, train)], Y[train, number], chances)
-                    from_pictures = gram[np.ix_(test, train)] @ fit.coef
-                    self.held_out_[test, number] = fit.intercept + scores[test] @ fit.slopes + from_pictures
+        self.unrelated_ = np.zeros(Y.shape[1], int)
+        for number, name in enumerate(self.targets_):
+            rated = np.flatnonzero(np.isfinite(Y[:, number]))
+            its_groups = None if groups is None else np.asarray(groups)[rated]
+            folds = inner_folds(self.cv, rated, its_groups, 0)
+            study = (scores[rated], gram[np.ix_(rated, rated)], Y[rated, number])
+            chances = _chances(name, self.score_names)
+            with blas_threads(len(rated)):
+                weights = posterior(*study, chances)
+                self.held_out_[rated, number] = _held_out(*study, chances, folds)
+            self.intercept_[number] = weights.intercept
+            self.slopes_[:, number] = weights.slopes
+            self.coef_[rated, number] = weights.coef
+            self.unrelated_[number] = len(rated if its_groups is None else set(its_groups))
         self.residuals_ = Y - self.held_out_
-        self.intercept_ = np.array([fit.intercept for fit in fits])
-        self.slopes_ = np.column_stack([fit.slopes for fit in fits])
-        self.coef_ = np.column_stack([fit.coef for fit in fits])
         return self
 
+    def from_scores(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The predictions, (pictures, targets), for features and the models' scores."""
+        return self.intercept_ + scores / self.spreads_ @ self.slopes_ + self.kernel_.times(rows, self.coef_)
+
     def predict(self, X: ArrayLike) -> np.ndarray:
-        from_pictures = self.kernel_.times(new_data(self, X), self.coef_)
-        scores = np.column_stack([source.predict(X) for source in self.sources])
-        Y = self.intercept_ + scores / self.spreads_ @ self.slopes_ + from_pictures
+        scores = np.column_stack([model.predict(X) for model in self.models])
+        Y = self.from_scores(new_data(self, X), scores)
         return Y[:, 0] if self.flat_ else Y
 
+    def validity(self) -> pd.DataFrame:
+        """The table that `Scorer.validity` describes."""
+        ratings = pd.DataFrame(self.held_out_ + self.residuals_)
+        leaders = [_favorite(name, self.score_names)[0] for name in self.targets_]
+        before = ratings.corrwith(pd.DataFrame(self.scores_[:, leaders]))
+        reach = ndtri(0.975) / np.sqrt(self.unrelated_ - 3)  # of Fisher's z
+        mean_of_others = (ratings.sum() - ratings) / (ratings.count() - 1)
+        columns = {
+            "pictures": self.unrelated_,
+            "score": [self.score_names[number] for number in leaders],
+            "r_before": before,
+            "r_low": np.tanh(np.arctanh(before) - reach),
+            "r_high": np.tanh(np.arctanh(before) + reach),
+            "r_after": ratings.corrwith(pd.DataFrame(self.held_out_)),
+            "error_after": np.nanmean(np.abs(self.residuals_), axis=0),
+            "error_of_mean": (ratings - mean_of_others).abs().mean(),
+        }
+        return pd.DataFrame(columns).set_axis(self.targets_).rename_axis("scale")
 
-def with_landmarks(X: pd.DataFrame, sources: Sequence[Any]) -> pd.DataFrame:
-    """`X` and the pictures that `sources` remember, since a few rated ones show too few concepts."""
-    remembered = pd.DataFrame(kernel_of(sources).landmarks_, columns=X.columns)
+
+def check_adaptable(data: Dataset) -> None:
+    """Refuse a study that has too few ratings of some scale to adapt to, or too many."""
+    if not isinstance(data, Dataset):
+        raise ValueError(f"adapt takes a Dataset, as load_ratings gives, not a {type(data).__name__}.")
+    if data.ratings is None:
+        raise ValueError(f"adapt learns rating scales, and {data.name} has only emotions. Use Scorer.fit.")
+    if len(data) > MOST:
+        raise ValueError(f"adapt takes up to {MOST:,} pictures. For {len(data):,}, use Scorer.fit.")
+    counted = "unrelated rated pictures" if data.group_labels is None else "groups in its column 'group'"
+    for name, ratings in data.ratings.items():
+        groups = data.groups[ratings.notna()].nunique()
+        if groups < FEWEST:
+            raise ValueError(f"For {name}, {data.name} has {groups} {counted}, and adapt needs {FEWEST}.")
+        if ratings.nunique() < 2:
+            raise ValueError(
+                f"Every picture has the same {name}, so there is nothing to learn. Leave it out."
+            )
+
+
+def with_landmarks(X: pd.DataFrame, models: Sequence[Any]) -> pd.DataFrame:
+    """`X` and the pictures that `models` remember, since a few rated ones show too few concepts to find reasons."""
+    remembered = pd.DataFrame(_kernel_of(models).landmarks_, columns=X.columns)
     return pd.concat([X, remembered], ignore_index=True)
 
 
-def validity_of(model: AdaptedRegressor) -> pd.DataFrame:
-    """The table that `Scorer.validity` describes."""
-    reach = stats.norm.ppf(0.975) / np.sqrt(model.unrelated_ - 3)  # of Fisher's z
-    rows = {}
-    for name, held_out, errors in zip(model.targets_, model.held_out_.T, model.residuals_.T, strict=True):
-        ratings = held_out + errors
-        count = len(ratings)
-        number, _ = favorite(name, model.score_names)
-        before = np.corrcoef(model.scores_[:, number], ratings)[0, 1]
-        low, high = np.tanh(np.arctanh(before) + [-reach, reach])
-        mean_of_others = (ratings.sum() - ratings) / (count - 1)
-        rows[name] = {
-            "pictures": model.unrelated_,
-            "score": model.score_names[number],
-            "r_before": before,
-            "r_low": low,
-            "r_high": high,
-            "r_after": np.corrcoef(held_out, ratings)[0, 1],
-            "error_after": np.abs(errors).mean(),
-            "error_of_mean": np.abs(ratings - mean_of_others).mean(),
-        }
-    return pd.DataFrame.from_dict(rows, "index").rename_axis("scale")
+def most_informative(models: Sequence[Any], X: pd.DataFrame, count: int) -> pd.Index:
+    """Distinct pictures, each of which removes the most uncertainty about all that those before it have left."""
+    rows = X.to_numpy()
+    gram = _few_shot_kernel(models, rows).times(rows, np.eye(len(rows)))
+    is_new = ~np.tril(gram > np.exp(-GAMMA * SAME_PICTURE), -1).any(1)
+    if not 1 <= count <= is_new.sum():
+        raise ValueError(f"count is {count}, and there are {is_new.sum():,} distinct readable pictures.")
+    X = X[is_new]
+    scores = models[0].predict(X).reshape(len(X), -1)
+    Z = (scores - scores.mean(0)) / scores.std(0).clip(1e-9)
+    covariance = 1 + 0.3 / Z.shape[1] * Z @ Z.T + 0.5 * gram[np.ix_(is_new, is_new)]  # a middling hypothesis
+
+    chosen: list[int] = []
+    for _ in range(count):
+        of_a_rating = np.diag(covariance) + OF_NOISE[1]
+        gains = np.einsum("ij,ij->j", covariance, covariance) / of_a_rating
+        gains[chosen] = -np.inf
+        best = int(gains.argmax())
+        chosen.append(best)
+        covariance -= np.outer(covariance[best], covariance[best] / of_a_rating[best])
+    return X.index[chosen]

@@ -21,76 +21,59 @@ from ...models.kernel import KernelRegressor, KernelSoftmax
 from ...networks.backbone import Backbone
 from ...pictures.duplicates import group_pictures
 from ...pictures.reading import PictureError
-from ...tables import named_concepts, select
-from . import model_file as storage
-from .adapt import AdaptedRegressor, few_shot_kernel, most_informative, validity_of, with_landmarks
+from ...tables import check_identities, named_concepts, select
+from . import adapt, model_file
 from .familiarity import Familiarity, ThumbnailCheck, thumbnail_examples
-
-FEWEST = 30
-FEWEST_GROUPS = 5
-FEWEST_TO_ADAPT = 10  # with fewer than nine errors, a 90% interval has no ends
-MOST_TO_ADAPT = 2000
-
-
-def check_enough(data: Dataset) -> None:
-    """Refuse a study from which nothing can be learned."""
-    groups = data.groups.nunique()
-    # Unless the user has grouped them, a group is a picture and its duplicates.
-    distinct = groups if data.group_labels is None else group_pictures(data.paths).nunique()
-    if distinct < FEWEST:
-        raise ValueError(
-            f"Too few pictures: {data.name} has {distinct} distinct rated ones, and a model needs "
-            f"{FEWEST}. Scorer.load().adapt needs {FEWEST_TO_ADAPT}, and affectlib.score none."
-        )
-    if groups < FEWEST_GROUPS:
-        raise ValueError(
-            f"Too few groups: the column given as 'group' puts the {len(data)} pictures of {data.name} into {groups}, "
-            f"and a model needs {FEWEST_GROUPS}, one for each fold. A group is for pictures that are much alike, "
-            "such as those of one face. For broad categories, leave 'group' out of columns=."
-        )
-
-
-def check_names(scales: Iterable[Any], emotions: Iterable[Any]) -> None:
-    """Refuse names under which one column of the scores would hide another."""
-    columns = ["path", "unfamiliar", "emotions_unfamiliar", "error", *map(str, emotions)]
-    for scale in scales:
-        columns += [str(scale), f"{scale}_low", f"{scale}_high", f"{scale}_reasons"]
-    for name, count in Counter(columns).items():
-        if count > 1:
-            raise ValueError(
-                f"The scores would have two columns called {name!r}. Rename that scale or emotion."
-            )
-
-
-def check_recipe(recipe: Recipe) -> None:
-    if not recipe.embeddings():
-        raise ValueError("A Scorer needs the block 'embedding' or a Backbone, to tell unfamiliar pictures.")
-
-
-def check_adaptable(data: Dataset) -> None:
-    if not isinstance(data, Dataset):
-        raise ValueError(f"adapt takes a Dataset, as load_ratings gives, not a {type(data).__name__}.")
-    if data.ratings is None:
-        raise ValueError(f"adapt learns rating scales, and {data.name} has only emotions. Use Scorer.fit.")
-    if len(data) > MOST_TO_ADAPT:
-        raise ValueError(f"adapt takes up to {MOST_TO_ADAPT:,} pictures. For {len(data):,}, use Scorer.fit.")
-    if (groups := data.groups.nunique()) < FEWEST_TO_ADAPT:
-        counted = "unrelated rated pictures" if data.group_labels is None else "groups in its column 'group'"
-        raise ValueError(f"{data.name} has {groups} {counted}, and adapt needs {FEWEST_TO_ADAPT}.")
-    for name, ratings in data.ratings.items():
-        if ratings.nunique() < 2:
-            raise ValueError(
-                f"Every picture has the same {name}, so there is nothing to learn. Leave it out."
-            )
-    check_names(data.ratings, ())
-
 
 SHIPPED = {"base": Path(__file__).with_name("shipped.npz"), "large": Path(__file__).with_name("large.npz")}
 AT_A_TIME = 20_000  # pictures whose features are in memory together
+FEWEST = 30  # rated pictures, for `fit`
+FEWEST_GROUPS = 5
 
 Blocks = Recipe | Request | Iterable[Request]
-Ratings = KernelRegressor | AdaptedRegressor
+Ratings = KernelRegressor | adapt.AdaptedRegressor
 Scale = Sequence[float] | Mapping[str, Ends] | None
+
+
+def check_enough(data: Dataset) -> None:
+    """Refuse a study from which some scale, or the emotions, cannot be learned."""
+    # Unless the user has grouped them, a group is a picture and its duplicates.
+    pictures = data.groups if data.group_labels is None else group_pictures(data.paths)
+    rated = pd.DataFrame({"emotions": True}, data.paths) if data.ratings is None else data.ratings.notna()
+    for name, is_rated in rated.items():
+        distinct = pictures[is_rated].nunique()
+        if distinct < FEWEST:
+            raise ValueError(
+                f"Too few pictures: for {name}, {data.name} has {distinct} distinct rated ones, and a model needs "
+                f"{FEWEST}. Scorer.load().adapt needs {adapt.FEWEST}, and affectlib.score none."
+            )
+        groups = data.groups[is_rated].nunique()
+        if groups < FEWEST_GROUPS:
+            raise ValueError(
+                f"Too few groups: for {name}, the column given as 'group' puts the {is_rated.sum()} pictures of "
+                f"{data.name} into {groups}, and a model needs {FEWEST_GROUPS}, one for each fold. A group is for "
+                "pictures that are much alike, such as those of one face. For broad categories, leave 'group' out "
+                "of columns=."
+            )
+
+
+def _check_names(scales: Iterable[Any] | None, emotions: Iterable[Any] | None = None) -> None:
+    """Refuse names under which one column of the scores would hide another."""
+    columns = ["path", "unfamiliar", "emotions_unfamiliar", "error"]
+    for emotion in () if emotions is None else emotions:
+        columns.append(str(emotion))
+    for scale in () if scales is None else scales:
+        columns += [str(scale), f"{scale}_low", f"{scale}_high", f"{scale}_reasons"]
+    [(name, count)] = Counter(columns).most_common(1)
+    if count > 1:
+        raise ValueError(f"The scores would have two columns called {name!r}. Rename that scale or emotion.")
+
+
+def _embedding_of(recipe: Recipe) -> tuple[str, Backbone]:
+    """The block by which pictures are told to be unfamiliar, and its backbone."""
+    if not recipe.embeddings():
+        raise ValueError("A Scorer needs the block 'embedding' or a Backbone, to tell unfamiliar pictures.")
+    return recipe.embeddings()[0]
 
 
 def _is_shipped(model: PathLike) -> bool:
@@ -119,8 +102,9 @@ class Scorer:
 
     Attributes
     ----------
-    blocks : list or Recipe
-        What to pass to `extract` for the features that `predict` takes.
+    blocks : Recipe
+        The blocks, with the backbone and the vocabulary behind them. Pass it to `extract` for the features that
+        `predict` takes.
     scale : (low, high), dict or None
         The ends of every scale, or of each by its name.
     ratings : KernelRegressor or None
@@ -141,7 +125,7 @@ class Scorer:
     ['valence', 'arousal', 'amusement']
     """
 
-    blocks: Blocks
+    blocks: Recipe
     scale: Scale
     ratings: Ratings | None
     emotions: KernelSoftmax | None
@@ -150,10 +134,13 @@ class Scorer:
     thumbnail_check: ThumbnailCheck | None = None
     emotion_familiarity: Familiarity | None = None
 
+    def __post_init__(self) -> None:
+        self.blocks = Recipe.of(self.blocks)
+
     @property
     def recipe(self) -> Recipe:
-        """The blocks, with the backbone and the vocabulary behind them."""
-        return Recipe.of(self.blocks)
+        """The same as `blocks`."""
+        return self.blocks
 
     @property
     def models(self) -> list[Ratings | KernelSoftmax]:
@@ -178,17 +165,16 @@ class Scorer:
         """Learn every scale of ``data.ratings``, and its emotions. `concepts` are phrases to add to the built-in ones.
 
         `backbone` and `blocks` are as for `extract`. The default is those of `BEST_BLOCKS` that the backbone has.
+        Each scale is learned from the pictures that have it, of which there must be 30.
         """
         check_enough(data)
-        check_names(
-            () if data.ratings is None else data.ratings, () if data.emotions is None else data.emotions
-        )
+        _check_names(data.ratings, data.emotions)
         if blocks is None:
             blocks = best_blocks(Recipe.of("embedding", backbone).backbone)
         recipe = Recipe.of(blocks, backbone)
         if len(concepts):
             recipe = recipe.adding("concepts", tuple(distinct_phrases(concepts)))
-        check_recipe(recipe)
+        _embedding_of(recipe)  # refuses before the slow part
 
         X = extract(data, recipe, device)
         ratings = None if data.ratings is None else KernelRegressor().fit(X, data.ratings, data.groups)
@@ -211,11 +197,10 @@ class Scorer:
         if explained is None:
             raise ValueError("There are no ratings to learn from.")
         recipe = Recipe.of(blocks)
-        check_recipe(recipe)
-        check_names(_targets(ratings), _targets(emotions))
+        block, backbone = _embedding_of(recipe)
+        _check_names(_targets(ratings), _targets(emotions))
 
         explainer = explainer or imitate(explained, X, groups)
-        block, backbone = recipe.embeddings()[0]
         familiarity = Familiarity(backbone=backbone, vocabulary=recipe.vocabulary)
         familiarity.fit(select(X, block), groups=groups)
         check = ThumbnailCheck("early_layer" if "early_layer" in dict(recipe.definitions) else block)
@@ -227,7 +212,7 @@ class Scorer:
 
         Each scale is learned from all of this scorer's scores and from the pictures, so it may have any name and
         any ends. The intervals are those of held-out errors on `data`, and `validity` says how good the result is.
-        Pictures that taught this scorer get the scores that it would give without them.
+        A picture may lack some scales. Pictures that taught this scorer get the scores that it would give without them.
 
         Examples
         --------
@@ -237,11 +222,12 @@ class Scorer:
         >>> adapted.score(data.paths[1]).columns[:3].tolist(), adapted.validity["pictures"].tolist()
         (['valence', 'arousal', 'valence_low'], [20, 20])
         """
-        check_adaptable(data)
-        X = extract(data, self.recipe, device)
-        ratings = AdaptedRegressor(self.models).fit(X, pd.DataFrame(data.ratings), data.groups)
-        explainer = imitate(ratings, with_landmarks(X, self.models))
-        return self.from_models(self.recipe, data.scale, ratings, None, X, data.groups, explainer)
+        adapt.check_adaptable(data)
+        _check_names(data.ratings)
+        X = extract(data, self.blocks, device)
+        ratings = adapt.AdaptedRegressor(self.models).fit(X, pd.DataFrame(data.ratings), data.groups)
+        explainer = imitate(ratings, adapt.with_landmarks(X, self.models))
+        return self.from_models(self.blocks, data.scale, ratings, None, X, data.groups, explainer)
 
     @property
     def validity(self) -> pd.DataFrame:
@@ -252,13 +238,13 @@ class Scorer:
         for adapted predictions of held-out pictures, and ``error_of_mean`` for answering the other pictures' mean.
         Copies and members of one group count as one of the ``pictures``.
         """
-        if not isinstance(self.ratings, AdaptedRegressor):
+        if not isinstance(self.ratings, adapt.AdaptedRegressor):
             raise AttributeError("Only a scorer from adapt has a validity. For others, see al.held_out.")
-        return validity_of(self.ratings)
+        return self.ratings.validity()
 
     def save(self, path: PathLike) -> None:
         """Write the versioned model file, which holds arrays and JSON and no pickle."""
-        storage.write(self, path)
+        model_file.write(self, path)
 
     @classmethod
     def load(cls, path: PathLike = "base") -> "Scorer":
@@ -269,7 +255,7 @@ class Scorer:
             raise FileNotFoundError(
                 f"There is no model file {os.path.abspath(path)}. The shipped models are 'base' and 'large'."
             )
-        return cls(**storage.read(path))
+        return cls(**model_file.read(path))
 
     def _rate(self, X: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         """The columns of the means, and of their intervals."""
@@ -302,7 +288,7 @@ class Scorer:
         return {"emotion_reasons": np.array(list(texts.values()))[leading, np.arange(len(X))]}
 
     def _flags(self, X: pd.DataFrame) -> dict[str, Any]:
-        block, _ = self.recipe.embeddings()[0]
+        block, _ = _embedding_of(self.blocks)
         is_thumbnail = False if self.thumbnail_check is None else self.thumbnail_check.predict(X)
         checks = {"unfamiliar": self.familiarity, "emotions_unfamiliar": self.emotion_familiarity}
         return {
@@ -312,7 +298,8 @@ class Scorer:
         }
 
     def predict(self, X: pd.DataFrame) -> pd.DataFrame:
-        """The scores for features of `blocks`, without the ``error`` column."""
+        """The scores for features of `blocks`, without the ``error`` column. Other features are refused."""
+        check_identities(X, self.blocks.identities())
         means, intervals = self._rate(X)
         shares = self._shares(X)
         columns = {**means, **shares, **intervals, **self._flags(X), **self._reasons(X, shares)}
@@ -320,7 +307,7 @@ class Scorer:
 
     def _score_some(self, pictures: Sequence[Input], device: str, precision: str) -> pd.DataFrame:
         errors: list[PictureError] = []
-        X = extract(pictures, self.recipe, device, precision=precision, on_error=errors.append)
+        X = extract(pictures, self.blocks, device, precision=precision, on_error=errors.append)
         unread = X.iloc[:, 0].isna().to_numpy()
         scores = self.predict(X.fillna(0))
         scores.loc[unread] = None
@@ -331,7 +318,7 @@ class Scorer:
     def score(self, pictures: Pictures, device: str = "auto", precision: str = "auto") -> pd.DataFrame:
         """A row per picture, as described for `affectlib.score`."""
         if isinstance(pictures, Dataset) and not pictures.has_pictures:
-            return self.predict(extract(pictures, self.recipe)).assign(error="")
+            return self.predict(extract(pictures, self.blocks)).assign(error="")
         found = existing(pictures)
         starts = range(0, len(found), AT_A_TIME)
         return pd.concat(
@@ -341,7 +328,8 @@ class Scorer:
 
 @functools.cache
 def _shipped(name: str) -> Scorer:
-    return Scorer.load(SHIPPED[name])
+    """Read once, since people call `score` in loops."""
+    return Scorer.load(name)
 
 
 def score(
@@ -364,16 +352,9 @@ def score(
     >>> bool(scores.valence.iloc[0] > scores.valence.iloc[1]), scores.valence_reasons.iloc[0][:7]
     (True, 'flowers')
     """
-    if model is None:
-        scorer = _shipped("base")
-    elif _is_shipped(model):
-        scorer = _shipped(str(model))
-    else:
-        scorer = Scorer.load(model)
+    model = "base" if model is None else model
+    scorer = _shipped(str(model)) if _is_shipped(model) else Scorer.load(model)
     return scorer.score(pictures, device, precision)
-
-
-MOST_CANDIDATES = 2000
 
 
 def pictures_to_rate(
@@ -393,21 +374,9 @@ def pictures_to_rate(
     (10, True)
     """
     scorer = model if isinstance(model, Scorer) else Scorer.load(model)
-    X = extract(_candidates(pictures), scorer.recipe, device, on_error=lambda error: None).dropna()
-    rows = X.to_numpy()
-    kernel = few_shot_kernel(scorer.models, rows)
-    gram = kernel.times(rows, np.eye(len(rows)))
-    is_new = ~np.tril(kernel.copies_among_landmarks(rows), -1).any(1)
-    if not 1 <= count <= is_new.sum():
-        raise ValueError(f"count is {count}, and there are {is_new.sum():,} distinct readable pictures.")
-    X = X[is_new]
-    scores = scorer.models[0].predict(X).reshape(len(X), -1)
-    return X.index[most_informative(scores, gram[np.ix_(is_new, is_new)], count)]
-
-
-def _candidates(pictures: Pictures) -> Pictures:
-    if isinstance(pictures, Dataset) and not pictures.has_pictures:
-        return pictures
-    found = existing(pictures)
-    order = np.random.default_rng(0).permutation(len(found))
-    return [found[number] for number in np.sort(order[:MOST_CANDIDATES])]
+    if not isinstance(pictures, Dataset) or pictures.has_pictures:
+        found = existing(pictures)
+        order = np.random.default_rng(0).permutation(len(found))
+        pictures = [found[number] for number in np.sort(order[: adapt.MOST])]
+    X = extract(pictures, scorer.blocks, device, on_error=lambda error: None).dropna()
+    return adapt.most_informative(scorer.models, X, count)

@@ -1,4 +1,4 @@
-"""A regressor that is to be used on other studies than the one it learned from."""
+"""What the shipped models are made of: a regressor for other studies than its own, and landmarks to pass on."""
 
 from typing import Any, Self
 
@@ -6,68 +6,54 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, softmax
-from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
+from sklearn.utils import assert_all_finite
 
-from ...models.inputs import Estimate, block_columns, conformal_radius, inner_folds, new_data
+from ...models.inputs import Estimate, block_columns, conformal_radius, fitted_columns, inner_folds, new_data
 from ...models.kernel import SLAB, KernelRegressor
-from ...tables import same_rows, select
+from ...tables import column, same_rows, select
 from .familiarity import distance_from, held_out_distances, principal_axes
 
-NEAR_AND_FAR = (0.5, 0.8, 0.97)  # quantiles of held-out distances: typical, still near, and far
+OF_KERNEL = 1 / 2  # its weight in the average
+OF_GUESS = 1 / 4  # that of each of the two guesses
+
+MOST_CLUSTERS = 400
+PICTURES_PER_CLUSTER = 6
+FEWEST_MEMBERS = 4
 
 
-class Opinions(BaseEstimator):
-    """Two guesses at each target from an embedding, made from other people's ratings, on scales of their own.
-
-    The first averages the `norms`, (words, targets), of the `words` whose `directions` fit the picture, weighted by
-    a softmax of `sharpness` times the cosine. The second is linear, with the weights `readout`, (width, targets).
-    """
-
-    def __init__(
-        self,
-        words: Any = None,
-        directions: Any = None,
-        norms: Any = None,
-        sharpness: float = 50.0,
-        readout: Any = None,
-    ) -> None:
-        self.words = words
-        self.directions = directions
-        self.norms = norms
-        self.sharpness = sharpness
-        self.readout = readout
-
-    def guesses(self, embeddings: np.ndarray) -> np.ndarray:
-        """(2, pictures, targets)."""
-        directions = self.directions.astype(np.float32)
-        from_words = []
-        for start in range(0, len(embeddings), SLAB):
-            fits = embeddings[start : start + SLAB] @ directions.T
-            from_words.append(softmax(self.sharpness * fits, axis=1) @ self.norms)
-        return np.stack([np.vstack(from_words), embeddings @ self.readout])
+def _line(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes and intercepts of the least-squares lines from each column of `x` to that of `y`."""
+    covariances = ((x - x.mean(0)) * (y - y.mean(0))).mean(0)
+    slopes = covariances / x.var(0)
+    return slopes, y.mean(0) - slopes * x.mean(0)
 
 
 class TransferRegressor(KernelRegressor):
-    """A `KernelRegressor` that leans on outside `opinions`, and widens its intervals, far from its training pictures.
+    """Valence and arousal for a new study: half a `KernelRegressor`, and a quarter each of two outside guesses.
+
+    One guess is the target's column of the block ``prior``, and the other is linear in the block ``embedding``.
+    Neither learned from the training ratings, and a straight line puts each on their scale. Averaging shrinks the
+    predictions, which one more line undoes. That one is fitted to held-out predictions.
 
     Parameters
     ----------
-    block : str
-        The block of X that holds the embedding.
-    opinions : Opinions
-        Each is put on the training ratings' scale by a straight line. Their weight is 0 for a picture as near as
-        four in five held-out ones, and grows until they and the kernel model count the same.
+    readout : array (the embedding's width, targets)
+        The weights of the second guess.
     study_spread : float
         The standard deviation, in points, of what another study adds to a picture's error.
     landmarks, cv, random_state, n_jobs
         As for `KernelRegressor`.
+
+    Attributes
+    ----------
+    slopes_ : array (2, targets)
+        What a unit of each guess adds. These, ``coef_`` and ``intercept_`` have the weights and lines multiplied in.
     """
 
     def __init__(
         self,
-        block: str = "",
-        opinions: Any = None,
+        readout: Any = None,
         study_spread: float = 0.0,
         landmarks: int | np.ndarray = 2000,
         cv: Any = 5,
@@ -75,52 +61,51 @@ class TransferRegressor(KernelRegressor):
         n_jobs: int | None = -1,
     ) -> None:
         super().__init__(landmarks, cv, random_state, n_jobs)
-        self.block = block
-        self.opinions = opinions
+        self.readout = readout
         self.study_spread = study_spread
 
     def _embeddings(self, X: ArrayLike) -> np.ndarray:
-        return new_data(self, X)[:, block_columns(self)[self.block]]
+        return new_data(self, X)[:, block_columns(self)["embedding"]]
+
+    def guesses(self, X: ArrayLike) -> np.ndarray:
+        """The guess from the phrases and that from `readout`, on scales of their own: (2, pictures, targets)."""
+        of_prior = [fitted_columns(self).index(column("prior", name)) for name in self.targets_]
+        return np.stack([new_data(self, X)[:, of_prior], self._embeddings(X) @ self.readout])
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         X, y, groups = same_rows(X=X, y=y, groups=groups)
+        assert_all_finite(y, input_name="y")  # the lines below need every rating
         super().fit(X, y, groups)
         Y = np.asarray(y, float).reshape(-1, len(self.targets_))
         embeddings = self._embeddings(X)
-
         folds = inner_folds(self.cv, embeddings, groups, self.random_state)
-        self.distances_ = np.quantile(held_out_distances(embeddings, folds), NEAR_AND_FAR)
-        self.mean_, self.axes_ = principal_axes(embeddings)
+        tested = np.concatenate([test for _, test in folds])  # the order of the residuals
 
-        guesses = self.opinions.guesses(embeddings)
+        guesses = self.guesses(X)
+        slopes, intercepts = np.stack([_line(guess, Y) for guess in guesses], axis=1)
+        on_scale = slopes[:, None] * guesses + intercepts[:, None]
+        held_out = OF_KERNEL * (Y[tested] - self.residuals_) + OF_GUESS * on_scale.sum(0)[tested]
+        gain, offset = _line(held_out, Y[tested])
+
+        self.coef_ = gain * OF_KERNEL * self.coef_
+        self.slopes_ = gain * OF_GUESS * slopes
+        self.intercept_ = gain * (OF_KERNEL * self.intercept_ + OF_GUESS * intercepts.sum(0)) + offset
+        self.residuals_ = Y[tested] - (gain * held_out + offset)
+
         self.center_ = Y.mean(0)
-        self.guess_centers_ = guesses.mean(1, keepdims=True)
-        covariances = ((guesses - self.guess_centers_) * (Y - self.center_)).mean(1, keepdims=True)
-        self.slopes_ = covariances / guesses.var(1, keepdims=True)
         self.explained_ = (1 - self.residuals_.var(0) / Y.var(0)).clip(0.5)
+        self.mean_, self.axes_ = principal_axes(embeddings)
+        self.typical_distance_ = np.median(held_out_distances(embeddings, folds))
         return self
 
-    def _remoteness(self, embeddings: np.ndarray) -> np.ndarray:
-        return distance_from(embeddings, self.mean_, self.axes_) / self.distances_[0]
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        from_kernel = super().predict(X)
+        from_guesses = (self.slopes_[:, None] * self.guesses(X)).sum(0)
+        return from_kernel + from_guesses.reshape(from_kernel.shape)
 
     def remoteness(self, X: ArrayLike) -> np.ndarray:
         """Each picture's distance from the training pictures, where a typical held-out one has 1."""
-        return self._remoteness(self._embeddings(X))
-
-    def _blend(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """The predictions, and each picture's remoteness."""
-        own = super().predict(X)
-        embeddings = self._embeddings(X)
-        remoteness = self._remoteness(embeddings)
-        guesses = self.opinions.guesses(embeddings)
-        on_scale = self.center_ + self.slopes_ * (guesses - self.guess_centers_)
-        typical, near, far = self.distances_
-        weight = np.interp(remoteness * typical, [near, far], [0, 1 / 3])[:, None]
-        blended = (1 - 2 * weight) * own.reshape(len(own), -1) + weight * on_scale.sum(0)
-        return blended.reshape(own.shape), remoteness
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return self._blend(X)[0]
+        return distance_from(self._embeddings(X), self.mean_, self.axes_) / self.typical_distance_
 
     def stretched(self, predicted: np.ndarray) -> np.ndarray:
         """The middles of the intervals, (pictures, targets).
@@ -135,9 +120,9 @@ class TransferRegressor(KernelRegressor):
 
         The targets share one scale and one `study_spread`, so none gets a narrower interval than the least certain.
         """
-        predicted, remoteness = self._blend(X)
+        predicted = self.predict(X)
         columns = predicted.reshape(len(predicted), -1)
-        own = conformal_radius(self.residuals_, level).max() * remoteness.clip(1)[:, None]
+        own = conformal_radius(self.residuals_, level).max() * self.remoteness(X).clip(1)[:, None]
         between_studies = ndtri((1 + level) / 2) * self.study_spread
         radius = np.hypot(own, between_studies)
         middle = self.stretched(columns)
@@ -146,9 +131,35 @@ class TransferRegressor(KernelRegressor):
         return Estimate(predicted, low.reshape(predicted.shape), high.reshape(predicted.shape))
 
 
-MOST_CLUSTERS = 400
-PICTURES_PER_CLUSTER = 6
-FEWEST_MEMBERS = 4
+class WordNormRegressor(TransferRegressor):
+    """The regressor that release 0.2.0 shipped, as far as predicting from its saved files needs it.
+
+    Its first guess averages the norms of the words that fit the picture. The guesses count for nothing near the
+    training pictures, and far from them each counts as much as the kernel model.
+    """
+
+    directions_: np.ndarray  # (words, width)
+    norms_: np.ndarray  # (words, targets)
+    sharpness_: float
+    guess_centers_: np.ndarray  # (2, 1, targets)
+    near_and_far_: np.ndarray  # in units of remoteness
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        raise ValueError("The regressor of release 0.2.0 only predicts. Fit Scorer.load().ratings instead.")
+
+    def guesses(self, X: ArrayLike) -> np.ndarray:
+        embeddings = self._embeddings(X)
+        directions = self.directions_.astype(np.float32)
+        from_words = []
+        for start in range(0, len(embeddings), SLAB):
+            fits = embeddings[start : start + SLAB] @ directions.T
+            from_words.append(softmax(self.sharpness_ * fits, axis=1) @ self.norms_)
+        return np.stack([np.vstack(from_words), embeddings @ self.readout])
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        on_scale = self.center_ + self.slopes_ * (self.guesses(X) - self.guess_centers_)
+        weight = np.interp(self.remoteness(X), self.near_and_far_, [0, 1 / 3])[:, None]
+        return (1 - 2 * weight) * KernelRegressor.predict(self, X) + weight * on_scale.sum(0)
 
 
 def average_landmarks(X: pd.DataFrame) -> np.ndarray:
