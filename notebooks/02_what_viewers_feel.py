@@ -125,6 +125,8 @@ chapter.show("Mean ratings on the valence-arousal plane, a dot per picture.")
 # %% [markdown]
 # The cloud has the shape of a boomerang. Pictures that are clearly pleasant or clearly unpleasant tend to arouse, and the dull ones gather at neutral valence. The two ratings are therefore strongly related although their correlation is near zero, and a straight line from one to the other would miss it.
 #
+# **Studies differ in this.** In some, arousal rises with unpleasantness alone, and pleasant pictures count as calm. Two columns called "arousal" need not measure the same thing, and [a model of one can do poorly on the other](../book/model_card.md#in-other-laboratories).
+#
 # A single rater is noisy, but a mean of $N$ raters has only $1/N$ of the noise variance. The share of the variance between pictures that is not noise is the *reliability*. Its square root is the *noise ceiling*, the correlation that a perfect model would reach.
 
 # %%

@@ -213,7 +213,7 @@ plt.title(f"The hybrid on random and on grouped splits ({data.name})")
 chapter.show("Correlations for valence and arousal under random and grouped splits.")
 
 # %% [markdown]
-# On unseen themes the correlations fall to 0.71<!--grouped_valence_r--> and 0.65<!--grouped_arousal_r-->, and they vary more from split to split, because one large theme can dominate a test set. The gap is the part of the first result that was memory: having seen other dogs rated, the model knows this dog's rating. That is a fair skill if your new pictures are more of the same. If they come from another laboratory, the grouped figure is the one to expect.
+# On unseen themes the correlations fall to 0.71<!--grouped_valence_r--> and 0.65<!--grouped_arousal_r-->, and they vary more from split to split, because one large theme can dominate a test set. The gap is the part of the first result that was memory: having seen other dogs rated, the model knows this dog's rating. That is a fair skill if your new pictures are more of the same. For new subjects and the same raters, the grouped figure is the one to expect. [Another laboratory's ratings](../book/model_card.md#in-other-laboratories) are harder still, above all for arousal.
 #
 # ## What the predictions look like
 #
@@ -268,7 +268,7 @@ on_paper
 # ## Exercises
 
 # %% [markdown]
-# **1.** Arousal is lowest at neutral valence. How well does the distance of the *rated* valence from the scale's midpoint predict arousal, with no picture at all?
+# **1.** In OASIS, arousal is lowest at neutral valence. How well does the distance of the *rated* valence from the scale's midpoint predict arousal, with no picture at all?
 
 # %%
 # Your answer

@@ -227,7 +227,7 @@ headline["the others"] = mean_r(by_theme, Y.index[~named])
 headline.T
 
 # %% [markdown]
-# Valence is predicted with 0.929<!--named_valence--> on the named themes and 0.885<!--unnamed_valence--> on the others, and arousal with 0.895<!--named_arousal--> and 0.857<!--unnamed_arousal-->. The two sets of pictures differ in more than their naming, but the second figures are the ones to expect for subjects that we did not foresee.
+# Valence is predicted with 0.929<!--named_valence--> on the named themes and 0.885<!--unnamed_valence--> on the others, and arousal with 0.895<!--named_arousal--> and 0.857<!--unnamed_arousal-->. The two sets of pictures differ in more than their naming, but the second figures are the fairer ones for subjects that we did not foresee. All of them are for OASIS's own raters, and [other laboratories' ratings](../book/model_card.md#in-other-laboratories) are predicted less well.
 #
 # ## How many raters is that?
 #

@@ -121,7 +121,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The flower is pleasant because it is a flower, and the rocket because of the launch, though its list also has things that are not there. The cat is instructive. It gains for being a cat and for "a loving gaze", and loses for "a threatening stare". The network sees a stare and hedges on its meaning. You may disagree, and that is the point: you can see what the model thinks, and disagree. The grey bar is the sum of the many faint concepts. Absent ones are not in it, since they are exactly zero.
+# The flower is pleasant because it is a flower, and the rocket because of the launch, though its list also has things that are not there. The cat is instructive. It gains for being a cat and for "a loving gaze", and loses for "a threatening stare". The network sees a stare and hedges on its meaning. You may disagree, and that is the point: you can see what the model thinks, and disagree. The grey bar is the sum of the many faint concepts. Absent ones are not in it, since they are exactly zero. Eight of the phrases judge a person by their looks. Such a term keeps its bar, so that nothing large is hidden, and only its name is withheld.
 #
 # Look at many such explanations before you trust them. If you have the data set's pictures, the next cell shows a dozen with their leading reasons. The stored book leaves them out.
 
