@@ -193,7 +193,7 @@ def test_seating_fails_only_where_trying_everything_does(rows):
         return a[seats[:2]].all() and b[seats[2:]].all() and len(set(groups[seats])) == 4
 
     try:
-        seats = first_seating({"a": a, "b": b}, groups, 2, np.random.default_rng(0))
+        seats = first_seating({"a": a, "b": b}, groups, np.full((2, 2), -1), np.random.default_rng(0))
     except ValueError:
         assert not any(is_valid(list(seats)) for seats in permutations(range(len(rows)), 4))
     else:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...tables import name_of
-from .search import Comparison, best_seating, difference, first_seating, pooled_sd, sd_ratio
+from .search import Comparison, Search, difference, first_seating, pooled_sd, sd_ratio
 
 MOST_CATEGORIES = 100
 OTHER_NAMES = {"brightness": "luminance", "lightness": "luminance"}
@@ -148,17 +149,23 @@ def _check_counts(count: int, lists: int, tolerance: float) -> None:
 
 
 def _eligible(
-    table: pd.DataFrame, name: Any, rule: str | pd.Series, matched: list[Any], groups: np.ndarray, count: int
+    table: pd.DataFrame,
+    name: Any,
+    rule: str | pd.Series,
+    matched: list[Any],
+    groups: np.ndarray,
+    count: int,
+    is_left: np.ndarray,
 ) -> np.ndarray:
     """The rows that a condition may take. If they are too few, the error says where the others went."""
     rows = _meets(table, name, rule)
     account = [f"{rows.sum()} of {len(table)} rows meet it"]
-    needs = {"are not flagged as unfamiliar": ~_is_unfamiliar(table)}
+    needs = {"were not rejected": is_left, "are not flagged as unfamiliar": ~_is_unfamiliar(table)}
     for column in [*matched, *_named_in(rule, table)]:
         needs[f"have a value for {column}"] = table[column].notna() & ~table[column].isin([np.inf, -np.inf])
     for need, is_met in needs.items():
         if not is_met[rows].all():
-            rows = rows & is_met.to_numpy(bool)
+            rows = rows & np.asarray(is_met, bool)
             account.append(f"{rows.sum()} of those {need}")
     available = len(np.unique(groups[rows]))
     if available < rows.sum():
@@ -188,9 +195,39 @@ def _comparisons(
         families = [together, *([name] for name in alone if name not in together)]
         for name, values in _variables(pool[column]):
             for family in filter(None, families):
-                yield Comparison(
-                    name, values, is_category(pool[column]), {each: numbers[each] for each in family}
-                )
+                its_numbers = {each: numbers[each] for each in family}
+                if is_category(pool[column]):
+                    yield Comparison(column, name, values, "count", its_numbers)
+                else:
+                    yield Comparison(column, name, values, "mean", its_numbers)
+                    yield Comparison(column, name, values, "spread", its_numbers)
+
+
+def _kept_seats(
+    keep: pd.DataFrame, files: pd.Index, eligible: dict[Any, np.ndarray], count: int, lists: int
+) -> np.ndarray:
+    """The row in `files` of each picture of `keep`, (conditions, lists, size). -1 is a gap."""
+    seats = np.full((len(eligible), lists, count // lists), -1)
+    rows = files.get_indexer(identify(keep.index))
+    cells = keep.groupby([find_column(keep, "condition"), find_column(keep, "list")], dropna=False).indices
+    for (name, number), positions in cells.items():
+        if name not in eligible or number not in range(1, lists + 1) or len(positions) > count // lists:
+            raise ValueError(
+                f"The {len(positions)} pictures to keep in list {number} of {name!r} have no place in "
+                f"{lists} lists of {count // lists} for each of {list(eligible)}."
+            )
+        own = [row for row in rows[positions] if row >= 0 and eligible[name][row]]
+        seats[list(eligible).index(name), int(number) - 1, : len(own)] = own
+    return seats
+
+
+def displaced(keep: pd.DataFrame, chosen: pd.DataFrame) -> pd.Index:
+    """The pictures of `keep` that `chosen` lacks, or has in another condition or list."""
+    before, after = (
+        pd.MultiIndex.from_arrays([identify(each.index), each["condition"], each["list"]])
+        for each in (keep, chosen)
+    )
+    return keep.index[~before.isin(after)]
 
 
 def match_stimuli(
@@ -201,6 +238,7 @@ def match_stimuli(
     lists: int = 1,
     *,
     groups: str | pd.Series | None = None,
+    keep: pd.DataFrame | None = None,
     tolerance: float = 0.1,
     random_state: int | None = 0,
 ) -> pd.DataFrame:
@@ -222,6 +260,10 @@ def match_stimuli(
         condition's expression names.
     groups : column or Series, optional
         At most one picture of a group is chosen, over all conditions.
+    keep : DataFrame, optional
+        An earlier result, less the rows that you reject. Only the gaps are filled. If that cannot be matched, as few
+        further pictures change as the search can manage, and a warning names them. Rejected pictures never return:
+        a result remembers them in its ``attrs``. If `keep` was read from a file, drop them from `table` yourself.
     tolerance : float
         The largest standardized difference between conditions that is accepted; the search aims at 0.01. Lists
         may differ by `lists` times as much, and one SD may be ``1 + 4 * tolerance`` times another.
@@ -236,6 +278,9 @@ def match_stimuli(
     >>> chosen = al.match_stimuli(table, conditions, count=20, match=match, lists=2)
     >>> len(chosen), bool(al.balance_table(chosen, match).d_conditions.max() < 0.02)
     (60, True)
+    >>> reviewed = al.match_stimuli(table, conditions, 20, match, 2, keep=chosen.drop(chosen.index[:2]))
+    >>> len(reviewed.index.difference(chosen.index))
+    2
     """
     _check_counts(count, lists, tolerance)
     if not isinstance(table, pd.DataFrame):
@@ -252,25 +297,33 @@ def match_stimuli(
         raise ValueError(f"The result needs the column {taken.pop()!r}. Rename or drop the table's.")
     between = _read_match(table, match, list(conditions))
     numbers = _group_numbers(table, groups)
+    rejected = set() if keep is None else set(keep.attrs.get("seen", ())) - set(map(str, keep.index))
+    is_left = ~table.index.map(str).isin(rejected)
     eligible = {
-        name: _eligible(table, name, rule, list(between), numbers, count) for name, rule in conditions.items()
+        name: _eligible(table, name, rule, list(between), numbers, count, is_left)
+        for name, rule in conditions.items()
     }
 
     in_pool = np.any(list(eligible.values()), axis=0)
     pool = table[in_pool]
     eligible = {name: rows[in_pool] for name, rows in eligible.items()}
-    comparisons = list(_comparisons(pool, conditions, between))
+    kept = np.full((len(conditions), lists, count // lists), -1)
+    if keep is not None:
+        kept = _kept_seats(keep, files[in_pool], eligible, count, lists)
     rng = np.random.default_rng(random_state)
-    seats = first_seating(eligible, numbers[in_pool], count, rng).reshape(len(conditions), lists, -1)
-    seats = best_seating(
-        seats, comparisons, np.array(list(eligible.values())), numbers[in_pool], tolerance, rng
-    )
+    seats = first_seating(eligible, numbers[in_pool], kept.reshape(-1, count), rng).reshape(kept.shape)
+    if comparisons := list(_comparisons(pool, conditions, between)):
+        search = Search(comparisons, np.array(list(eligible.values())), numbers[in_pool], tolerance, rng)
+        seats = search.mended(seats, seats != kept) if (seats == kept).any() else search.best(seats)
 
     chosen = pool.iloc[np.sort(seats).ravel()].copy()
     chosen["condition"] = [name for name in conditions for _ in range(count)]
     chosen["list"] = np.indices(seats.shape)[1].ravel() + 1
     if "unfamiliar" in chosen and "values_from" not in chosen and chosen["unfamiliar"].notna().nunique() > 1:
         chosen["values_from"] = np.where(chosen["unfamiliar"].isna(), "rated", "predicted")
+    chosen.attrs["seen"] = sorted(rejected.union(map(str, chosen.index)))
+    if keep is not None and len(gone := displaced(keep[identify(keep.index).isin(files)], chosen)):
+        warnings.warn(f"{len(gone)} of the pictures to keep had to change too: {gone.tolist()}", stacklevel=2)
     return chosen
 
 
