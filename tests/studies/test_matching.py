@@ -212,6 +212,60 @@ def test_overlapping_conditions_keep_their_rules_and_groups(seed, lists):
     assert all(own.eval(conditions[name]).all() for name, own in chosen.groupby("condition"))
 
 
+MATCH = ["light", "busy", "source", {"arousal": ["negative", "positive"]}]
+
+
+def places(chosen):
+    return set(zip(chosen.index, chosen.condition, chosen["list"], strict=True))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_review_fills_only_the_gaps_and_brings_no_rejected_picture_back(pool, quick):
+    chosen = al.match_stimuli(pool, THREE, 40, MATCH, 2, groups="theme")
+    rejected = []
+    for number in (1, 0, 7, 1, 20):
+        keep = chosen.drop(chosen.sample(number, random_state=number).index)
+        rejected += chosen.index.difference(keep.index).tolist()
+        chosen = al.match_stimuli(pool, THREE, 40, MATCH, 2, groups="theme", keep=keep)
+        assert places(keep) <= places(chosen) and not chosen.index.isin(rejected).any()
+        assert chosen.theme.nunique() == 120
+        assert max(largest(chosen, "condition", column) for column in ("light", "busy")) <= 0.1
+        assert all(own.eval(THREE[name]).all() for name, own in chosen.groupby("condition"))
+
+
+def test_a_picture_that_left_the_table_is_a_gap(pool, quick, recwarn):
+    chosen = al.match_stimuli(pool, TWO, 20, "light")
+    again = al.match_stimuli(pool.drop(chosen.index[0]), TWO, 20, "light", keep=chosen)
+    assert places(chosen) - places(again) == places(chosen[:1]) and not recwarn
+
+
+def test_where_the_gap_cannot_be_matched_the_fewest_others_change_and_are_named():
+    """Only a5 and b5 are bright, so once a5 is rejected b5 must go too."""
+    light = [1, 2, 3, 4, 5, 60, 6]
+    table = pd.DataFrame({"valence": [-1] * 7 + [1] * 7, "light": light * 2})
+    table.index = [f"{side}{number}" for side in "ab" for number in range(7)]
+    chosen = table.drop(["a6", "b6"]).assign(condition=["low"] * 6 + ["high"] * 6, list=1)
+    with pytest.warns(UserWarning, match=r"^1 of .*\['b5'\]"):
+        again = al.match_stimuli(table.drop("a5"), TWO, 6, "light", keep=chosen.drop("a5"))
+    assert again.index.equals(table.index.drop(["a5", "b5"]))
+    with pytest.raises(ValueError, match="light cannot be matched"):
+        al.match_stimuli(table.drop(["a5", "b6"]), TWO, 6, "light", keep=chosen.drop("a5"))
+
+
+def test_a_kept_picture_gives_way_where_a_gap_needs_its_group():
+    table = pd.DataFrame({"valence": [-1, -1, 1, 1, 1], "theme": list("xyyzw")}, list("abcde"))
+    keep = table.loc[list("acd")].assign(condition=["low", "high", "high"], list=1)
+    with pytest.warns(UserWarning, match=r"\['c'\]"):
+        assert al.match_stimuli(table, TWO, 2, groups="theme", keep=keep).index.tolist() == list("abde")
+
+
+@pytest.mark.parametrize("arguments", [{"count": 10}, {"lists": 2}, {"conditions": THREE}])
+def test_pictures_to_keep_need_a_place(pool, quick, arguments):
+    chosen = al.match_stimuli(pool, TWO, 20)
+    with pytest.raises(ValueError, match="20 pictures to keep in list 1 of .* have no place"):
+        al.match_stimuli(pool, **{"conditions": TWO, "count": 20, **arguments}, keep=chosen)
+
+
 def test_balance_table_by_hand():
     chosen = pd.DataFrame({"condition": list("aaaabbbbcccc"), "list": [1, 1, 2, 2] * 3})
     chosen["x"] = [0, 2, 1, 3, 0, 4, 2, 6, 50, 52, 50, 52]

@@ -13,8 +13,10 @@ from PIL import Image
 from ...features.blocks import Block, covariates_block
 from ...features.covariates import ENERGIES, FROM_PIXELS, PixelCovariates
 from ...features.extract import OnError, Pictures, extract
-from ...features.vocabulary import distinct_phrases
+from ...features.phrases import embed_phrases
+from ...features.vocabulary import distinct_phrases, vocabulary
 from ...files import PathLike
+from ...networks.backbone import SIGLIP
 from ...parallel import in_order
 from ...pictures.borders import Frame
 from ...pictures.reading import open_picture
@@ -28,11 +30,18 @@ CONTENT = {
     "snakes": ["a snake"],
     "spiders": ["a spider"],
 }
-# Of presence. book/stimuli.md says how they were set, and what they miss.
-THRESHOLD = 0.1
-THRESHOLDS = {"gore": 0.2}
+# The least presence, and the least lead in similarity over the average phrase. book/stimuli.md says how they were set.
+USUAL = (0.1, -np.inf)
+THRESHOLDS = {"nudity": (0.14, 0.063), "gore": (0.23, 0.07)}
 
 MOST_SHIFT = 0.05  # by how many SDs framing may move one condition against another
+
+
+def _leads(phrases: list[str]) -> Block:
+    """Presence is relative, so some phrases are present even in a picture that none of them fits. This is not."""
+    average = embed_phrases(vocabulary("affect") + vocabulary("places")).mean(axis=0)
+    directions = embed_phrases(phrases) - average
+    return Block((SIGLIP,), phrases, lambda rows: np.einsum("pd,cd->pc", rows[:, : SIGLIP.width], directions))
 
 
 def find_content(
@@ -53,13 +62,18 @@ def find_content(
     >>> al.find_content(al.sample_photos()[["cat", "rocket"]], ["gore", "a cat"]).to_numpy().tolist()
     [[False, True], [False, False]]
     """
-    blocks = {name: f"content {number}" for number, name in enumerate(distinct_phrases(names))}
-    phrases = {block: CONTENT.get(name.casefold(), [name]) for name, block in blocks.items()}
-    presence = extract(paths, phrases, device, on_error=on_error)
+    names = distinct_phrases(names)
+    blocks: dict[str, Block | list[str]] = {}
+    for number, name in enumerate(names):
+        phrases = CONTENT.get(name.casefold(), [name])
+        blocks |= {f"presence {number}": phrases, f"lead {number}": _leads(phrases)}
+    X = extract(paths, blocks, device, on_error=on_error)
     found = {}
-    for name, block in blocks.items():
-        is_absent = select(presence, block) < THRESHOLDS.get(name.casefold(), THRESHOLD)
-        found[name] = ~is_absent.all(axis=1)
+    for number, name in enumerate(names):
+        presence, lead = THRESHOLDS.get(name.casefold(), USUAL)
+        is_faint = select(X, f"presence {number}").max(axis=1) < presence
+        is_unlike = select(X, f"lead {number}").max(axis=1) < lead
+        found[name] = ~(is_faint | is_unlike)
     return pd.DataFrame(found)
 
 
