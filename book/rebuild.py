@@ -9,6 +9,7 @@ import pandas as pd
 import affectlib as al
 from affectlib.features import concepts
 from affectlib.features.blocks import OBJECTS, Block
+from affectlib.features.covariates import FROM_PIXELS, PixelCovariates
 from affectlib.features.extract import OASIS_FILE
 from affectlib.features.vocabulary import BUILT_IN
 from affectlib.networks import hub
@@ -28,6 +29,7 @@ def row_lengths() -> dict[Source, int]:
     lengths: dict[Source, int] = {each: each.width * (1 + len(each.layers)) for each in backbones}
     lengths[OBJECTS] = len(OBJECTS.labels())
     lengths[al.low_level.LowLevel()] = sum(len(names) for _, names in al.low_level.DESCRIPTORS.values())
+    lengths[PixelCovariates()] = len(FROM_PIXELS)
     return lengths
 
 

@@ -48,7 +48,7 @@ def test_the_script_that_rebuilds_them_lists_the_stored_sources():
 
 
 @pytest.mark.parametrize(
-    "block", [*al.BEST_BLOCKS, "objects", "places", "low_level", {"mine": ["a dog", "water"]}]
+    "block", [*al.BEST_BLOCKS, "objects", "places", "low_level", "covariates", {"mine": ["a dog", "water"]}]
 )
 def test_features_are_those_of_the_pictures(whole, oasis, block):
     chosen = np.arange(900) % 15 == 0
