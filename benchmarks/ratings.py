@@ -16,7 +16,7 @@ import pandas as pd
 from PIL import Image
 
 from affectlib.toolkit.ratings.load import load_ratings
-from affectlib.toolkit.ratings.matching import Matcher
+from affectlib.toolkit.ratings.picture_names import Pictures
 
 from .timing import cold_cache, report, timed
 
@@ -76,7 +76,9 @@ def main() -> None:
     for count in (1_000, 10_000, 100_000):
         names = [f"{number // 10}/{number % 10}.jpg" for number in range(count)]
         paths = [f"/study/{name}" for name in names]
-        seconds, _ = timed(lambda paths, names: Matcher(paths, "/study").match(names), paths, names)
+        seconds, _ = timed(
+            lambda paths, names: list(map(Pictures("/study", paths).files, names)), paths, names
+        )
         print(f"Match {count:,} pictures, with the same ten names in every folder: {seconds:.2f} s")
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..tables import align, is_labeled
 
-BY_PICTURE = ("groups", "emotions", "ratings", "raters", "test", "features", "group_labels")
+BY_PICTURE = ("groups", "emotions", "ratings", "raters", "test", "features", "group_labels", "categories")
 CIRCUMPLEX = ("valence", "arousal")
 QUADRANTS = ("pleasant, aroused", "unpleasant, aroused", "unpleasant, calm", "pleasant, calm")
 Z = 1.959964  # the normal distribution's quantile for a 95% interval
@@ -92,7 +92,7 @@ class Dataset:
     has_pictures : bool
         False where only the ratings are on this machine. `paths` then holds the pictures' names.
     left_out : DataFrame
-        Ratings and pictures that could not be paired: ``item``, ``row`` in the file, ``reason``, and ``file``
+        The files, rows and pictures that were not used: ``item``, ``row`` in the file, ``reason``, and ``file``
         where there are several.
     trials : DataFrame or None
         Single ratings, where the files have them: ``rater``, ``picture`` (one of `paths`), ``scale``, ``rating``,
@@ -102,6 +102,8 @@ class Dataset:
         A row per column of the files: ``file``, ``column``, an ``example``, what it was ``read_as``, a ``note``.
     group_labels : Series or None
         Each picture's cell in the column that was given as ``group``.
+    categories : Series or None
+        Each picture's category, from the column that is called ``category`` or was given as that.
     summary : str
         What ``load_ratings`` read, in one line.
     decisions : dict
@@ -132,6 +134,7 @@ class Dataset:
     trials: pd.DataFrame | None = None
     reading: pd.DataFrame | None = None
     group_labels: pd.Series | None = None
+    categories: pd.Series | None = None
     summary: str = ""
     decisions: Mapping[str, str] = field(default_factory=dict)
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 import affectlib as al
-from affectlib.toolkit.ratings.options import RatingsError
+from affectlib import RatingsError
 
 
 @pytest.fixture

@@ -1,160 +1,234 @@
-"""From a user's ratings files and folder of pictures to a `Dataset`."""
+"""From a user's ratings, with or without their pictures, to a `Dataset`."""
 
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, Literal
 
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from ...datasets.dataset import Dataset, Ends
 from ...files import PathLike
 from ...pictures.duplicates import group_pictures
-from ...pictures.finding import find_pictures, natural_order
-from .cells import EXTENSIONS
-from .headers import emotion_name, is_emotion
-from .matching import Matcher
-from .options import Options, RatingsError, listed
-from .reader import read_study
-from .votes import one_hot
+from ...pictures.finding import find_pictures, visible_files
+from . import raters, rows
+from .columns import entries_of
+from .means import as_dataset, in_order
+from .picture_names import Pictures, paired, with_items
+from .questions import FILE, ROW, NothingRated, Options, RatingsError, Reading, Table
+from .sheets import EXTENSIONS, read_tables
+from .values import with_values
+from .words import emotion_name, folded, is_emotion, listed
+
+Sources = Mapping[str, Path | pd.DataFrame]
 
 
-def read_ratings(files: Sequence[Path], folder: Path, pictures: Sequence[str], options: Options) -> Dataset:
-    """Pair `files` with `pictures`, which lie under `folder`. No picture is opened, and none is grouped."""
-    study = read_study(files, Matcher(pictures, str(folder)), options)
-    name = files[0].stem if len(files) == 1 else files[0].absolute().parent.name
-    if notes := [note for note in study.reading["note"].unique() if note]:
-        doubts = "\n  ".join(notes[:20])
-        warnings.warn(
-            f"Columns of {name} were not used. See the data set's .reading.\n  {doubts}", stacklevel=3
+def _check_headers(tables: list[Table], options: Options) -> None:
+    headers = [header for table in tables for header in table.labels]
+    labels = [label for table in tables for label in table.labels.values()]
+    present = set(map(folded, [*headers, *labels, FILE, ROW]))
+    named = [header for key in options.columns for header in options.named(key)]
+    for header in [*named, *options.where, *(options.emotions or ())]:
+        if folded(header) not in present and "*" not in header:
+            raise RatingsError(f"{tables[0].file}: there is no column {header!r}, only {headers[:30]}.")
+
+
+def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """The frames under each other. A column that one of them lacks is empty there."""
+    names = dict.fromkeys(name for frame in frames for name in frame.columns.drop("line"))
+    joined = pd.concat([frame[["line"]] for frame in frames], ignore_index=True)
+    for name in names:
+        parts = [frame.get(name, pd.Categorical([""]).repeat(len(frame))) for frame in frames if len(frame)]
+        joined[name] = union_categoricals(parts)
+    return joined
+
+
+def _entries(tables: list[Table], pictures: Pictures, reading: Reading) -> pd.DataFrame:
+    """The entries of all tables. One without ratings is left out, unless all are such."""
+    frames = []
+    failures = {}
+    for table in tables:
+        lines = rows.chosen_lines(table, reading)
+        if lines.empty:
+            continue
+        try:
+            cells = with_items(table, pictures, reading.options)
+            frames += entries_of(cells[cells.index.isin(lines)], table, reading)
+        except NothingRated as error:
+            failures[bool(error.answers), len(lines)] = error
+            table.uses.clear()
+            reading.leave_out(lines, "a file that rates no picture")
+    if not frames:
+        raise (
+            failures[max(failures)] if failures else RatingsError(f"{tables[0].file}: all rows are left out.")
         )
-    scale = options.scale
-    if isinstance(scale, Mapping):
-        scale = {key: (min(ends), max(ends)) for key, ends in scale.items()}
-    elif scale is not None:
-        scale = (min(scale), max(scale))
-    return Dataset(
-        name,
-        study.paths,
-        groups=pd.Series(range(len(study.paths)), study.paths, name="group"),
-        emotions=study.emotions,
-        ratings=study.ratings,
-        scale=scale,
-        raters=study.raters,
-        left_out=study.left_out,
-        trials=study.trials,
-        reading=study.reading,
-        group_labels=study.group_labels,
-    )
+    return _joined(frames)
 
 
-def from_labels(name: str, labels: Mapping[str, str]) -> Dataset:
-    """A set in which each picture, a key of `labels`, has one emotion."""
-    paths = pd.Index(list(labels), name="path")
-    emotions = one_hot(pd.Series(list(labels.values()), paths))
-    return Dataset(name, paths, group_pictures(paths), emotions)
+def _read(name: str, sources: Sources, pictures: Pictures, options: Options) -> Dataset:
+    tables, reading = read_tables(sources, options, pictures.has)
+    _check_headers(tables, options)
+    rows.check_where(tables, reading)
+    entries = _entries(tables, pictures, reading)
+    others = rows.other_cells(tables, entries, options)
+    rows.check_kinds(entries, others, tables, reading)
+    entries = paired(entries, pictures, reading)
+    others = others[others.index.isin(entries["line"])]
+    rows.check_apart(entries, others, reading)
+    entries = raters.without_statistics(entries, tables, reading)
+    entries = with_values(entries, reading)
+    entries = raters.with_raters(entries, reading)
+    raters.check_agreement(entries, others, reading)
+    entries = raters.once_each(entries, others, tables, reading)
+    entries = raters.without_copies(entries, reading)
+    return as_dataset(name, entries, tables, pictures, reading)
 
 
-def top_folders(folder: Path, pictures: list[str]) -> dict[str, str]:
-    """The subfolder of `folder` that holds each picture; "" for none."""
-    parts = {path: Path(path).relative_to(folder).parts for path in pictures}
-    return {path: its_parts[0] if len(its_parts) > 1 else "" for path, its_parts in parts.items()}
+def _homes(pictures: Pictures) -> pd.Series:
+    """The subfolder that holds each picture, or "" for none."""
+    parts = [Path(path).relative_to(pictures.folder).parts for path in pictures.paths]
+    homes = [its_parts[0] if len(its_parts) > 1 else "" for its_parts in parts]
+    return pd.Series(homes, pd.Index(pictures.paths, name="path"), object)
 
 
-def _class_folders(folder: Path, pictures: list[str], options: Options) -> Dataset:
-    homes = top_folders(folder, pictures)
-    names = sorted(set(homes.values()) - {""})
-    known = [name for name in names if is_emotion(name)]
+def _class_folders(pictures: Pictures, options: Options) -> Dataset:
+    """A set in which a picture's folder is its emotion."""
+    folder = pictures.folder
+    homes = _homes(pictures)
+    names = sorted(set(homes) - {""})
+    known = list(filter(is_emotion, names))
     if options.emotions is None and len(names) > 1 and known != names:
-        answers = {"If each is an emotion": {"emotions": names}}
-        if len(known) > 1:
-            answers["To leave those out"] = {"emotions": known}
+        answers = [options.answer("To leave those out", emotions=known)] if len(known) > 1 else []
+        answers.append(options.answer("If each is an emotion", emotions=names))
         unknown = [name for name in names if name not in known]
-        raise options.question(
-            f"{folder} has no ratings file, and its folders {unknown[:12]} are not known as emotions.",
-            answers,
-        )
+        cause = f"{folder} has no ratings file, and its folders {unknown[:12]} are not known as emotions."
+        raise RatingsError(cause, answers)
     chosen = set(map(emotion_name, options.emotions or names))
     if len(chosen) < 2 or not chosen <= set(map(emotion_name, names)):
         raise RatingsError(
             f"{folder} needs a ratings file or a folder of pictures for each emotion, and has {names}."
         )
-    labels = {path: home for path, home in homes.items() if emotion_name(home) in chosen}
-    loose = [os.path.relpath(path, folder) for path in pictures if path not in labels]
-    left_out = pd.DataFrame({"item": loose, "row": None, "reason": "not in an emotion's folder"})
-    read_as = [emotion_name(name) if emotion_name(name) in chosen else "not used" for name in names]
-    reading = pd.DataFrame(
-        {"file": folder.name, "column": names, "example": "", "read_as": read_as, "note": ""}
+    labels = homes.map(emotion_name)
+    loose = [os.path.relpath(path, folder) for path in labels.index[~labels.isin(chosen)]]
+    labels = labels[labels.isin(chosen)]
+    uses = [emotion_name(name) if emotion_name(name) in chosen else "not used" for name in names]
+    return Dataset(
+        Path(folder).name,
+        labels.index,
+        group_pictures(labels.index),
+        in_order(pd.get_dummies(labels, dtype=float)),
+        left_out=pd.DataFrame({"item": loose, "row": None, "reason": "not in an emotion's folder"}),
+        reading=pd.DataFrame(
+            {"file": Path(folder).name, "column": names, "example": "", "read_as": uses, "note": ""}
+        ),
+        summary=f"{len(labels):,} pictures in the folders of {len(chosen)} emotions",
     )
-    return replace(from_labels(folder.name, labels), left_out=left_out, reading=reading)
 
 
-def _tables_in(folder: Path) -> list[Path]:
-    """The ratings files in a folder or, if it has none itself, below it. Hidden and lock files are none."""
-    for pattern in ("*", "**/*"):
-        paths = [
-            path for path in folder.glob(pattern) if path.suffix.lower() in EXTENSIONS and path.is_file()
-        ]
-        paths = [
-            path
-            for path in paths
-            if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-        ]
-        if paths:
-            return sorted(paths, key=lambda path: natural_order(str(path)))
-    return []
+def _files(places: list[Path]) -> dict[str, Path]:
+    """The ratings files, by their names below the folder that they share. Excel's lock files are none."""
+    files = []
+    for place in places:
+        if place.is_file():
+            files.append(place)
+        elif place.is_dir():
+            found = [Path(path) for path in visible_files(place)]
+            files += [
+                path for path in found if path.suffix.lower() in EXTENSIONS and not path.name.startswith("~$")
+            ]
+        else:
+            raise FileNotFoundError(f"There is no ratings file or folder {place}.")
+    shared = os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in files] or [""])
+    return {Path(os.path.relpath(file, shared)).as_posix(): file for file in files}
 
 
-def ratings_files(places: Iterable[Path]) -> list[Path]:
-    return [file for place in places for file in (_tables_in(place) if place.is_dir() else [place])]
+def _pictures_in(folder: Path) -> Pictures:
+    if not folder.is_dir():
+        raise FileNotFoundError(f"There is no folder of pictures {folder.absolute()}.")
+    if paths := find_pictures(folder):
+        return Pictures(str(folder), paths)
+    raise NothingRated(f"There are no pictures in {folder}.")
 
 
-def _has_emotion_folders(folder: Path, pictures: list[str], options: Options) -> bool:
-    names = set(map(emotion_name, top_folders(folder, pictures).values()))
-    given = set(map(emotion_name, options.emotions or ()))
-    return sum(is_emotion(name) or name in given for name in names) > 1
+def _load(ratings: Any, pictures: PathLike | Literal[False] | None, options: Options) -> Dataset:
+    given = _pictures_in(Path(pictures).expanduser()) if pictures else Pictures()
+    if isinstance(ratings, pd.DataFrame):
+        return _read("ratings", {"DataFrame": ratings}, given, options)
+    places = [Path(place).expanduser() for place in listed(ratings)]
+    if not places:
+        raise FileNotFoundError("The list of ratings files is empty.")
+    files = _files(places)
+    folder = places[0] if places[0].is_dir() else places[0].parent
+    if not files:
+        return _class_folders(_pictures_in(folder), options)
+    first = next(iter(files.values()))
+    name = first.stem if len(files) == 1 else folder.absolute().name
+    if pictures is None:
+        with suppress(NothingRated, PermissionError):  # the pictures beside the ratings may be others
+            nearby = _pictures_in(folder)
+            wanted = set(map(emotion_name, options.emotions or ()))
+            classes = [
+                home for home in _homes(nearby).unique() if is_emotion(home) or emotion_name(home) in wanted
+            ]
+            if places == [folder] and len(classes) > 1:
+                return _class_folders(nearby, options)
+            return _read(name, files, nearby, options)
+    return _read(name, files, given, options)
 
 
-def warn_of_left_out(data: Dataset) -> None:
-    if len(data.left_out):
-        counts = data.left_out["reason"].value_counts()
+def _warn(data: Dataset) -> None:
+    counts = data.left_out["reason"].value_counts().drop(list(rows.EXPECTED), errors="ignore")
+    if len(counts):
         summary = "; ".join(f"{reason}: {count}" for reason, count in counts.items())
         warnings.warn(f"Left out of {data.name} ({summary}). See the data set's .left_out.", stacklevel=3)
+    if notes := [note for note in pd.DataFrame(data.reading)["note"].unique() if note]:
+        doubts = "\n  ".join(notes[:20])
+        advice = "Name all scales in columns=, or pass these in ignore="
+        warnings.warn(f"Columns of {data.name} were not used. {advice}:\n  {doubts}", stacklevel=3)
 
 
 def load_ratings(
-    ratings: PathLike | Iterable[PathLike],
-    pictures: PathLike | None = None,
+    ratings: PathLike | Iterable[PathLike] | pd.DataFrame,
+    pictures: PathLike | Literal[False] | None = None,
     *,
     scale: Ends | Mapping[str, Ends] | None = None,
     columns: Mapping[str, str | Sequence[str]] | None = None,
     emotions: Sequence[str] | None = None,
     sheet: str | Sequence[str] | None = None,
     missing: Sequence[float | str] | None = None,
-    answers: Mapping[str, float] | None = None,
+    answers: Mapping[str, float | None] | None = None,
     ignore: Sequence[str] | None = None,
     where: Mapping[str, object] | None = None,
+    repeats: Literal["first", "mean"] | None = None,
+    copies: Literal["drop", "keep"] | None = None,
+    first_button: float | None = None,
+    picture_above: bool | None = None,
+    encoding: str | None = None,
     row_names: bool | None = None,
 ) -> Dataset:
     """Read your own study.
 
-    The result's ``reading`` says what each column was read as, and its ``left_out`` what could not be paired.
-    Where a file can mean two things, the error gives the argument that settles it.
+    The result's ``summary`` says what was read, its ``reading`` what each column was read as, and its ``left_out``
+    which rows were not used. Where the ratings can mean two things, a `RatingsError` gives the arguments that
+    settle it.
 
     Parameters
     ----------
-    ratings : path or list of paths
+    ratings : path, list of paths or DataFrame
         Text files, workbooks or SPSS files, or a folder of them. Or a folder with a folder of pictures per emotion.
-    pictures : path, optional
-        The pictures' folder, searched in depth. By default, the one that holds `ratings`.
+    pictures : path or False, optional
+        The pictures' folder, searched in depth. By default it is the one that holds `ratings`, if the pictures are
+        there. If not, or with False, rows are indexed by the pictures' names.
     scale : (low, high) or dict, optional
         The ends of every scale, or of each by its name. A rating outside them is an error. ``(9, 1)`` says
         that 9 stood for the low end, and the ratings are turned around.
     columns : dict, optional
-        Headers by what they hold, as in ``{"picture": "Bild", "dominance": "DOM", "group": "category"}``. The
-        keys are ``picture``, ``rater``, ``label``, ``votes``, ``group``, ``scale``, ``rating``,
-        ``response_time``, or a scale's name, also with ``_sd`` or ``_n``.
+        Headers by what they hold, as in ``{"picture": "Bild", "dominance": "DOM", "group": "theme"}``. The keys are
+        ``picture``, ``rater``, ``label``, ``votes``, ``group``, ``category``, ``scale``, ``rating``,
+        ``response_time``, or a scale's name, also with ``_sd`` or ``_n``. If it names scales, only those are read.
     emotions : list of str, optional
         The columns that hold votes or shares, or the folders that are emotions.
     sheet : str or list of str, optional
@@ -162,24 +236,33 @@ def load_ratings(
     missing : list, optional
         Numbers or words that stand for a missing rating, as in ``[99, "skipped"]``.
     answers : dict, optional
-        The number for each answer in words, as in ``{"unpleasant": 1, "neutral": 2, "pleasant": 3}``.
+        The number for each answer in words, or None for no rating: ``{"bad": 1, "good": 2, "unsure": None}``.
     ignore : list of str, optional
-        Columns to leave out without a warning.
+        Columns, files or pictures' names to pass over.
     where : dict, optional
         Use only the rows with these cells, as in ``{"phase": "main", "sex": ["f", "m"]}``.
+    repeats : "first" or "mean", optional
+        What counts where a rater rated a picture more than once.
+    copies : "drop" or "keep", optional
+        Whether raters whose answers are all the same are copies, or different people.
+    first_button : number, optional
+        The rating that the first button stands for, where jsPsych recorded positions.
+    picture_above : bool, optional
+        Whether a row that names no picture rates the last one named above it.
+    encoding : str, optional
+        That of text files, such as ``"shift_jis"``. UTF-8, UTF-16 and Windows-1252 need none.
     row_names : bool, optional
         Whether each row starts with a name that has no header, as R writes them.
 
     Examples
     --------
-    >>> import pathlib, tempfile, affectlib as al
-    >>> file = pathlib.Path(tempfile.mkdtemp(), "ratings.csv")
-    >>> _ = file.write_text("Picture;Valence\\n" + "".join(f"{name};5,5\\n" for name in al.sample_photos().index))
-    >>> data = al.load_ratings(file, pathlib.Path(al.sample_photos()["cat"]).parent)
-    >>> len(data), float(data.ratings["valence"].mean())
-    (8, 5.5)
-    >>> data.reading["read_as"].tolist()
-    ['picture', 'valence']
+    >>> import pandas as pd, affectlib as al
+    >>> trials = pd.DataFrame({"rater": ["ann", "bob"] * 2, "picture": ["cat"] * 2 + ["dog"] * 2})
+    >>> data = al.load_ratings(trials.assign(valence=[6, 7, 2, 4]), scale=(1, 7))
+    >>> data.summary
+    '4 ratings of 2 pictures by 2 raters, from 2 to 7'
+    >>> data.ratings["valence"].to_dict()
+    {'cat': 6.5, 'dog': 3.0}
     """
     options = Options(
         scale=dict(scale) if isinstance(scale, Mapping) else scale,
@@ -190,31 +273,13 @@ def load_ratings(
         answers=dict(answers or {}),
         ignore=listed(ignore),
         where=dict(where or {}),
+        repeats=repeats,
+        copies=copies,
+        first_button=first_button,
+        picture_above=picture_above,
+        encoding=encoding,
         row_names=row_names,
     )
-    given = [ratings] if isinstance(ratings, str | os.PathLike) else list(ratings)
-    places = list(dict.fromkeys(Path(place).expanduser() for place in given))
-    if not places:
-        raise FileNotFoundError("The list of ratings files is empty.")
-    for place in places:
-        if not (place.is_file() or place.is_dir()):
-            raise FileNotFoundError(f"There is no ratings file or folder {place.absolute()}.")
-    first = places[0]
-    folder = first if first.is_dir() else first.parent
-    if pictures is not None:
-        folder = Path(pictures).expanduser()
-    if not folder.is_dir():
-        raise FileNotFoundError(f"There is no folder of pictures {folder.absolute()}.")
-    files = ratings_files(places)
-    if not files:
-        folder = first
-    found = find_pictures(folder)
-    if not found:
-        raise RatingsError(f"There are no pictures in {folder}{'' if files else ', and no ratings files'}.")
-    if not files or (places == [folder] and _has_emotion_folders(folder, found, options)):
-        data = _class_folders(folder, found, options)
-    else:
-        data = read_ratings(files, folder, found, options)
-        data = replace(data, groups=group_pictures(data.paths, data.group_labels))
-    warn_of_left_out(data)
+    data = _load(ratings, pictures, options)
+    _warn(data)
     return data

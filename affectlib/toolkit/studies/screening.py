@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.dataset import Dataset
-from ..ratings.options import listed
+from ..ratings.words import listed
 from .reliability import trials_of
 
 FEWEST = 10  # ratings by which a rater is judged
