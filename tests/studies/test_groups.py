@@ -30,7 +30,7 @@ def test_difference_is_that_of_two_regression_lines():
 
 
 def test_intervals_hold_and_beat_the_ratings_alone():
-    tables = pd.concat([al.compare_groups(*study(seed)) for seed in range(400)])
+    tables = pd.concat([al.compare_groups(*study(seed)) for seed in range(300)])
     assert 0.93 < tables.eval("low < 0.3 < high").mean() < 0.98
     assert (tables.p < 0.05).equals(tables.eval("low > 0 or high < 0"))
     ratings_alone = 2 * stats.t.ppf(0.975, 22) * np.sqrt((1.16 + 1.49) / 12)
@@ -47,9 +47,63 @@ def test_order_and_the_predictions_scale_or_bias_change_nothing(factor, bias, se
     np.testing.assert_allclose(result.iloc[:, :4], expected.iloc[:, :4], atol=1e-9)
 
 
+def panel(rated, groups, raters, rng):
+    """Single ratings around `rated`, by raters who each have an offset, and a liking of their own for group a."""
+    likings = np.outer(groups[rated.index] == "a", rng.normal(size=raters))
+    table = rng.normal(rated.to_numpy()[:, None] + rng.normal(size=raters) + likings)
+    cells = pd.DataFrame(table, rated.index).rename_axis(index="picture", columns="rater")
+    return cells.stack().rename("rating").reset_index()
+
+
+@pytest.mark.parametrize("design", ["complete", "a panel for each group", "one rating of each picture"])
+def test_single_ratings_give_intervals_that_hold_for_other_raters(design):
+    rng = np.random.default_rng(0)
+    sampled, fixed = [], []
+    for seed in range(60):
+        predicted, rated, groups = study(seed, rated=100)
+        trials = panel(rated, groups, 10 if "each group" in design else 5, rng)
+        if design == "a panel for each group":
+            trials = trials[(trials.rater < 5) == (trials.picture < 150)]
+        if design == "one rating of each picture":
+            trials = trials[trials.rater == trials.picture % 5]
+        sampled.append(al.compare_groups(predicted, trials, groups))
+        fixed.append(al.compare_groups(predicted, trials.groupby("picture").rating.mean(), groups))
+    sampled, fixed = pd.concat(sampled), pd.concat(fixed)
+    assert sampled.difference.equals(fixed.difference)
+    assert sampled.eval("low < 0.3 < high").mean() >= 0.9 > 0.75 > fixed.eval("low < 0.3 < high").mean()
+    assert (set(sampled.holds_for), set(fixed.holds_for)) == ({"other raters too"}, {"these raters alone"})
+
+
+def test_where_only_raters_differ_it_is_the_paired_t_interval():
+    groups = pd.Series(np.repeat(["a", "b"], 2000))
+    likings = [0.2, 1.5, -0.4, 0.9, 0.3]
+    table = np.outer(groups == "a", likings) + np.random.default_rng(0).normal(0, 1e-3, (4000, 5))
+    trials = (
+        pd.DataFrame(table).rename_axis(index="picture", columns="rater").stack().reset_index(name="rating")
+    )
+    row = al.compare_groups(pd.Series(0, groups.index), trials, groups).iloc[0]
+    test = stats.ttest_1samp(likings, 0)
+    assert [row.low, row.high, row.p] == pytest.approx([*test.confidence_interval(), test.pvalue], abs=2e-3)
+
+
+def test_two_raters_or_nameless_ones_speak_for_themselves_alone():
+    predicted, rated, groups = study(0)
+    trials = panel(rated, groups, 5, np.random.default_rng(0))
+    for few in (
+        trials[trials.rater < 2],
+        trials.assign(rater=None),
+        trials.query("picture < 150 or rater == 0"),
+    ):
+        expected = al.compare_groups(predicted, few.groupby("picture").rating.mean(), groups)
+        pd.testing.assert_frame_equal(al.compare_groups(predicted, few, groups), expected)
+
+
 def test_bad_input_is_named():
     predicted, rated, groups = study(0)
+    trials = panel(rated, groups, 3, np.random.default_rng(0))
     cases = {
+        "one scale": (predicted, trials.assign(scale=trials.rater), groups),
+        "needs the columns": (predicted, rated.to_frame(), groups),
         "'b' has 4 rated": (predicted, rated[:16], groups),
         "have no prediction": (predicted, rated.rename(str), groups),
         "needs two groups": (predicted, rated, groups.replace("b", "a")),

@@ -1,34 +1,65 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import affectlib as al
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-def study(raters, model_sd):
-    """True means with an SD of 1, raters whose noise has an SD of 2, and a model that errs by `model_sd`."""
+
+def study(ratings, predicted):
+    """From a row per picture and a column per rater."""
+    paths = pd.Index([f"{number}.jpg" for number in range(len(ratings))])
+    trials = pd.MultiIndex.from_product([paths, range(ratings.shape[1])]).to_frame(
+        False, ["picture", "rater"]
+    )
+    trials = trials.assign(scale="beauty", rating=ratings.ravel())
+    means = pd.DataFrame({"beauty": ratings.mean(axis=1)}, paths)
+    data = al.Dataset("made up", paths, pd.Series(0, paths), ratings=means, trials=trials)
+    return data, pd.DataFrame({"beauty": predicted}, paths)[::-1]
+
+
+def test_a_prediction_is_worth_what_it_saves_new_raters():
     rng = np.random.default_rng(0)
-    paths = pd.Index([f"{number}.jpg" for number in range(2000)])
-    truth = pd.Series(rng.normal(4, 1, len(paths)), paths)
-    trials = pd.MultiIndex.from_product([paths, range(raters)]).to_frame(False, ["picture", "rater"])
-    trials = trials.assign(scale="beauty", rating=rng.normal(truth[trials["picture"]], 2))
-    data = al.Dataset("made up", paths, pd.Series(0, paths), ratings=truth.to_frame("beauty"), trials=trials)
-    return data, (truth + rng.normal(0, model_sd, len(paths))).to_frame("beauty")[::-1]
+    truth = rng.normal(4, 1, (2000, 1))
+    predicted = rng.normal(truth[:, 0], 0.8)
+    table = al.raters_saved(*study(rng.normal(truth, 2, (2000, 100)), predicted)).loc["beauty"]
+    assert table.index.tolist() == [2, 3, 5, 10, 20] and set(table.refused) == {""}
+    for raters, row in table.iterrows():
+        alone = rng.normal(truth, 2, (2000, raters)).mean(axis=1)
+        helped = np.average([alone, predicted], axis=0, weights=[raters, row.saved])
+        errors = np.std([alone, helped] - truth.T, axis=1)
+        assert [row.error_alone, row.error_with_model] == pytest.approx(errors, rel=0.06)
+    assert [row.saved, row.saved_by_mean] == pytest.approx([2**2 / 0.8**2, 2**2], rel=0.1)
+    assert row.saved_sd == pytest.approx(row.saved * (2 / 2000) ** 0.5, rel=0.2)  # as for any variance
 
 
-def test_a_prior_saves_the_raters_variance_over_its_own():
-    table = al.raters_saved(*study(40, 0.5), draws=5).loc["beauty"]
-    assert table.index.tolist() == [2, 3, 5, 10, 20]
-    assert table["error_alone"].tolist() == pytest.approx(2 / table.index**0.5, rel=0.05)
-    assert table["saved"].tolist() == pytest.approx([2**2 / 0.5**2] * 5, rel=0.2)
-    assert table["saved_by_mean"][:3].tolist() == pytest.approx([2**2] * 3, rel=0.15)
+@pytest.mark.parametrize(
+    ("raters", "model_sd", "is_given"), [(8, 0.5, 0), (8, 1, 0), (40, 0.3, 0), (40, 0.8, 1)]
+)
+def test_a_model_that_learned_its_raters_quirks_is_judged_within_a_third_or_not_at_all(
+    raters, model_sd, is_given
+):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(4, 1, 1000)
+    tastes = rng.normal(size=(1000, raters))
+    ratings = rng.normal(truth[:, None] + tastes, 1.4)
+    predicted = rng.normal(truth + tastes.mean(axis=1), model_sd)
+    row = al.raters_saved(*study(ratings, predicted)).iloc[0]
+    if is_given:
+        assert row.saved == pytest.approx((1 + 1.4**2) / np.var(predicted - truth), rel=1 / 3)
+    else:
+        assert "ratings of each picture" in row.refused and row.drop("refused").isna().all()
 
 
-def test_a_useless_model_saves_and_costs_nothing():
-    table = al.raters_saved(*study(8, 50), draws=2)
-    assert table.loc["beauty"].index.tolist() == [2, 3, 5]
-    assert table["saved"].abs().max() < 0.05
-
-
-def test_too_few_raters_give_no_rows():
-    assert al.raters_saved(*study(4, 0.5)).empty
+def test_gaps_and_nameless_raters_are_no_obstacle():
+    rng = np.random.default_rng(0)
+    data, predicted = study(rng.normal(size=(40, 30)), rng.normal(size=40))
+    expected = al.raters_saved(data.subset(data.paths[:35]), predicted)
+    nameless = replace(data, trials=data.trials.assign(rater=None))
+    pd.testing.assert_frame_equal(al.raters_saved(nameless, predicted[5:]), expected)
+    assert expected.saved.notna().all()
+    assert "30 pictures" in al.raters_saved(data, predicted[:29]).refused.iloc[0]
+    assert al.raters_saved(replace(data, trials=None), predicted).empty

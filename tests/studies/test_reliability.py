@@ -1,4 +1,5 @@
 import dataclasses
+import time
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import affectlib as al
-from affectlib.toolkit.studies.reliability import Panel, two_way
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:The inplace keyword")
 JUDGES = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
@@ -40,6 +40,7 @@ def test_a_complete_table_equals_pingouin(table, position, monkeypatch):
     theirs = pingouin.intraclass_corr(trials, "picture", "rater", "rating")
     ours = row(trials if position else trials.assign(rater=None), consistency=position == 2, jackknife=False)
     assert ours.model == ("two-way" if position else "one-way")
+    assert (ours.form, ours.interval) == ("consistency" if position == 2 else "agreement", "F")
     for name, expected in (("icc_single", theirs.iloc[position]), ("icc_mean", theirs.iloc[position + 3])):
         found = ours[[name, f"{name}_low", f"{name}_high"]].tolist()
         assert found == pytest.approx([expected["ICC"], *expected["CI95"]], abs=1e-8)
@@ -50,38 +51,99 @@ def test_by_hand():
     found = row(long([[1, 3], [4, 4], [4, 8]]), target=0.8)
     assert found[["icc_single", "icc_mean"]].tolist() == pytest.approx([9 / 19, 9 / 14])
     assert found.raters_needed == 5  # 4 * (10/3) / 3, rounded up
+    assert found[["raters_for_80", "raters_for_90", "splits"]].tolist() == [5, 10, 50]
     r = np.corrcoef([1, 4, 4], [3, 4, 8])[0, 1]
     assert found.split_half == pytest.approx(2 * r / (1 + r))
 
 
-def test_mean_squares_of_two_lists_with_gaps_are_those_of_least_squares():
+def chain(lists):
+    """Each list has three raters and six pictures, of which three are the next list's too."""
+    rng = np.random.default_rng(0)
+    raters = np.arange(3 * lists).repeat(6)
+    pictures = raters // 3 * 3 + np.tile(np.arange(6), 3 * lists)
+    ratings = rng.normal(rng.normal(size=3 * lists + 3)[pictures] + rng.normal(size=3 * lists)[raters])
+    return pd.DataFrame({"rater": raters, "picture": pictures, "scale": "valence", "rating": ratings})
+
+
+def two_lists():
     table = drawn(np.random.default_rng(0), seen=0.8)
     table[:15, 4:] = table[15:, :4] = np.nan
-    trials = long(table)
-    dummies = pd.get_dummies(trials[["picture", "rater"]].astype(str)).to_numpy(float)
-    effects, _, rank, _ = np.linalg.lstsq(dummies, trials.rating)
-    anova = two_way(Panel.of(trials))
-    assert anova.rest_df == len(trials) - rank
-    assert anova.rest * anova.rest_df == pytest.approx(((trials.rating - dummies @ effects) ** 2).sum())
+    return long(table)
+
+
+@pytest.mark.parametrize(
+    ("trials", "tolerance"), [(two_lists(), 1e-8), (chain(50), 1e-4)], ids=["lists", "chain"]
+)
+def test_the_variances_are_those_of_hendersons_equations(trials, tolerance):
+    """Each sum of squares y'Qy has the expected value tr(QV), which is linear in the three variances."""
+    y = trials.rating.to_numpy()
+    of_pictures, of_raters = (pd.get_dummies(trials[name]).to_numpy(float) for name in ("picture", "rater"))
+    designs = [np.ones((len(y), 1)), of_pictures, np.hstack([of_pictures, of_raters])]
+    projections = [design @ np.linalg.pinv(design, 1e-9) for design in designs]
+    forms = np.diff([*projections, np.eye(len(y))], axis=0)
+    traces = [[np.sum(form @ z * z) for z in (of_pictures, of_raters)] + [form.trace()] for form in forms]
+    variances = np.linalg.solve(traces, forms @ y @ y)
+    assert row(trials).icc_single == pytest.approx(variances[0] / variances.sum(), abs=tolerance)
+
+
+def test_a_chain_of_lists_takes_time_in_proportion_to_its_size():
+    def seconds(trials):
+        began = time.process_time()
+        al.reliability(trials)
+        return time.process_time() - began
+
+    assert seconds(chain(2000)) < 12 * seconds(chain(200))
 
 
 def test_incomplete_designs_are_unbiased_and_covered():
     rng = np.random.default_rng(0)
-    anovas = [two_way(Panel.of(long(drawn(rng, 60, 30, 0.2)))) for _ in range(200)]
-    assert np.mean([anova.ratio(True) for anova in anovas]) == pytest.approx(1 / 1.49, abs=0.04)
-    lows, highs = np.transpose([anova.interval(True) for anova in anovas])
-    assert 0.9 < np.mean((lows < 1 / 1.49) & (highs > 1 / 1.49)) < 0.99
+    found = pd.concat([al.reliability(long(drawn(rng, 60, 30, 0.2)), jackknife=False) for _ in range(80)])
+    assert found.icc_single.mean() == pytest.approx(1 / 2.49, abs=0.02)
+    assert found.eval("icc_single_low < 1 / 2.49 < icc_single_high").mean() > 0.88
 
 
-def test_unequal_raters_widen_the_interval():
+def test_intervals_hold_for_unequal_raters_where_the_textbooks_do_not():
     rng = np.random.default_rng(0)
-    trials = long(rng.normal(size=(400, 1)) + rng.normal(size=(400, 8)) * [0.3, 0.3, 0.5, 1, 1, 1, 2, 3])
-    textbook = row(trials, jackknife=False)
-    ours = row(trials)
-    assert ours.icc_single == textbook.icc_single
-    assert ours.icc_single_high - ours.icc_single_low > 3 * (
-        textbook.icc_single_high - textbook.icc_single_low
+    noises = rng.choice([0.5, 1, 1.5], (40, 1, 6))  # for a variance of 7/6 on average
+    studies = [long(rng.normal(rng.normal(size=(150, 1)), noise)) for noise in noises]
+    ours, textbook = (
+        pd.concat([al.reliability(trials, jackknife=jackknife) for trials in studies])
+        for jackknife in (True, False)
     )
+    assert ours.icc_single.equals(textbook.icc_single) and set(ours.interval) == {"jackknife"}
+    holds = "icc_single_low < 6 / 13 < icc_single_high"
+    assert ours.eval(holds).mean() >= 0.9 and textbook.eval(holds).mean() < 0.8
+
+
+def test_where_no_interval_would_hold_the_table_says_why():
+    table = drawn(np.random.default_rng(0))
+    two_did_the_work = np.where((np.arange(8) < 2) | (np.arange(30)[:, None] < 1), table, np.nan)
+    cases = {
+        "raters and": [long(table[:, :2]), long(table[:2]), long(two_did_the_work)],
+        "named raters": [
+            long(table).assign(rater=None),
+            dataclasses.replace(al.load_dataset("simulated"), trials=None),
+        ],
+        "undefined": [long([[n] * 6 for n in range(6)])],
+    }
+    for reason, studies in cases.items():
+        for found in map(row, studies):
+            assert found.interval.startswith("none: ") and reason in found.interval
+            assert found.icc_mean <= 1 and found.filter(regex="_(low|high)$").isna().all()
+
+
+@pytest.mark.parametrize("lists", [1, 10, 50])
+def test_consistency_forgives_only_the_offsets_that_leave_the_means(lists):
+    """So it is the correlation at which the means repeat with other raters."""
+    rng = np.random.default_rng(0)
+    is_seen = np.kron(np.eye(lists), np.ones((200 // lists, 4))) > 0
+    truth = rng.normal(size=(200, 1))
+    panels = [rng.normal(truth + rng.normal(0, 1.5, 4 * lists)) for _ in range(30)]
+    panels = [np.where(is_seen, table, np.nan) for table in panels]
+    repeated = np.corrcoef([np.nanmean(table, axis=1) for table in panels])[np.triu_indices(30, 1)].mean()
+    found = pd.concat([al.reliability(long(table), consistency=True, jackknife=False) for table in panels])
+    assert found.icc_mean.mean() == pytest.approx(repeated, abs=0.04)
+    assert set(found.form) == {"consistency" if lists == 1 else "partial consistency"}
 
 
 @settings(max_examples=8)
@@ -94,24 +156,20 @@ def test_order_and_units_make_no_difference(seed, factor, shift):
 
 def test_norms_with_sd_and_n_give_the_one_way_result():
     data = al.load_dataset("simulated")
-    from_norms = al.reliability(dataclasses.replace(data, trials=None))
+    from_norms = al.reliability(dataclasses.replace(data, trials=None), jackknife=False)
     from_trials = al.reliability(data.trials.assign(rater=None), jackknife=False)
-    pd.testing.assert_frame_equal(
-        from_norms.drop(columns="split_half"), from_trials.drop(columns="split_half")
-    )
-    assert from_norms["split_half"].isna().all()
-    assert al.reliability(dataclasses.replace(data, trials=None, raters=None)).isna().all(axis=None)
+    halves = ["split_half", "splits"]
+    pd.testing.assert_frame_equal(from_norms.drop(columns=halves), from_trials.drop(columns=halves))
+    assert from_norms.split_half.isna().all() and (from_norms.splits == 0).all()
+    assert al.reliability(dataclasses.replace(data, trials=None, raters=None)).icc_mean.isna().all()
 
 
 def test_the_extremes():
-    assert row(long([[n] * 5 for n in range(6)]))[["icc_single", "icc_mean", "raters_needed"]].tolist() == [
-        1,
-        1,
-        1,
-    ]
+    perfect = row(long([[n] * 5 for n in range(6)]))
+    assert perfect[["icc_single", "icc_mean", "raters_needed"]].tolist() == [1, 1, 1]
     assert np.isnan(row(long(np.full((6, 5), 4))).icc_mean)
     assert row(long([[1, 7], [7, 1], [3, 4]])).raters_needed == np.inf
-    assert row(long([[1], [2], [3]])).isna().all()
+    assert row(long([[1], [2], [3]])).dropna().to_dict() == {"interval": "none: there is no ICC", "splits": 0}
 
 
 def test_bad_input_is_named():

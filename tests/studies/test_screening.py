@@ -85,6 +85,23 @@ def test_dropping_by_table_keeps_to_the_flagged_scale(small):
     assert al.drop_raters(small, table).ratings.iloc[0].tolist() == pytest.approx([11 / 3, 1.5])
 
 
+def test_a_picture_stays_while_it_has_any_rating(small):
+    flagged = pd.DataFrame({"rater": [1], "scale": ["arousal"], "flagged": [True]})
+    fewer = al.drop_raters(small, flagged)
+    assert fewer.norms.iloc[2].dropna().to_dict() == {"valence": 5, "valence_n": 1}
+    assert fewer.left_out.empty and al.reliability(fewer).icc_mean.notna().tolist() == [True, False]
+
+
+def test_each_dropping_is_accounted_for(small):
+    fewer = al.drop_raters(al.drop_raters(small, 3), 1)
+    first, second = (
+        "dropped 2 of 12 ratings, by 1 of the raters",
+        "dropped 6 of 10 ratings, by 1 of the raters",
+    )
+    assert fewer.summary.endswith(f"{first}; {second}") and fewer.summary.startswith(small.summary)
+    assert fewer.decisions == {**small.decisions, "drop_raters": f"We {first}. We {second}."}
+
+
 def test_dropping_nobody_known_or_everybody_is_an_error(small):
     with pytest.raises(ValueError, match="no rater 'p1'"):
         al.drop_raters(small, ["1", "p1"])

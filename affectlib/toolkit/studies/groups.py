@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
+
+from .reliability import effective_number, trials_of
 
 FEWEST_RATED = 5
+FEWEST_RATERS = 3  # of each group, for an interval that holds for others
 PROP = 4  # ratings that the variance of all groups is worth, in a group whose own is smaller
 
 
@@ -15,33 +18,57 @@ class _Line(NamedTuple):
     """One group's regression of ratings on predictions, read at the mean prediction for all of its pictures."""
 
     mean: float
-    unexplained: float  # the variance of the ratings about the line
-    leverage: float  # how much of that reaches the mean
+    weights: pd.Series  # of the rated pictures, in that mean
+    errors: pd.Series  # of their mean ratings, about the line
     of_pictures: float  # the variance of the mean that is owed to which pictures are in the group
     freedom: int
+
+    @property
+    def unexplained(self) -> float:
+        return self.errors @ self.errors / self.freedom
 
     def variance(self, usual: float) -> float:
         """Of the mean. A few ratings at a scale's end can be alike by chance, so `usual` props it up."""
         propped = (self.freedom * self.unexplained + PROP * usual) / (self.freedom + PROP)
-        return max(self.unexplained, propped) * self.leverage + self.of_pictures
+        return max(self.unexplained, propped) * (self.weights @ self.weights) + self.of_pictures
 
 
 def _line(predicted: pd.Series, rated: pd.Series) -> _Line:
-    known = predicted[rated.index].to_numpy()
-    ratings = rated.to_numpy()
+    known = predicted[rated.index]
     centered = known - known.mean()
     squares = centered @ centered if np.ptp(known) else np.inf  # equal predictions say nothing
-    slope = centered @ ratings / squares
-    shift = predicted.mean() - known.mean()
-    errors = ratings - ratings.mean() - slope * centered
-    freedom = len(ratings) - 2
+    slope = centered @ rated / squares
+    weights = 1 / len(rated) + (predicted.mean() - known.mean()) * centered / squares
     return _Line(
-        mean=ratings.mean() + slope * shift,
-        unexplained=errors @ errors / freedom,
-        leverage=1 / len(ratings) + shift**2 / squares,
+        mean=weights @ rated,
+        weights=weights,
+        errors=rated - rated.mean() - slope * centered,
         of_pictures=slope**2 * predicted.var() / len(predicted),
-        freedom=freedom,
+        freedom=len(rated) - 2,
     )
+
+
+def _pulls(trials: pd.DataFrame, line: _Line) -> pd.Series:
+    """By rater, how far each rating makes a group's mean fall when its rater is left out."""
+    own = trials.set_index("picture").loc[line.weights.index]
+    by_picture = own.groupby(level=0)["rating"]
+    of_picture = (own["rating"] - by_picture.transform("mean")) / (by_picture.transform("size") - 1)
+    raters = max(effective_number(own["rater"]), 2)
+    if_only = line.errors * raters / (raters - 1)  # a picture's only rating takes the picture along
+    pulls = line.weights[own.index] * of_picture.fillna(if_only)
+    return pulls.set_axis(own["rater"])
+
+
+def _of_raters(first: pd.Series, second: pd.Series) -> tuple[float, float]:
+    """From two groups' pulls, the variance of their difference by leaving out each rater.
+
+    Second comes the part of it that is the single ratings' noise, which the scatter of the pictures' means holds too.
+    """
+    pulls = pd.concat([first, -second])
+    by_rater = pulls.groupby(level=0, observed=True, dropna=False).sum()
+    share = 1 - 1 / len(by_rater)  # the jackknife's factor
+    variance = share * (by_rater @ by_rater)
+    return variance, min(share * (pulls @ pulls), variance)
 
 
 def _check(predicted: pd.Series, rated: pd.Series, groups: pd.Series, level: float) -> None:
@@ -65,19 +92,21 @@ def _check(predicted: pd.Series, rated: pd.Series, groups: pd.Series, level: flo
 
 
 def compare_groups(
-    predicted: pd.Series, rated: pd.Series, groups: pd.Series, level: float = 0.95
+    predicted: pd.Series, rated: pd.DataFrame | pd.Series, groups: pd.Series, level: float = 0.95
 ) -> pd.DataFrame:
     """How each two groups differ in their mean rating, by prediction-powered inference.
 
     The intervals hold however biased the predictions are, if the rated pictures are a random sample of each
-    group, and the model was neither fitted nor adapted to them. Pictures count as independent draws from their kind.
+    group, and the model was neither fitted nor adapted to them. Pictures count as independent draws from their kind,
+    and so do raters, where single ratings name them.
 
     Parameters
     ----------
     predicted : Series
         A score for every picture, on any scale. Pictures whose score or group is a missing value are left out.
-    rated : Series
-        Mean ratings for five or more pictures of each group. A missing value is a picture that was not rated.
+    rated : DataFrame or Series
+        Ratings of five or more pictures of each group. Give the single ratings of one scale, in the columns
+        ``picture``, ``rater`` and ``rating``; or, if you lack them, each picture's mean. Missing values are left out.
     groups : Series
         Each picture's group.
     level : float
@@ -86,20 +115,29 @@ def compare_groups(
     Returns
     -------
     A row per pair ``first`` and ``second``: the ``difference`` of the first's mean rating from the second's, with
-    ``low``, ``high`` and a two-sided ``p``; the ``uncorrected`` difference of the predictions; and how many
-    pictures of the two were ``rated``.
+    ``low``, ``high`` and a two-sided ``p``; the ``uncorrected`` difference of the predictions; how many
+    pictures of the two were ``rated``; and whom the interval ``holds_for``. That is "other raters too" if each
+    group has three named raters who share the work, and otherwise "these raters alone".
 
     Examples
     --------
-    The model overrates the second group by a point, and five ratings of each show it.
+    The model overrates the second group by a point, and four raters show it on five pictures of each.
 
     >>> import numpy as np, pandas as pd, affectlib as al
     >>> truth = pd.Series(np.tile(np.arange(1.0, 6), 40))
     >>> groups = pd.Series(["a"] * 100 + ["b"] * 100)
-    >>> table = al.compare_groups(truth + (groups == "b"), truth[95:105], groups)
-    >>> table[["uncorrected", "difference"]].round(2).to_numpy().tolist()
-    [[-1.0, 0.0]]
+    >>> rows = [(picture, rater, truth[picture] + rater) for picture in range(95, 105) for rater in range(4)]
+    >>> trials = pd.DataFrame(rows, columns=["picture", "rater", "rating"])
+    >>> row = al.compare_groups(truth + (groups == "b"), trials, groups).loc["a", "b"]
+    >>> print(row.uncorrected, abs(row.difference).round(2), row.holds_for)
+    -1.0 0.0 other raters too
     """
+    trials = None
+    if isinstance(rated, pd.DataFrame):
+        trials = trials_of(rated.assign(scale=rated.get("scale", "")))
+        if trials["scale"].nunique() > 1:
+            raise ValueError("Give the ratings of one scale, as trials.query(\"scale == 'valence'\") does.")
+        rated = trials.groupby("picture", observed=True)["rating"].mean()
     _check(predicted, rated, groups, level)
     groups = groups.reindex(predicted.index)
     rated = rated.dropna().astype(float)
@@ -118,19 +156,28 @@ def compare_groups(
         )
     lines = {name: _line(members[name], samples[name]) for name in members}
     usual = float(np.mean([line.unexplained for line in lines.values()]))
+    pulls = {} if trials is None else {name: _pulls(trials, line) for name, line in lines.items()}
 
     rows = {}
     for first, second in itertools.combinations(members, 2):
-        variances = np.array([lines[first].variance(usual), lines[second].variance(usual)])
-        freedoms = [lines[first].freedom, lines[second].freedom]
+        parts = [(lines[name].variance(usual), lines[name].freedom) for name in (first, second)]
+        raters = min(effective_number(pulls[name].index) for name in (first, second)) if pulls else 0
+        counted_twice = 0.0
+        if raters >= FEWEST_RATERS:
+            variance, counted_twice = _of_raters(pulls[first], pulls[second])
+            parts.append((variance, raters - 1))
+        variances, freedoms = np.transpose(parts)
+        total = variances.sum() - counted_twice
+        freedom = total**2 / (variances**2 / freedoms).sum()  # Satterthwaite's
+        difference = lines[first].mean - lines[second].mean
+        radius = special.stdtrit(freedom, (1 + level) / 2) * total**0.5
         rows[first, second] = {
-            "difference": lines[first].mean - lines[second].mean,
-            "error": variances.sum() ** 0.5,
-            "freedom": variances.sum() ** 2 / (variances**2 / freedoms).sum(),  # Welch's
+            "difference": difference,
+            "low": difference - radius,
+            "high": difference + radius,
+            "p": 2 * special.stdtr(freedom, -abs(difference) / total**0.5),
             "uncorrected": members[first].mean() - members[second].mean(),
             "rated": len(samples[first]) + len(samples[second]),
+            "holds_for": "other raters too" if raters >= FEWEST_RATERS else "these raters alone",
         }
-    table = pd.DataFrame.from_dict(rows, "index").rename_axis(["first", "second"])
-    table["low"], table["high"] = stats.t.interval(level, table.freedom, table.difference, table.error)
-    table["p"] = 2 * stats.t.sf(table.difference.abs() / table.error, table.freedom)
-    return table[["difference", "low", "high", "p", "uncorrected", "rated"]]
+    return pd.DataFrame.from_dict(rows, "index").rename_axis(["first", "second"])

@@ -6,13 +6,30 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ...datasets.dataset import Dataset
 
 TRIAL_COLUMNS = ["rater", "picture", "scale", "rating"]
+FEWEST = 3  # raters, and pictures, for a jackknife that holds
+BLOCKS = 20  # into which the jackknife deals the pictures, and the raters
+TAILS = np.array([0.975, 0.025])  # for the low and the high end of a 95% interval
+STEPS = 30  # toward the raters' offsets by least squares
+SPLITS = 50
+NAMELESS = "none: it needs single ratings by named raters"
+
+
+def effective_number(names: pd.Series | pd.Index | np.ndarray) -> int:
+    """How many names with equal shares would be as diverse as these (Kish's number). The missing ones are one."""
+    shares = pd.Series(names).value_counts(normalize=True, dropna=False)
+    return round(1 / (shares @ shares))
+
+
+def satterthwaite(variances: np.ndarray, freedoms: np.ndarray) -> float:
+    """The degrees of freedom of a sum of variances."""
+    return variances.sum() ** 2 / (variances**2 / freedoms).sum()
 
 
 def trials_of(data: Dataset | pd.DataFrame) -> pd.DataFrame:
@@ -65,28 +82,10 @@ class Panel:
         starts = np.r_[0, self.counts.cumsum()]
         return sparse.csr_array((np.full(self.ratings.shape, cells, float), self.raters, starts))
 
-    def means(self, is_used: np.ndarray) -> np.ndarray:
-        """Each picture's mean over the ratings that are used, of which each has some."""
-        return np.bincount(self.pictures, is_used * self.ratings) / np.bincount(self.pictures, is_used)
-
-    def turns(self, rng: np.random.Generator) -> np.ndarray:
-        """Line the raters up at random. For each rating, how many raters of its picture come before its own."""
-        places = rng.permutation(self.raters.max() + 1)
-        order = np.argsort(self.pictures * len(places) + places[self.raters])
-        counts = self.counts
-        turns = np.empty_like(order)
-        turns[order] = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
-        return turns
-
 
 def _closed_up(numbers: np.ndarray) -> np.ndarray:
     is_present = np.bincount(numbers) > 0
     return (is_present.cumsum() - 1)[numbers]
-
-
-TAILS = np.array([0.975, 0.025])  # for the low and the high end of a 95% interval
-BLOCKS = 20  # into which the jackknife deals the pictures, and the raters
-FEWEST = 4  # pictures and raters for a jackknife
 
 
 @dataclass(frozen=True)
@@ -107,22 +106,23 @@ class Anova:
     per_rater: float = np.inf  # raters' variance is part of the rest
     overlap: float = 0
 
-    def _ratio(self, pictures: float | np.ndarray, bias: bool) -> np.ndarray:
-        raters_variance = (self.raters - self.rest) / self.per_rater
-        pictures_variance = (pictures - self.rest - self.overlap * raters_variance) / self.per_picture
-        return np.divide(pictures_variance, self.rest + bias * raters_variance)
+    def counted(self, consistency: bool) -> float:
+        """The share of the raters' variance that is noise. Only offsets that all pictures share can be forgiven."""
+        return self.overlap if consistency else 1
 
-    def ratio(self, bias: bool) -> float:
-        """The pictures' variance over one rating's noise, which holds the raters' variance if `bias` counts."""
-        return float(self._ratio(self.pictures, bias))
+    def ratio(self, consistency: bool, factor: float | np.ndarray = 1) -> np.ndarray:
+        """The pictures' variance over one rating's noise, with their mean square divided by `factor`."""
+        of_raters = (self.raters - self.rest) / self.per_rater
+        of_pictures = (self.pictures / factor - self.rest - self.overlap * of_raters) / self.per_picture
+        return np.divide(of_pictures, self.rest + self.counted(consistency) * of_raters)
 
-    def interval(self, bias: bool) -> np.ndarray:
-        """The ratio's interval from the F distribution, with Satterthwaite's degrees of freedom."""
-        signal = self.per_picture * self.ratio(bias)
-        weight = (self.overlap + bias * signal) / self.per_rater
+    def interval(self, consistency: bool) -> np.ndarray:
+        """The ratio's interval from the F distribution."""
+        signal = self.per_picture * self.ratio(consistency)
+        weight = (self.overlap + self.counted(consistency) * signal) / self.per_rater
         parts = np.array([weight * self.raters, (1 + signal - weight) * self.rest])
-        df = parts.sum() ** 2 / (parts**2 / [self.raters_df, self.rest_df]).sum()
-        return self._ratio(self.pictures / stats.f.ppf(TAILS, self.pictures_df, df), bias)
+        freedom = satterthwaite(parts, np.array([self.raters_df, self.rest_df]))
+        return self.ratio(consistency, special.fdtri(self.pictures_df, freedom, TAILS))
 
 
 def one_way(counts: np.ndarray, means: np.ndarray, squares: float) -> Anova:
@@ -156,14 +156,16 @@ def two_way(panel: Panel) -> Anova:
     if not (raters_df and rest_df):
         return simple
 
-    # The raters' biases by least squares, with the pictures' means eliminated from the normal equations.
+    # The raters' offsets by least squares, with the pictures' means eliminated from the normal equations. Along a
+    # chain of lists they take a step per link to settle, but the squares that they explain settle within a few.
     shape = (len(loads), len(loads))
     normal = LinearOperator(
-        shape, lambda biases: loads * biases - (seen @ biases / counts) @ seen, dtype=float
+        shape, lambda offsets: loads * offsets - (seen @ offsets / counts) @ seen, dtype=float
     )
     totals = np.bincount(panel.raters, deviations)
-    biases, _ = cg(normal, totals, rtol=0, atol=1e-8 * squares**0.5 + 1e-30, M=sparse.diags_array(1 / loads))
-    explained = min(biases @ totals, squares)
+    tolerance = 1e-8 * squares**0.5 + 1e-30
+    offsets, _ = cg(normal, totals, rtol=0, atol=tolerance, maxiter=STEPS, M=sparse.diags_array(1 / loads))
+    explained = min(offsets @ totals, squares)
     return replace(
         simple,
         raters=explained / raters_df,
@@ -175,28 +177,25 @@ def two_way(panel: Panel) -> Anova:
     )
 
 
-def jackknife_interval(panel: Panel, whole: Anova, bias: bool, rng: np.random.Generator) -> np.ndarray:
-    """The ratio's interval from leaving out blocks of pictures, and then blocks of raters. NaN with too few."""
-    offset = 1 / whole.per_picture  # makes the logarithm Fisher's z for an intraclass correlation
-    variances = np.empty(2)
-    dfs = np.empty(2)
-    for side, units in enumerate((panel.pictures, panel.raters)):
-        size = units.max() + 1
-        if size < FEWEST:
-            return np.full(2, np.nan)
-        blocks = rng.permutation(size)[units] % BLOCKS
-        ratios = [two_way(panel[blocks != block]).ratio(bias) for block in range(min(size, BLOCKS))]
-        dfs[side] = len(ratios) - 1
-        variances[side] = dfs[side] * np.log(np.add(ratios, offset)).var()
-    df = variances.sum() ** 2 / (variances**2 / dfs).sum()
-    radii = stats.t.ppf(TAILS, df) * variances.sum() ** 0.5
-    return (whole.ratio(bias) + offset) * np.exp(-radii) - offset
+def _jackknife(panel: Panel, whole: Anova, consistency: bool, rng: np.random.Generator) -> np.ndarray:
+    """The ratio's interval from leaving out blocks of pictures, and then of raters. It holds the F interval."""
+    shift = 1 / whole.per_picture  # makes the logarithm Fisher's z for an intraclass correlation
+    parts = []
+    for units in (panel.pictures, panel.raters):
+        blocks = rng.permutation(units.max() + 1)[units] % BLOCKS
+        ratios = [two_way(panel[blocks != block]).ratio(consistency) for block in range(blocks.max() + 1)]
+        variance = blocks.max() * np.log(np.add(ratios, shift)).var()
+        parts.append((variance, effective_number(blocks) - 1))
+    variances, freedoms = np.transpose(parts)
+    radii = special.stdtrit(satterthwaite(variances, freedoms), TAILS) * variances.sum() ** 0.5
+    ends = (whole.ratio(consistency) + shift) * np.exp(-radii) - shift
+    return np.sort([*ends, *whole.interval(consistency)])[[0, -1]]
 
 
-SPLITS = 50
 COLUMNS = ["model", "pictures", "raters", "per_picture"]
 COLUMNS += [f"{name}{end}" for name in ("icc_single", "icc_mean") for end in ("", "_low", "_high")]
-COLUMNS += ["split_half", "raters_needed", "raters_needed_high"]
+COLUMNS += ["split_half", "raters_needed", "raters_needed_high", "raters_for_80", "raters_for_90"]
+COLUMNS += ["form", "interval", "splits"]
 
 
 def _correlation(ratio: float) -> float:
@@ -204,61 +203,79 @@ def _correlation(ratio: float) -> float:
     return -np.inf if ratio <= -1 else 1 - 1 / (1 + ratio)
 
 
-def _split_half(panel: Panel, rng: np.random.Generator) -> float:
+def _split_half(panel: Panel, rng: np.random.Generator) -> dict:
     """Spearman and Brown's correction is by the halves' real lengths, which differ from picture to picture."""
-    raters = panel.raters.max() + 1
-    in_first = rng.permuted(np.tile(np.arange(raters) % 2, (SPLITS, 1)), axis=1).T
-    halves = [in_first, 1 - in_first]
-    counts = np.array([panel.table(1) @ half for half in halves])  # (2, pictures, splits)
-    counts[:, (counts == 0).any(axis=0)] = np.nan
-    first, second = (
-        panel.table(panel.ratings) @ half / count for half, count in zip(halves, counts, strict=True)
-    )
-    is_usable = np.isfinite(first).sum(axis=0) > 2
-    if not is_usable.any():
-        return np.nan
-    r = pd.DataFrame(first[:, is_usable]).corrwith(pd.DataFrame(second[:, is_usable])).mean()
-    lengthening = np.nanmean(1 / counts) / np.mean(1 / panel.counts)
-    return _correlation(lengthening * np.divide(r, 1 - r))
+    sides = np.arange(panel.raters.max() + 1) % 2
+    in_first = rng.permuted(np.tile(sides, (SPLITS, 1)), axis=1).T
+    halves = np.hstack([in_first, 1 - in_first])
+    counts = panel.table(1) @ halves  # (pictures, 2 * splits)
+    first, second = map(pd.DataFrame, np.hsplit(panel.table(panel.ratings) @ halves / counts, 2))
+    has_both = first.notna() & second.notna()
+    correlations = first.corrwith(second)[has_both.sum() > 2]
+    r = np.float64(correlations.mean())
+    lengthening = np.mean(1 / counts, where=np.tile(has_both, 2)) / np.mean(1 / panel.counts)
+    return {"split_half": _correlation(lengthening * r / (1 - r)), "splits": correlations.count()}
 
 
-def _row(anova: Anova, counts: np.ndarray, bias: bool, interval: np.ndarray, target: float) -> dict:
+def _needed(ratio: float, target: float) -> float:
+    raters = target / (1 - target) / np.maximum(ratio, 0)
+    return np.maximum(np.ceil(raters.round(9)), 1)
+
+
+def _row(
+    anova: Anova, counts: np.ndarray, consistency: bool, ends: np.ndarray | None, method: str, target: float
+) -> dict:
+    ratio = float(anova.ratio(consistency))
+    if ends is None or np.isnan(ends).any():
+        ends = np.full(2, np.nan)
+        method = method if method.startswith("none") else "none: it is undefined for these ratings"
+    is_two_way = np.isfinite(anova.per_rater)
+    forgiven = "partial consistency" if anova.overlap else "consistency"
     per_picture = 1 / np.mean(1 / counts)
-    model = "two-way" if np.isfinite(anova.per_rater) else "one-way"
-    row = {"model": model, "pictures": len(counts), "per_picture": per_picture}
-    ratios = {"": anova.ratio(bias), "_low": interval[0], "_high": interval[1]}
-    for end, ratio in ratios.items():
-        row[f"icc_single{end}"] = _correlation(ratio)
-        row[f"icc_mean{end}"] = _correlation(per_picture * ratio)
-    for name, ratio in (("raters_needed", ratios[""]), ("raters_needed_high", ratios["_low"])):
-        needed = target / (1 - target) / np.maximum(ratio, 0)
-        row[name] = np.maximum(np.ceil(needed.round(9)), 1)
+    row = {
+        "model": "two-way" if is_two_way else "one-way",
+        "form": forgiven if consistency and is_two_way else "agreement",
+        "interval": method,
+        "pictures": len(counts),
+        "per_picture": per_picture,
+        "raters_needed": _needed(ratio, target),
+        "raters_needed_high": _needed(ends[0], target),
+        "raters_for_80": _needed(ratio, 0.8),
+        "raters_for_90": _needed(ratio, 0.9),
+    }
+    for suffix, value in {"": ratio, "_low": ends[0], "_high": ends[1]}.items():
+        row[f"icc_single{suffix}"] = _correlation(value)
+        row[f"icc_mean{suffix}"] = _correlation(per_picture * value)
     return row
 
 
-def _from_trials(trials: pd.DataFrame, bias: bool, jackknife: bool, target: float, seed: int) -> dict:
+def _from_trials(trials: pd.DataFrame, consistency: bool, jackknife: bool, target: float, seed: int) -> dict:
     panel = Panel.of(trials)
     if (panel.counts > 1).sum() < 2:
         return {}
     rng = np.random.default_rng(seed)
-    split_half = _split_half(panel, rng)
+    halves = _split_half(panel, rng)
     anova = two_way(panel)
-    interval = anova.interval(bias)
-    if jackknife:
-        low, high = jackknife_interval(panel, anova, bias, rng)
-        interval = np.array([np.fmin(interval[0], low), np.fmax(interval[1], high)])
-    raters = trials["rater"].nunique() or np.nan
-    return _row(anova, panel.counts, bias, interval, target) | {"raters": raters, "split_half": split_half}
+    raters = trials["rater"].nunique()
+    if not jackknife:
+        ends, method = anova.interval(consistency), "F"
+    elif not raters:
+        ends, method = None, NAMELESS
+    elif min(effective_number(trials["rater"]), effective_number(panel.pictures)) < FEWEST:
+        ends, method = None, f"none: it needs {FEWEST} raters and {FEWEST} pictures"
+    else:
+        ends, method = _jackknife(panel, anova, consistency, rng), "jackknife"
+    return _row(anova, panel.counts, consistency, ends, method, target) | halves | {"raters": raters or None}
 
 
-def _from_norms(data: Dataset, scale: str, target: float) -> dict:
-    stated = pd.concat([data.ratings, data.raters], axis=1)
-    stated = stated.reindex(columns=[scale, f"{scale}_sd", f"{scale}_n"]).dropna()
-    means, sds, counts = stated[stated[f"{scale}_n"] > 1].to_numpy().T
+def _from_norms(norms: pd.DataFrame, scale: str, jackknife: bool, target: float) -> dict:
+    stated = norms[[scale, f"{scale}_sd", f"{scale}_n"]].dropna()
+    means, sds, counts = stated[stated[f"{scale}_n"] > 1].to_numpy(float).T
     if len(means) < 2:
         return {}
     anova = one_way(counts, means, (counts - 1) @ sds**2)
-    return _row(anova, counts, True, anova.interval(True), target)
+    ends, method = (None, NAMELESS) if jackknife else (anova.interval(False), "F")
+    return _row(anova, counts, False, ends, method, target)
 
 
 def reliability(
@@ -278,20 +295,29 @@ def reliability(
     target : float
         The reliability of the means for which ``raters_needed`` is worked out.
     consistency : bool
-        Whether to forgive raters who are higher or lower throughout: ICC(3) in place of ICC(2).
+        Whether to forgive raters who are higher or lower throughout: ICC(3) in place of ICC(2). Where pictures have
+        different raters, part of those offsets stays in the means, and that part still counts as noise.
     jackknife : bool
-        Whether to widen the textbook's intervals to a jackknife's over raters and pictures. The textbook's take
-        all raters to be equally noisy, and are too narrow for real ones.
+        With False, the intervals are the textbook's, from the F distribution. Those take all raters to be equally
+        noisy, and are far too narrow for real ones.
     random_state : int
         Seeds the halves and the jackknife's blocks.
 
     Returns
     -------
     DataFrame
-        ``icc_single`` for one rating and ``icc_mean`` for the mean of ``per_picture`` ratings, each with a 95%
-        interval in ``_low`` and ``_high``; ``split_half``, corrected to full length; ``raters_needed`` per
-        picture, and ``raters_needed_high`` at the interval's low end; the numbers of ``pictures`` and ``raters``;
-        and the ``model``, which is "one-way" where raters cannot be told apart. What the data cannot give is missing.
+        What the data cannot give is missing.
+
+        - ``icc_single`` for one rating, and ``icc_mean`` for the mean of ``per_picture`` ratings, each with a 95%
+          interval in ``_low`` and ``_high``; and the numbers of ``pictures`` and ``raters``.
+        - ``model``: "two-way", or "one-way", ICC(1), where raters are nameless or overlap too little.
+        - ``form``: "agreement", "consistency", or "partial consistency" where not all pictures share their raters.
+        - ``interval``: "jackknife", for the F interval widened to a jackknife's over raters and pictures; "F"; or
+          "none: " and the reason.
+        - ``split_half``, corrected to full length: the mean of that many random ``splits``, which may be 0.
+        - ``raters_needed`` per picture for the `target`, and ``raters_needed_high`` at the interval's low end;
+          ``raters_for_80`` and ``raters_for_90`` for reliabilities of 0.8 and 0.9. They are infinite for an ICC of
+          0 or less.
 
     Examples
     --------
@@ -312,67 +338,64 @@ def reliability(
     with np.errstate(divide="ignore", invalid="ignore"):  # ratings that never vary give NaN
         for scale in scales:
             if scale in by_scale:
-                rows.append(_from_trials(by_scale[scale], not consistency, jackknife, target, random_state))
+                rows.append(_from_trials(by_scale[scale], consistency, jackknife, target, random_state))
             else:
-                rows.append(_from_norms(data, scale, target))
+                rows.append(_from_norms(data.norms, scale, jackknife, target))
     table = pd.DataFrame(rows, pd.Index(scales, name="scale"), COLUMNS)
-    return table.astype({"pictures": "Int64", "raters": "Int64"})
+    table = table.astype({"pictures": "Int64", "raters": "Int64", "splits": "Int64", "interval": object})
+    return table.fillna({"interval": "none: there is no ICC", "splits": 0})
 
 
-SIZES = (2, 3, 5, 10, 20)
-SPARE = 3  # raters who must be left for each picture, to test against
-FEWEST_PICTURES = 20  # pictures with that many
-DRAW_COLUMNS = ["scale", "raters", "draw", "alone", "with_mean", "with_model"]
+SIZES = np.array([2, 3, 5, 10, 20])
+PANEL = 30  # ratings of each picture, for a saving that is right within a third
+MARGIN = 4  # times the saving, which those ratings must also be
+FEWEST_PICTURES = 30
+SAVINGS = ["error_alone", "error_with_model", "saved", "saved_sd", "saved_by_mean"]
 
 
-def _summary(panel: Panel, is_used: np.ndarray) -> tuple[np.ndarray, float]:
-    """The pictures' means over some ratings, and those means' average sampling variance."""
-    means = panel.means(is_used)
-    counts = np.bincount(panel.pictures, is_used)
-    squares = np.bincount(panel.pictures, is_used * (panel.ratings - means[panel.pictures]) ** 2)
-    return means, float(np.mean(squares / (counts - 1) / counts))
-
-
-def _errors(panel: Panel, is_drawn: np.ndarray, predicted: np.ndarray) -> list[float]:
-    """Squared errors of the drawn raters' means: alone, shrunk to their overall mean, and to `predicted`."""
-    means, noise = _summary(panel, is_drawn)
-    reference, reference_noise = _summary(panel, ~is_drawn)
-    estimates = [means]
-    for prior in (means.mean(), predicted):
-        gaps = prior - means
-        weight = noise / max(np.mean(gaps**2), noise) if noise else 0
-        estimates.append(means + weight * gaps)
-    return [np.mean((estimate - reference) ** 2) - reference_noise for estimate in estimates]
-
-
-def _saved(draws: pd.DataFrame) -> dict[str, float]:
-    """A mean's squared error falls as 1 / raters, so a smaller error is worth that many more of them."""
-    size = draws["raters"].iloc[0]
-    errors = draws[DRAW_COLUMNS[3:]].mean()
-    errors = errors.where(errors > 0)
-    saved = size * (errors["alone"] / errors - 1)
-    each = size * (draws["alone"] - draws["with_model"]) / errors["with_model"]
-    return {
-        "error_alone": errors["alone"] ** 0.5,
-        "error_with_model": errors["with_model"] ** 0.5,
-        "saved": saved["with_model"],
-        "saved_sd": each.std(),
-        "saved_by_mean": saved["with_mean"],
-    }
+def _savings(trials: pd.DataFrame, predicted: pd.Series, draws: int, seed: int) -> pd.DataFrame:
+    """Errors are against the panel's means, whose noise adds to them, and subtracts where the model learned it."""
+    pictures = trials.groupby("picture", observed=True)["rating"].agg(["mean", "var", "size"])
+    pictures = pictures.assign(predicted=predicted).dropna()
+    means, variances, counts, guesses = pictures.to_numpy(float).T
+    errors = (guesses - means) ** 2
+    table = pd.DataFrame(index=pd.Index(SIZES, name="raters"), columns=SAVINGS, dtype=float)
+    if len(pictures) < FEWEST_PICTURES:
+        return table.assign(
+            refused=f"it needs {FEWEST_PICTURES} pictures with a prediction and several ratings"
+        )
+    noise = variances.mean()
+    saved = noise / errors.mean()
+    needed = max(PANEL, MARGIN * saved)
+    if round(1 / np.mean(1 / counts)) < needed:
+        return table.assign(refused=f"it needs {np.ceil(needed):.0f} or more ratings of each picture")
+    drawn = np.random.default_rng(seed).choice(len(pictures), (draws, len(pictures)))
+    return table.assign(
+        error_alone=(noise / SIZES) ** 0.5,
+        error_with_model=(noise / (SIZES + saved)) ** 0.5,
+        saved=saved,
+        saved_sd=np.std(variances[drawn].sum(axis=1) / errors[drawn].sum(axis=1)),
+        saved_by_mean=noise / means.var(ddof=1),
+        refused="",
+    )
 
 
 def raters_saved(
-    data: Dataset, predicted: pd.DataFrame, draws: int = 20, random_state: int = 0
+    data: Dataset, predicted: pd.DataFrame, draws: int = 200, random_state: int = 0
 ) -> pd.DataFrame:
-    """What `predicted` is worth as a prior for the means of 2 to 20 raters, by drawing that many of the real ones.
+    """How many raters a prediction is worth: the variance of one rating over the prediction's squared error.
 
-    `predicted` has a row per picture and a column per scale, and must be held out, as `held_out` gives it. The
-    drawn raters' means are shrunk toward it, by a weight that they alone decide, and tested against the other raters.
+    `predicted` has a row per picture and a column per scale, and must be held out, as `held_out` gives it. A new
+    picture's mean of k ratings, averaged with its prediction in the ratio of k to ``saved``, is as good as a mean of
+    k + ``saved`` ratings.
 
-    Returns a row per ``scale`` and number of ``raters``: the root mean squared ``error_alone`` and
-    ``error_with_model``; how many more raters would have done as much, which are those ``saved``, with their SD
-    over the `draws`; and ``saved_by_mean``, the baseline, for which the prior is the mean of all pictures. It is
-    empty unless 20 pictures have five single ratings each.
+    Returns a row per ``scale`` and such a number of ``raters``, from 2 to 20: the root mean squared ``error_alone`` and
+    ``error_with_model``; the raters ``saved``, with the SD over `draws` resamplings of the pictures; and
+    ``saved_by_mean``, the baseline, for which the prediction is the mean of all pictures.
+
+    A model learns its raters' quirks, which a small panel cannot tell from the truth. So a scale needs 30 pictures
+    with 30 single ratings each, and four times as many as are saved. Otherwise its numbers are NaN, and ``refused``
+    says why. Without single ratings, there are no rows.
 
     Examples
     --------
@@ -383,19 +406,8 @@ def raters_saved(
     >>> bool((table["saved"] > table["saved_by_mean"]).all())
     True
     """
-    rng = np.random.default_rng(random_state)
-    rows = []
-    for scale, trials in trials_of(data).groupby("scale", sort=False):
-        panel = Panel.of(trials)
-        prior = predicted.loc[np.sort(trials["picture"].unique()), scale].to_numpy()
-        lineups = [panel.turns(rng) for _ in range(draws)]
-        for size in SIZES:
-            has_enough = panel.counts >= size + SPARE
-            if has_enough.sum() < FEWEST_PICTURES:
-                break
-            is_kept = has_enough[panel.pictures]
-            part = panel[is_kept]
-            for draw, turns in enumerate(lineups):
-                rows.append([scale, size, draw, *_errors(part, turns[is_kept] < size, prior[has_enough])])
-    groups = pd.DataFrame(rows, columns=DRAW_COLUMNS).groupby(["scale", "raters"], sort=False)
-    return pd.DataFrame([_saved(group) for _, group in groups], groups.size().index)
+    tables = {
+        scale: _savings(trials, predicted[scale], draws, random_state)
+        for scale, trials in trials_of(data).groupby("scale", sort=False, observed=True)
+    }
+    return pd.concat(tables, names=["scale"]) if tables else pd.DataFrame(columns=[*SAVINGS, "refused"])

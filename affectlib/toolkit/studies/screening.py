@@ -127,8 +127,9 @@ def drop_raters(data: Dataset, raters: pd.DataFrame | Iterable[object] | str | i
     """`data` with the means, SDs, Ns and trials of its rating scales worked out without some raters.
 
     `raters` are names, who are dropped on every scale; or the table of `screen_raters`, whose flagged raters are
-    dropped on the scales on which they are flagged. A picture that is left without a rating joins ``left_out``.
-    Votes for emotions stay as they are.
+    dropped on the scales on which they are flagged. A picture that loses all its ratings on one scale is NaN there,
+    and one that is left with neither ratings nor votes joins ``left_out``. Votes for emotions stay as they are.
+    ``summary`` and ``decisions["drop_raters"]`` say how much was dropped.
 
     Examples
     --------
@@ -142,14 +143,27 @@ def drop_raters(data: Dataset, raters: pd.DataFrame | Iterable[object] | str | i
     if data.ratings is None or not is_dropped.any():
         return data
     kept = trials[~is_dropped].reset_index(drop=True)
+    dropped = trials[is_dropped]
     means = data.ratings.copy()
-    spreads = pd.DataFrame(index=data.paths) if data.raters is None else data.raters.copy()
-    for scale in trials.loc[is_dropped, "scale"].unique():
+    spreads = pd.DataFrame(data.raters, data.paths, copy=True)
+    for scale in dropped["scale"].unique():
         by_picture = kept[kept["scale"] == scale].groupby("picture")["rating"]
         means[scale] = by_picture.mean()
         spreads[f"{scale}_sd"] = by_picture.std()
         spreads[f"{scale}_n"] = by_picture.size().astype(float)
-    is_rated = means.notna().all(axis=1)
+    is_rated = pd.concat([means, data.emotions], axis=1).notna().any(axis=1)
     if not is_rated.any():
-        raise ValueError("Without those raters, no picture has a rating on every scale.")
-    return replace(data, ratings=means, raters=spreads, trials=kept).subset(is_rated, "only dropped raters")
+        raise ValueError("Without those raters, no picture has a rating.")
+    news = (
+        f"dropped {len(dropped):,} of {len(trials):,} ratings, by {dropped['rater'].nunique()} of the raters"
+    )
+    sentences = f"{data.decisions.get('drop_raters', '')} We {news}."
+    fewer = replace(
+        data,
+        ratings=means,
+        raters=spreads,
+        trials=kept,
+        summary=f"{data.summary}; {news}".removeprefix("; "),
+        decisions={**data.decisions, "drop_raters": sentences.strip()},
+    )
+    return fewer.subset(is_rated | ~data.paths.isin(dropped["picture"]), "only dropped raters")
