@@ -20,7 +20,7 @@ al.chapter.start()  # the book's style for tables and figures
 al.score(al.sample_photos()["flower"]).round(2).set_axis(["flower"]).T
 
 # %% [markdown]
-# *Valence* runs from 1 (very unpleasant) through 4 (neutral) to 7 (very pleasant). *Arousal* runs from 1 (it leaves the viewer cold) to 7 (it stirs the viewer, for good or ill). This chapter explains the other rows. The eight [sample photographs](../book/data.md#sample-photographs) come with scikit-image and scikit-learn, and none of them was used in training.
+# *Valence* runs from 1 (very unpleasant) through 4 (neutral) to 7 (very pleasant). *Arousal* runs from 1 (it leaves the viewer cold) to 7 (it stirs the viewer, for good or ill). Studies differ in what stirs their raters: in the one that taught this model, pleasant and unpleasant pictures both do, and in some others only unpleasant ones. So arousal is the less certain of the two. This chapter explains the other rows. The eight [sample photographs](../book/data.md#sample-photographs) come with scikit-image and scikit-learn, and none of them was used in training.
 #
 # **You will learn** how to score pictures in one call, how to read each column of the result, how far to trust it, and where in this book each part is built.
 #
@@ -45,9 +45,12 @@ from affectlib import chapter, plots
 # `al.score` takes files or folders and returns a table with a row per picture. A file that cannot be read does not stop it: the file keeps its row, with the reason in the column `error`.
 
 # %%
-source = al.sample_photos() if pictures is None else al.reports.study.existing(pictures)
+source = al.sample_photos() if pictures is None else str(pictures)
 everything = al.score(source, device=device)
-scored = al.reports.study.readable_scores(everything)
+scored = everything[everything.error == ""]
+print(f"Scored {len(scored)} of {len(everything)} pictures.")
+for path, error in everything.error.drop(scored.index).head(3).items():
+    print(f"{Path(path).name}: {error}")
 
 # %%
 shown = scored.head(12)
@@ -71,7 +74,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The number beside each reason is how many points of valence that concept adds. The command line does the same and writes a spreadsheet:
+# The number beside each reason is how many points of valence that concept adds. `al.write_table(everything, "scores.csv")` saves the table as a spreadsheet, and the command line does both steps:
 #
 # ```bash
 # affectlib score holiday/ portrait.heic -o scores.csv
@@ -130,13 +133,13 @@ chapter.show("Stacked bars of the eight predicted emotions for each picture.")
 # \begin{aligned} \text{score} \approx {} & \text{baseline} \\ & + \textstyle\sum \text{contributions}. \end{aligned} \qquad (1.1)
 # $$
 #
-# Suppose the baseline is 4.0, "flowers" adds 1.0 and "rain" takes away 0.2. Then the picture gets 4.8, and "a gun", which is not in the picture, has no part in it. The table lists the three largest terms of Equation 1.1, apart from any that would judge a person's looks.
+# Suppose the baseline is 4.0, "flowers" adds 1.0 and "rain" takes away 0.2. Then the picture gets 4.8, and "a gun", which is not in the picture, has no part in it. The table lists the three largest terms of Equation 1.1. One that would judge a person by their looks keeps its place and its size, and is called "a withheld phrase about looks", as for the astronaut's arousal.
 
 # %%
 scores[["valence_reasons", "arousal_reasons"]]
 
 # %% [markdown]
-# Most reasons name something that you can point to. Some do not: the network can see a threat in a cat's level stare, and both vivid and faded colors in one flower. That is what reasons are for. When a score surprises you, they tell you whether the model saw something that you missed, or something that is not there.
+# Most reasons name something that you can point to. Some do not: the network can see a threat in a cat's level stare, and faded colors in a bright flower. That is what reasons are for. When a score surprises you, they tell you whether the model saw something that you missed, or something that is not there.
 #
 # The sign in Equation 1.1 is "approximately" because the scores come from a slightly more accurate model, which the sum of reasons was fitted to imitate. [Explanations and uncertainty](11_explanations.ipynb) builds a model in which the sum is exact, and measures what that costs.
 #
@@ -153,7 +156,7 @@ odd[["valence", "arousal", "unfamiliar"]]
 # %% [markdown]
 # Both are flagged, as are paintings, thumbnails and pictures with a large caption. So is an ordinary photograph now and then, such as the motorcycle above. The eight emotions were learned from other pictures than valence and arousal, and have a flag of their own, `emotions_unfamiliar`. A flag cannot catch everything, and three limits hold for every picture:
 #
-# - The scores describe the **average of particular groups of raters**. Another culture, age group or decade may rate differently, and any one person certainly will.
+# - The scores describe the **average of particular groups of raters**. Another laboratory, culture or decade may rate differently, above all on arousal, and any one person certainly will.
 # - They describe what a picture **evokes in a viewer**. They do not say what a person in the picture feels, or what the person in front of the screen feels now.
 # - The network sees 224 × 224 pixels and no context. It does not know that this is your grandmother's house.
 #
@@ -190,7 +193,7 @@ odd[["valence", "arousal", "unfamiliar"]]
 # It prints:
 #
 # ```text
-# Correlation: 0.6
+# Correlation: 0.8
 # ```
 #
 # They agree: the correlation is clearly positive, although eight harmless pictures are a weak test.
@@ -217,11 +220,11 @@ odd[["valence", "arousal", "unfamiliar"]]
 # It prints:
 #
 # ```text
-# 5.3: flowers (+0.42); warm golden light (+0.23); vivid colors (+0.17)
-# 4.8: flowers (+0.33); soft gentle light (+0.11); pastel colors (+0.08)
+# 5.4: flowers (+0.42); warm golden light (+0.22); pastel colors (+0.17)
+# 4.8: flowers (+0.32); black and white (-0.15); soft gentle light (+0.11)
 # ```
 #
-# It falls by about half a point, because "flowers" stays while the reasons that speak of warm, vivid color go.
+# It falls by about half a point, because "flowers" stays while "warm golden light" gives way to "black and white".
 #
 # </details>
 
