@@ -33,7 +33,7 @@ HOPELESS = 25
 SWEEPS = 8  # in a round
 STRESS = 3  # after a round, what is at fault weighs this much more
 REFILLS = 5  # short rounds to fill some seats
-FEW = 4  # further pictures, after which it is asked whether any choice will do
+FEW = 3  # further pictures, after which it asks whether any choice will do, and tries one suspect only
 SUSPECTS = 8  # kept pictures that are each tried as the next to go
 
 SEATS = 32  # of a cell, and
@@ -297,9 +297,10 @@ class Search:
         is_open = is_gap.copy()
         numbers = np.arange(seats.size).reshape(seats.shape)
         while choice.faults and not is_open.all():
-            if (is_open & ~is_gap).sum() == FEW:
+            further = (is_open & ~is_gap).sum()
+            if further == FEW:
                 self.best(seats)  # if nothing will do, this says so sooner
-            suspects = self._in_the_way(choice, is_open)
+            suspects = self._in_the_way(choice, is_open)[: SUSPECTS if further < FEW else 1]
             tries = {seat: self._refill(choice.seats, is_open | (numbers == seat)) for seat in suspects}
             seat, choice = min(tries.items(), key=lambda each: _rank(each[1]))
             is_open.flat[seat] = True
@@ -328,7 +329,7 @@ class Search:
         return min(choices, key=_rank)
 
     def _in_the_way(self, choice: Choice, is_open: np.ndarray) -> np.ndarray:
-        """The closed seats whose best replacement would lower the cost most, with its faults weighted."""
+        """The closed seats, first those whose best replacement would do most against the faults."""
         weights = np.ones(len(self.comparisons))
         weights[choice.at_fault] = STRESS**2
         terms, costs = self._cost(choice.seats, weights)
@@ -343,7 +344,7 @@ class Search:
             rise = 2 * changes @ slope + changes**2 @ costs[cell, cell]
             rises.append(rise.min(axis=1, initial=np.inf))
         order = np.argsort(rises, axis=None)
-        return order[~is_open.ravel()[order]][:SUSPECTS]
+        return order[~is_open.ravel()[order]]
 
     def _cost(self, seats: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The terms, (pool, terms), and their costs, (cells, cells, terms)."""
