@@ -1,6 +1,5 @@
 """Where data and features are kept, the cache of features, and how a file is replaced safely."""
 
-import contextlib
 import errno
 import hashlib
 import os
@@ -90,7 +89,7 @@ class Cache:
         return zlib.crc32(content, zlib.crc32(key.encode())).to_bytes(4, "little")
 
     def get(self, key: str) -> np.ndarray | None:
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             entry = self._path(key).read_bytes()
             if entry[-4:] == self._checksum(key, entry[:-4]):
                 return np.frombuffer(entry[:-4], "<f4")
@@ -100,13 +99,14 @@ class Cache:
         """Store `vector`. A full or read-only disk costs a warning, not the run."""
         path = self._path(key)
         content = vector.astype("<f4").tobytes()
-        # Not `files.replacing`, whose care for a user's links and modes would slow a run on a GPU.
+        # Not `replacing`, whose care for a user's links and modes would slow a run on a GPU.
         scratch = path.with_name(f".{uuid.uuid4().hex}.part")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             scratch.write_bytes(content + self._checksum(key, content))
             scratch.replace(path)
         except OSError as error:
-            with contextlib.suppress(OSError):
+            with suppress(OSError):
                 scratch.unlink()
-            warnings.warn(f"Features are not being cached in {self.folder}: {error.strerror}", stacklevel=1)
+            problem = f"Features are not being cached in {cache_home()}: {error.strerror}."
+            warnings.warn(f"{problem} AFFECTLIB_CACHE sets the folder.", stacklevel=1)

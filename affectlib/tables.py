@@ -11,8 +11,12 @@ import pandas as pd
 
 from .files import PathLike, replacing, writable_target
 
+EMOTIONS = ("amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness")
 SEPARATOR = "__"
 UNNAMED = "features"  # the block of a column that names none
+
+
+# Blocks and their columns
 
 
 def column(block: str, name: object) -> str:
@@ -84,7 +88,7 @@ def named_concepts(X: pd.DataFrame) -> pd.DataFrame:
     return named.loc[:, ~named.columns.map(name_of).duplicated()]
 
 
-EMOTIONS = ("amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness")
+# Pairing by label
 
 
 def is_labeled(values: Any) -> bool:
@@ -138,6 +142,8 @@ def same_rows(**tables: Any) -> list[Any]:
         return list(tables.values())
     return [align(table, tables[owner].index, name, owner) for name, table in tables.items()]
 
+
+# Writing
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 

@@ -62,6 +62,9 @@ class DatasetUnavailable(FileNotFoundError):
     """
 
 
+# What the loaders share
+
+
 def _files(folder: Path) -> dict[str, Path]:
     """Files by their names in lower case. Archives differ in their top folder and letter case."""
     return {Path(path).name.casefold(): Path(path) for path in visible_files(folder)}
@@ -116,14 +119,18 @@ def _voted(votes: pd.DataFrame, folder: Path) -> Dataset:
     return Dataset("votes", votes.index, group_pictures(votes.index), _shares(votes), raters=raters)
 
 
-def _rated(table: pd.DataFrame, groups: pd.Series, ends: Ends) -> Dataset:
+def _rated(table: pd.DataFrame, ends: Ends, groups: pd.Series | None = None) -> Dataset:
     """A set of norms: a column per scale, and perhaps its ``<name>_sd`` and ``<name>_n``."""
-    table = table.astype(float)
-    is_of_raters = table.columns.str.endswith(("_sd", "_n"))
-    raters = table.loc[:, is_of_raters] if is_of_raters.any() else None
+    if groups is None:
+        groups = group_pictures(table.index)
+    raters = table.filter(regex="_(sd|n)$").astype(float)
+    ratings = table.drop(columns=raters.columns).astype(float)
     return Dataset(
-        "norms", table.index, groups, ratings=table.loc[:, ~is_of_raters], scale=ends, raters=raters
+        "norms", table.index, groups, ratings=ratings, scale=ends, raters=None if raters.empty else raters
     )
+
+
+# A loader for each set
 
 
 def themes(paths: Iterable[str]) -> list[str]:
@@ -136,7 +143,7 @@ def built_in_oasis() -> Dataset:
     table = pd.read_csv(BUILT_IN_OASIS, index_col="path", comment="#")
     numbers, _ = pd.factorize(pd.Series(themes(table.index)))
     groups = pd.Series(numbers, table.index, name="group")
-    return replace(_rated(table, groups, (1, 7)), name="oasis", has_pictures=False)
+    return replace(_rated(table, (1, 7), groups), name="oasis", has_pictures=False)
 
 
 def _oasis(folder: Path) -> Dataset:
@@ -145,7 +152,7 @@ def _oasis(folder: Path) -> Dataset:
     table = table.filter(regex="^(Valence|Arousal)_(mean|SD|N)$")
     table.columns = table.columns.str.lower().str.removesuffix("_mean")
     table = _by_path(table, _pictures(folder))
-    return _rated(table, group_pictures(table.index, themes(table.index)), (1, 7))
+    return _rated(table, (1, 7), group_pictures(table.index, themes(table.index)))
 
 
 def _oasis_trials(folder: Path) -> Dataset:
@@ -167,7 +174,7 @@ def _oasis_trials(folder: Path) -> Dataset:
         table[name] = by_picture.mean()
         table[f"{name}_sd"] = by_picture.std()
         table[f"{name}_n"] = by_picture.count()
-    return replace(_rated(table, oasis.groups[paths], (1, 7)), trials=trials)
+    return replace(_rated(table, (1, 7), oasis.groups[paths]), trials=trials)
 
 
 def _flickr_ldl(folder: Path) -> Dataset:
@@ -211,7 +218,7 @@ def _emotion6(folder: Path) -> Dataset:
     paths = table.index
     groups = group_pictures(paths) if pictures else pd.Series(range(len(paths)), paths, name="group")
     return replace(
-        _rated(table[list(CIRCUMPLEX)], groups, (1, 9)),
+        _rated(table[list(CIRCUMPLEX)], (1, 9), groups),
         emotions=_shares(table.drop(columns=list(CIRCUMPLEX))),
         test=pd.Series([int(Path(path).stem) > 231 for path in paths], paths),
         features=_emotion6_features(file.parent, paths),
@@ -230,13 +237,12 @@ def _iaps(folder: Path) -> Dataset:
     found = _by_path(table.rename(columns=names), _pictures(folder))
     if len(found) < len(table):
         warnings.warn(f"iaps has {len(found)} rated pictures here, not {len(table)}.", stacklevel=3)
-    return _rated(found, group_pictures(found.index), (1, 9))
+    return _rated(found, (1, 9))
 
 
 def _vaps(folder: Path) -> Dataset:
     table = pd.read_csv(_file(folder, "ratings.csv"), index_col=0).rename(columns=str.casefold)
-    table = _by_path(table.select_dtypes("number"), _pictures(folder))
-    return _rated(table, group_pictures(table.index), (1, 7))
+    return _rated(_by_path(table.select_dtypes("number"), _pictures(folder)), (1, 7))
 
 
 def _twitter_votes(folder: Path) -> pd.Series:
@@ -255,7 +261,7 @@ def _twitter(folder: Path) -> Dataset:
     pictures = _pictures(folder)
     table = _by_path(_twitter_votes(folder).to_frame("positive") / 5, pictures)
     table = table.loc[pictures.intersection(table.index)]  # in one order, whichever file gave the votes
-    return _rated(table, group_pictures(table.index), (0, 1))
+    return _rated(table, (0, 1))
 
 
 def _fi(folder: Path) -> Dataset:
@@ -271,6 +277,9 @@ def _fi(folder: Path) -> Dataset:
         features = features.add_prefix(column("embedding", ""))
     emotions = _one_emotion_each([Path(path).parent.name for path in paths], paths)
     return Dataset("fi", paths, groups, emotions, features=features, has_pictures=bool(pictures))
+
+
+# The catalog
 
 
 @dataclass(frozen=True)
@@ -372,9 +381,9 @@ def research_set(name: str) -> ResearchSet:
     return CATALOG[name]
 
 
-def by_hand(name: str) -> str:
+def _by_hand(name: str) -> str:
     """How to get a set without our downloader."""
-    origin = research_set(name).url or f"its authors ({research_set(name).files})"
+    origin = CATALOG[name].url or f"its authors ({CATALOG[name].files})"
     return (
         f"Get it from {origin} and unpack it into {data_home() / name}. "
         'To run without it, use dataset="simulated".'
@@ -421,13 +430,16 @@ def load_dataset(name: str) -> Dataset:
     except DatasetUnavailable as error:
         command = f" `affectlib data {name}` downloads it. By hand:" if entry.url else ""
         raise DatasetUnavailable(
-            f"{name} is not on this machine: {error}.{command} {by_hand(name)}"
+            f"{name} is not on this machine: {error}.{command} {_by_hand(name)}"
         ) from None
     except KeyError as error:
         raise ValueError(f"The ratings in {folder} are not laid out as those of {name}: {error}.") from error
     if entry.sizes and len(data) not in entry.sizes:
         warnings.warn(f"{name} has {len(data)} rated pictures here, not {entry.sizes[-1]}.", stacklevel=2)
     return data
+
+
+# Downloading a set: whole, or not at all
 
 
 def fingerprint(data: Dataset) -> str:
@@ -455,7 +467,7 @@ def download(name: str) -> Path:
     entry = research_set(name)
     target = data_home() / name
     if entry.url is None:
-        raise DatasetUnavailable(f"{name} cannot be downloaded. {by_hand(name)}")
+        raise DatasetUnavailable(f"{name} cannot be downloaded. {_by_hand(name)}")
     if is_here(name):
         raise FileExistsError(
             f"{target} already holds pictures or tables. Move them away to download {name} again."
@@ -472,6 +484,6 @@ def download(name: str) -> Path:
             _check_download(unpacked, entry)
         except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
             cause = "no connection" if "Connection" in type(error).__name__ else error
-            raise DatasetUnavailable(f"Could not download {name} ({cause}). {by_hand(name)}") from error
+            raise DatasetUnavailable(f"Could not download {name} ({cause}). {_by_hand(name)}") from error
         shutil.move(unpacked, target)  # or into it, if it is there with files of another kind
     return target

@@ -1,5 +1,6 @@
 """The concept paper's linear admixture model (its section 5)."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import cvxpy as cp
@@ -63,6 +64,7 @@ def _require_distributions(E: np.ndarray) -> None:
         raise ValueError("Admixture needs a column per emotion and rows that sum to 1.")
 
 
+@dataclass(repr=False, eq=False)
 class Admixture(Regressor, BaseEstimator):
     """Explains each picture's concepts h as a mixture of one concept profile per emotion: h = e P.
 
@@ -100,19 +102,11 @@ class Admixture(Regressor, BaseEstimator):
            [0.2, 0.8]])
     """
 
-    def __init__(
-        self,
-        min_probability: float = 0,
-        min_share: float = 0,
-        random_state: int | None = 0,
-        n_jobs: int | None = -1,
-        inverse: str = "bayes",
-    ) -> None:
-        self.min_probability = min_probability
-        self.min_share = min_share
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.inverse = inverse
+    min_probability: float = 0
+    min_share: float = 0
+    random_state: int | None = 0
+    n_jobs: int | None = -1
+    inverse: str = "bayes"
 
     def _check_inverse(self) -> None:
         if self.inverse not in ("bayes", "nearest"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from .. import evidence
-from ..tables import same_rows
 from .hybrid import HybridSVC
-from .inputs import Classifier, block_columns, folds_among, inner_folds, labeled_data, new_data
+from .inputs import Classifier, block_columns, folds_among, new_data
 
 SCORE_RULES = ("max", "min", "mean", "majority")
 RULES = ("discounted", "dempster", "cautious", "yager", *SCORE_RULES)
@@ -78,6 +78,7 @@ class Verdict:
     shares: pd.DataFrame
 
 
+@dataclass(repr=False, eq=False)
 class EvidenceFusion(Classifier, BaseEstimator):
     """An SVM per source and class, each weighted by its held-out precision, fused by evidence theory.
 
@@ -120,27 +121,15 @@ class EvidenceFusion(Classifier, BaseEstimator):
     {'signal': 0.0, 'noise': 1.0}
     """
 
-    def __init__(
-        self,
-        rule: str = "discounted",
-        decision: str = "pignistic",
-        saturation: float = 1,
-        C: ArrayLike | None = None,
-        gamma: ArrayLike | None = None,
-        cv: Any = 5,
-        random_state: int | None = 0,
-        n_jobs: int | None = -1,
-        priors: str = "equal",
-    ) -> None:
-        self.rule = rule
-        self.decision = decision
-        self.saturation = saturation
-        self.C = C
-        self.gamma = gamma
-        self.cv = cv
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.priors = priors
+    rule: str = "discounted"
+    decision: str = "pignistic"
+    saturation: float = 1
+    C: ArrayLike | None = None
+    gamma: ArrayLike | None = None
+    cv: Any = 5
+    random_state: int | None = 0
+    n_jobs: int | None = -1
+    priors: str = "equal"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -163,11 +152,9 @@ class EvidenceFusion(Classifier, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit every source's SVMs. `groups` keeps related pictures in one fold."""
         self._check_settings()
-        X, y, groups = same_rows(X=X, y=y, groups=groups)
-        rows, labels = labeled_data(self, X, y, ensure_all_finite="allow-nan")
+        rows, labels, folds = self._training(X, y, groups, ensure_all_finite="allow-nan")
         classes = len(self.classes_)
         evidence.vacuous(classes, (classes, len(rows)))  # too large a frame fails here, before any training
-        folds = inner_folds(self.cv, rows, groups, self.random_state, labels)
         self.sources_ = list(block_columns(self))
         self.prior_ = np.bincount(labels) / len(labels)
 
@@ -224,12 +211,11 @@ class EvidenceFusion(Classifier, BaseEstimator):
         committed = (1 - masses[..., -1].T).clip(0)
         shares = committed / committed.sum(1, keepdims=True).clip(1e-12)
         index = X.index if isinstance(X, pd.DataFrame) else None
+        by_class = partial(pd.DataFrame, index=index, columns=self.classes_)
         return Verdict(
-            belief=pd.DataFrame(evidence.singletons(evidence.belief(fused)), index, self.classes_),
-            plausibility=pd.DataFrame(
-                evidence.singletons(evidence.plausibility(fused)), index, self.classes_
-            ),
-            pignistic=pd.DataFrame(evidence.pignistic(fused), index, self.classes_),
+            belief=by_class(evidence.singletons(fused)),  # only its own mass implies a single class
+            plausibility=by_class(evidence.singletons(evidence.plausibility(fused))),
+            pignistic=by_class(evidence.pignistic(fused)),
             conflict=pd.Series(evidence.conflict(masses), index, name="conflict"),
             shares=pd.DataFrame(shares, index, self.sources_),
         )

@@ -17,21 +17,16 @@ from sklearn.linear_model import LogisticRegression
 
 from ..metrics import is_distribution, kl_divergence
 from ..parallel import in_order
-from ..tables import same_rows
 from .inputs import (
     Classifier,
     Regressor,
     blas_threads,
     block_columns,
-    folds_for_class,
-    inner_folds,
-    labeled_data,
     new_data,
-    training_data,
     usable_folds,
 )
-from .kernel import fit_scaling, scaled, squared_distances
-from .svm import Target, spread_of
+from .kernel import fit_scaling, scaled, slabs, squared_distances
+from .svm import Target, folds_for_class, spread_of
 
 Subset = tuple[str, ...]
 Distances = dict[str, np.ndarray]  # squared, by block
@@ -45,9 +40,8 @@ EPSILON = 0.25
 FLOORS = (0.001, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1)
 
 # The blocks that the paper scales, in ours and in Emotion6's features. One setting may name them for any table.
-DESCRIPTORS = ("low_level", "handcrafted")
+DESCRIPTORS = {"low_level", "handcrafted"}
 MOST_BLOCKS = 6  # whose subsets are all tried
-SLAB = 2048  # rows that are predicted together
 
 
 def _checked_grid(name: str, values: ArrayLike) -> np.ndarray:
@@ -85,21 +79,8 @@ def _machines(targets: list[Target], task: tuple[Distances, Subset, float]) -> l
     return [Machine(blocks, gamma, *target.tune(kernel)) for target in targets]
 
 
-def _best(candidates: pd.DataFrame) -> pd.DataFrame:
-    """Each target's row with the least loss."""
-    return candidates.loc[candidates.groupby("number")["loss"].idxmin()]
-
-
 class Hybrid(BaseEstimator):
     """What `HybridSVR` and `HybridSVC` share: scaling, the search, and the fitted machines' outputs."""
-
-    C: ArrayLike | None
-    gamma: ArrayLike | None
-    subsets: Sequence[Sequence[str]] | None
-    scale: str | Sequence[str]
-    equal_blocks: bool
-    n_jobs: int | None
-    targets_: list[Any]
 
     def _check_memory(self, rows: int) -> None:
         """Stop at once if the distances by block, and a kernel per thread, cannot fit."""
@@ -113,19 +94,19 @@ class Hybrid(BaseEstimator):
                 "or KernelRegressor (valence, arousal), which approximate the kernel."
             )
 
-    def _checked_blocks(self, argument: str, names: Sequence[str]) -> Subset:
+    def _check_blocks(self, argument: str, names: set[str]) -> None:
         blocks = list(block_columns(self))
-        if unknown := [name for name in names if name not in blocks]:
+        if unknown := sorted(names.difference(blocks)):
             raise ValueError(f"{argument} names {unknown}, but X has the blocks {blocks}.")
-        return tuple(names)
 
     def _subsets(self) -> list[Subset]:
         """Those that were asked for or else all, the smaller ones first."""
         if self.subsets is not None:
-            subsets = [[subset] if isinstance(subset, str) else subset for subset in self.subsets]
-            if not subsets or not all(map(len, subsets)):
+            subsets = [(subset,) if isinstance(subset, str) else tuple(subset) for subset in self.subsets]
+            if not subsets or not all(subsets):
                 raise ValueError("subsets needs one subset or more, each with one block or more.")
-            return [self._checked_blocks("subsets", subset) for subset in subsets]
+            self._check_blocks("subsets", set().union(*subsets))
+            return subsets
         blocks = tuple(block_columns(self))
         if len(blocks) > MOST_BLOCKS:
             raise ValueError(
@@ -135,10 +116,12 @@ class Hybrid(BaseEstimator):
         return [subset for size in range(len(blocks)) for subset in itertools.combinations(blocks, size + 1)]
 
     def _fit_scaling(self, X: np.ndarray) -> None:
-        if isinstance(self.scale, str) and self.scale != "auto":
+        to_range = None
+        if not isinstance(self.scale, str):
+            to_range = set(self.scale)
+            self._check_blocks("scale", to_range - DESCRIPTORS)
+        elif self.scale != "auto":
             raise ValueError(f"scale is 'auto' or a list of block names, such as [{self.scale!r}].")
-        to_range = None if isinstance(self.scale, str) else self.scale
-        self._checked_blocks("scale", [name for name in to_range or () if name not in DESCRIPTORS])
         self.rooted_, self.scale_ = fit_scaling(X, block_columns(self), to_range, self.equal_blocks)
         self.rows_ = scaled(X, self.rooted_, self.scale_)
 
@@ -157,13 +140,6 @@ class Hybrid(BaseEstimator):
         typical = sum(float(matrix.mean()) for matrix in distances.values()) or 1
         return [gamma / typical for gamma in GAMMAS]
 
-    def _results(self, candidates: pd.DataFrame) -> pd.DataFrame:
-        """`candidates` as users see them."""
-        targets = pd.Index([self.targets_[number] for number in candidates["number"]], name="target")
-        table = candidates[["blocks", "C", "gamma"]].set_axis(targets)
-        losses = candidates["loss"].to_numpy()
-        return table.assign(rate=1 - losses) if is_classifier(self) else table.assign(mse=losses)
-
     def _search(self, X: np.ndarray, targets: list[Target], client: Any) -> None:
         """Try every subset, gamma and C for every target. Keep each subset's best machines, and the best of those."""
         self._check_memory(len(X))
@@ -175,30 +151,31 @@ class Hybrid(BaseEstimator):
             own = {block: distances[block] for block in subset}  # a Dask worker is sent no more than it needs
             tasks += [(own, subset, gamma) for gamma in self._gammas(own)]
         work = functools.partial(_machines, targets)
-        by_kernel = list(in_order(work, tasks, effective_n_jobs(self.n_jobs), client))
+        by_kernel = in_order(work, tasks, effective_n_jobs(self.n_jobs), client)
 
         # A row per candidate in GridSearchCV's order, in which the first of equals wins.
         candidates = []
-        for number, target in enumerate(targets):
-            machines = [of_kernel[number] for of_kernel in by_kernel]
-            for subset, (place, C), machine in itertools.product(subsets, enumerate(target.Cs), machines):
-                if machine.blocks == subset:
+        for number, machines in enumerate(zip(*by_kernel, strict=True)):
+            for subset, of_subset in itertools.groupby(machines, lambda machine: machine.blocks):
+                for (place, C), machine in itertools.product(enumerate(targets[number].Cs), of_subset):
                     candidates.append((number, subset, C, machine.gamma, machine.losses[place], machine))
         table = pd.DataFrame(candidates, columns=["number", "blocks", "C", "gamma", "loss", "machine"])
-        best = {" + ".join(subset): _best(rows) for subset, rows in table.groupby("blocks", sort=False)}
-        best["hybrid"] = _best(table)
-
-        self.machines_ = {name: rows["machine"].tolist() for name, rows in best.items()}
+        contests = {" + ".join(subset): rows for subset, rows in table.groupby("blocks", sort=False)}
+        contests["hybrid"] = table
+        winners = {name: rows.groupby("number")["loss"].idxmin() for name, rows in contests.items()}
+        self.machines_ = {name: table["machine"][rows].tolist() for name, rows in winners.items()}
         self.held_out_ = np.column_stack([machine.held_out for machine in self.machines_["hybrid"]])
-        self.cv_results_ = self._results(table)
-        self.selection_ = self._results(best["hybrid"])
+
+        measure = {"rate": 1 - table["loss"]} if is_classifier(self) else {"mse": table["loss"]}
+        names = pd.Index(self.targets_, name="target", tupleize_cols=False).take(table["number"])
+        self.cv_results_ = table[["blocks", "C", "gamma"]].assign(**measure).set_axis(names)
+        self.selection_ = self.cv_results_.iloc[winners["hybrid"]]
 
     def _outputs(self, X: ArrayLike, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
         """The raw outputs, (rows, targets), of the named sets of machines."""
         rows = new_data(self, X)
         outputs = {name: np.empty((len(rows), len(self.targets_))) for name in names or self.machines_}
-        for start in range(0, len(rows), SLAB):
-            slab = slice(start, start + SLAB)
+        for slab in slabs(rows):
             distances = self._distances(scaled(rows[slab], self.rooted_, self.scale_))
             for name, table in outputs.items():
                 for number, machine in enumerate(self.machines_[name]):
@@ -207,13 +184,14 @@ class Hybrid(BaseEstimator):
         return outputs
 
 
-def as_shares(outputs: np.ndarray, mean: np.ndarray, floor: float) -> np.ndarray:
+def _as_shares(outputs: np.ndarray, mean: np.ndarray, floor: float) -> np.ndarray:
     """`outputs` raised to `floor` times the `mean` shares, and normalized. A row of zeros becomes the mean."""
     shares = np.maximum(outputs, floor * mean)
     shares[~shares.any(1)] = mean
     return shares / shares.sum(1, keepdims=True)
 
 
+@dataclass(repr=False, eq=False)
 class HybridSVR(Regressor, Hybrid):
     """One RBF support vector regressor per target, on the subset of blocks with the least held-out error.
 
@@ -264,38 +242,23 @@ class HybridSVR(Regressor, Hybrid):
     [('color',)]
     """
 
-    def __init__(
-        self,
-        C: ArrayLike | None = None,
-        gamma: ArrayLike | None = None,
-        epsilon: float | None = None,
-        cv: Any = 5,
-        subsets: Sequence[Sequence[str]] | None = None,
-        scale: str | Sequence[str] = "auto",
-        random_state: int | None = 0,
-        n_jobs: int | None = -1,
-        equal_blocks: bool = True,
-        floor: float | None = None,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.epsilon = epsilon
-        self.cv = cv
-        self.subsets = subsets
-        self.scale = scale
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.equal_blocks = equal_blocks
-        self.floor = floor
+    C: ArrayLike | None = None
+    gamma: ArrayLike | None = None
+    epsilon: float | None = None
+    cv: Any = 5
+    subsets: Sequence[Sequence[str]] | None = None
+    scale: str | Sequence[str] = "auto"
+    random_state: int | None = 0
+    n_jobs: int | None = -1
+    equal_blocks: bool = True
+    floor: float | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, client: Any = None) -> Self:
         """Search and fit. `groups` keeps related pictures in one fold; a Dask `client` runs the search."""
         for name, value in (("epsilon", self.epsilon), ("floor", self.floor)):
             if value is not None and not 0 <= value < np.inf:
                 raise ValueError(f"{name} cannot be {value}.")
-        X, y, groups = same_rows(X=X, y=y, groups=groups)
-        rows, Y = training_data(self, X, y, gaps=True)
-        folds = inner_folds(self.cv, rows, groups, self.random_state)
+        rows, Y, folds = self._training(X, y, groups, gaps=True)
         targets = []
         for ratings in Y.T:
             spread = spread_of(ratings)
@@ -316,13 +279,13 @@ class HybridSVR(Regressor, Hybrid):
         tested = ~np.isnan(self.held_out_).any(1)
 
         def divergence(floor: float) -> float:
-            return kl_divergence(Y[tested], as_shares(self.held_out_[tested], self.mean_, floor)).mean()
+            return kl_divergence(Y[tested], _as_shares(self.held_out_[tested], self.mean_, floor)).mean()
 
         return min(FLOORS, key=divergence)
 
     def _predictions(self, outputs: np.ndarray) -> np.ndarray:
         if self.floor_ is not None:
-            return as_shares(outputs, self.mean_, self.floor_)
+            return _as_shares(outputs, self.mean_, self.floor_)
         return outputs[:, 0] if self.flat_ else outputs
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -348,6 +311,7 @@ def _curve(margins: np.ndarray, is_member: np.ndarray) -> tuple[float, float]:
     return curve.coef_.item() / spread, curve.intercept_.item()
 
 
+@dataclass(repr=False, eq=False)
 class HybridSVC(Classifier, Hybrid):
     """One balanced one-against-all RBF classifier per class, on the subset of blocks that recognizes it best.
 
@@ -366,32 +330,19 @@ class HybridSVC(Classifier, Hybrid):
     ['awe']
     """
 
-    def __init__(
-        self,
-        C: ArrayLike | None = None,
-        gamma: ArrayLike | None = None,
-        cv: Any = 5,
-        subsets: Sequence[Sequence[str]] | None = None,
-        scale: str | Sequence[str] = "auto",
-        random_state: int | None = 0,
-        n_jobs: int | None = -1,
-        equal_blocks: bool = True,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.cv = cv
-        self.subsets = subsets
-        self.scale = scale
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.equal_blocks = equal_blocks
+    C: ArrayLike | None = None
+    gamma: ArrayLike | None = None
+    cv: Any = 5
+    subsets: Sequence[Sequence[str]] | None = None
+    scale: str | Sequence[str] = "auto"
+    random_state: int | None = 0
+    n_jobs: int | None = -1
+    equal_blocks: bool = True
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, client: Any = None) -> Self:
         """Search and fit. `groups` keeps related pictures in one fold; a Dask `client` runs the search."""
-        X, y, groups = same_rows(X=X, y=y, groups=groups)
-        rows, labels = labeled_data(self, X, y)
+        rows, labels, folds = self._training(X, y, groups)
         self.targets_ = self.classes_.tolist()
-        folds = inner_folds(self.cv, rows, groups, self.random_state, labels)
         Cs = _checked_grid("C", CLASSIFIER_CS if self.C is None else self.C)
         members = [labels == number for number in range(len(self.classes_))]
         targets = [

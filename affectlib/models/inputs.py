@@ -1,4 +1,4 @@
-"""What the estimators share: checking their tables, their folds, their threads, and their intervals."""
+"""What the estimators share: their folds, checking their tables, their threads, and their intervals."""
 
 import functools
 import numbers
@@ -21,6 +21,46 @@ from ..tables import align, block_positions, check_identities, identities_of, is
 FLOATS = [np.float64, np.float32]
 SMALL = 5000  # rows
 Split = tuple[np.ndarray, np.ndarray]  # row numbers: train, test
+
+
+# Folds
+
+
+def inner_folds(
+    cv: Any, X: np.ndarray, groups: ArrayLike | None, random_state: Any, labels: np.ndarray | None = None
+) -> list[Split]:
+    """Folds for tuning. A number gives scikit-learn's usual folds, shuffled if there is a `random_state`."""
+    if isinstance(cv, numbers.Integral):
+        if groups is None:
+            splitter = KFold if labels is None else StratifiedKFold
+            most = len(X)
+        else:
+            splitter = GroupKFold if labels is None else StratifiedGroupKFold
+            most = len(np.unique(np.asarray(groups)))
+            if most < 2:
+                raise ValueError("All pictures are in one group, so none can be held out. Leave groups out.")
+        cv = splitter(min(int(cv), most), shuffle=random_state is not None, random_state=random_state)
+    rows = np.arange(len(X))  # indexing these turns lists and masks into arrays of row numbers
+    splits = check_cv(cv).split(X, labels, groups)
+    return [(rows[train], rows[test]) for train, test in splits]
+
+
+def folds_among(folds: list[Split], present: np.ndarray) -> list[Split]:
+    """`folds` for the table that keeps only the rows that are `present`."""
+    new_numbers = np.cumsum(present) - 1
+    return [(new_numbers[train[present[train]]], new_numbers[test[present[test]]]) for train, test in folds]
+
+
+def usable_folds(folds: list[Split], is_rated: np.ndarray) -> list[Split]:
+    """The `folds` that both train and test on a rated row, with only those rows."""
+    rated = [(train[is_rated[train]], test[is_rated[test]]) for train, test in folds]
+    usable = [(train, test) for train, test in rated if len(train) and len(test)]
+    if not usable:
+        raise ValueError("All ratings of a target lie in one fold or group, so none can be held out.")
+    return usable
+
+
+# Tables
 
 
 def fitted_columns(model: BaseEstimator) -> list[str]:
@@ -66,16 +106,6 @@ def training_data(
     return features, ratings
 
 
-def labeled_data(model: Any, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Checked X, and each label's position in ``classes_``, which this sets on `model`."""
-    features, labels = _check_training(model, X, y, dtype=FLOATS, **checks)
-    check_classification_targets(labels)
-    model.classes_, positions = np.unique(labels, return_inverse=True)
-    if len(model.classes_) < 2:
-        raise ValueError("The labels hold only one class; a classifier needs two or more.")
-    return features, positions
-
-
 def new_data(model: BaseEstimator, X: ArrayLike, **checks: Any) -> np.ndarray:
     """Checked X, with the columns that `model` was fitted on."""
     check_is_fitted(model)
@@ -105,6 +135,14 @@ def in_target_order(model: Any, y: Any) -> Any:
 class Regressor(MultiOutputMixin, RegressorMixin):
     """scikit-learn's regressor, with a score that pairs tables by their labels."""
 
+    def _training(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, gaps: bool = False
+    ) -> tuple[np.ndarray, np.ndarray, list[Split]]:
+        """`training_data` in one order of rows, and the folds for tuning."""
+        X, y, groups = same_rows(X=X, y=y, groups=groups)
+        rows, Y = training_data(self, X, y, gaps)
+        return rows, Y, inner_folds(self.cv, rows, groups, self.random_state)
+
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, R², averaged over the targets. Missing ratings are passed over."""
         X, y, sample_weight = same_rows(X=X, y=y, sample_weight=sample_weight)
@@ -121,80 +159,25 @@ class Regressor(MultiOutputMixin, RegressorMixin):
 class Classifier(ClassifierMixin):
     """scikit-learn's classifier, with a score that pairs tables by their labels."""
 
+    def _training(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, **checks: Any
+    ) -> tuple[np.ndarray, np.ndarray, list[Split]]:
+        """Checked X, each label's position in ``classes_``, which this sets, and the folds for tuning."""
+        X, y, groups = same_rows(X=X, y=y, groups=groups)
+        rows, labels = _check_training(self, X, y, dtype=FLOATS, **checks)
+        check_classification_targets(labels)
+        self.classes_, positions = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("The labels hold only one class; a classifier needs two or more.")
+        return rows, positions, inner_folds(self.cv, rows, groups, self.random_state, positions)
+
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of pictures whose class is predicted."""
         X, y, sample_weight = same_rows(X=X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)
 
 
-def inner_folds(
-    cv: Any, X: np.ndarray, groups: ArrayLike | None, random_state: Any, labels: np.ndarray | None = None
-) -> list[Split]:
-    """Folds for tuning. A number gives scikit-learn's usual folds, shuffled if there is a `random_state`."""
-    if isinstance(cv, numbers.Integral):
-        if groups is None:
-            splitter = KFold if labels is None else StratifiedKFold
-            most = len(X)
-        else:
-            splitter = GroupKFold if labels is None else StratifiedGroupKFold
-            most = len(np.unique(np.asarray(groups)))
-            if most < 2:
-                raise ValueError("All pictures are in one group, so none can be held out. Leave groups out.")
-        cv = splitter(min(int(cv), most), shuffle=random_state is not None, random_state=random_state)
-    rows = np.arange(len(X))  # indexing these turns lists and masks into arrays of row numbers
-    splits = check_cv(cv).split(X, labels, groups)
-    return [(rows[train], rows[test]) for train, test in splits]
-
-
-def folds_among(folds: list[Split], present: np.ndarray) -> list[Split]:
-    """`folds` for the table that keeps only the rows that are `present`."""
-    new_numbers = np.cumsum(present) - 1
-    return [(new_numbers[train[present[train]]], new_numbers[test[present[test]]]) for train, test in folds]
-
-
-def usable_folds(folds: list[Split], is_rated: np.ndarray) -> list[Split]:
-    """The `folds` that both train and test on a rated row, with only those rows."""
-    rated = [(train[is_rated[train]], test[is_rated[test]]) for train, test in folds]
-    usable = [(train, test) for train, test in rated if len(train) and len(test)]
-    if not usable:
-        raise ValueError("All ratings of a target lie in one fold or group, so none can be held out.")
-    return usable
-
-
-def _can_test(folds: list[Split], side: np.ndarray) -> bool:
-    """Whether some fold both trains and tests on rows for which `side` is true."""
-    return any(side[train].any() and side[test].any() for train, test in folds)
-
-
-def _dealt(folds: list[Split], side: np.ndarray) -> list[Split]:
-    """`folds`, with the rows of `side` dealt over their test parts. A lone row is always in both parts."""
-    rows = np.flatnonzero(side)
-    hands = max(2, len(folds))
-    dealt = []
-    for number, (train, test) in enumerate(folds):
-        tested = rows[number::hands] if len(rows) > 1 else rows
-        trained = np.setdiff1d(rows, tested) if len(rows) > 1 else rows
-        dealt.append((np.r_[train[~side[train]], trained], np.r_[test[~side[test]], tested]))
-    return dealt
-
-
-def folds_for_class(folds: list[Split], is_member: np.ndarray) -> list[Split]:
-    """Folds that can tune a classifier of one class against the rest.
-
-    A fold that trains on one side alone teaches nothing. If a side lies within one test part, as a class within
-    one group does, no other fold tests it, and it would seem impossible to recognize.
-    """
-    sides = (is_member, ~is_member)
-    for side in sides:
-        if not _can_test(folds, side):
-            folds = _dealt(folds, side)
-    usable = [
-        (train, test) for train, test in folds if len(test) and all(side[train].any() for side in sides)
-    ]
-    if not all(_can_test(usable, side) for side in sides):
-        raise ValueError("No fold of cv has both a class and the rest to train on. Use more folds.")
-    return usable
-
+# Threads
 
 _pools = functools.cache(ThreadpoolController)
 
@@ -216,6 +199,9 @@ def scipy_on_one_thread() -> AbstractContextManager[Any]:
 def blas_threads(rows: int) -> AbstractContextManager[Any]:
     """One thread for small problems, where NumPy's and SciPy's pools only fight each other."""
     return thread_limit(1 if rows <= SMALL else None)
+
+
+# Intervals
 
 
 class Estimate(NamedTuple):

@@ -5,6 +5,7 @@ First come the distances between pictures, then the kernel, then the two estimat
 
 import copy
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, Self
 
@@ -26,10 +27,8 @@ from .inputs import (
     block_columns,
     folds_among,
     in_target_order,
-    inner_folds,
     new_data,
     thread_limit,
-    training_data,
     usable_folds,
 )
 from .linear import ridge, softmax_fit, softmax_loss, softmax_search
@@ -43,12 +42,11 @@ LEAD = 0.9  # the share of all weight that one block has in a rival kernel
 MIDDLING = 0.1  # the penalty under which rival kernels are compared
 
 
-def _are_probabilities(block: np.ndarray) -> bool:
-    return bool(block.min() >= 0 and np.allclose(block.sum(1), 1, atol=0.01))
+# Distances
 
 
-def _are_unit_vectors(block: np.ndarray) -> bool:
-    return np.allclose(np.linalg.norm(block, axis=1), 1, atol=0.01)
+def slabs(X: np.ndarray) -> list[slice]:
+    return [slice(start, start + SLAB) for start in range(0, len(X), SLAB)]
 
 
 def fit_scaling(
@@ -67,13 +65,15 @@ def fit_scaling(
     divisors = np.ones(X.shape[1])
     for name, columns in blocks.items():
         block = X[:, columns].astype(float)
-        if to_range is None and _are_probabilities(block):
+        are_probabilities = block.min() >= 0 and np.allclose(block.sum(1), 1, atol=0.01)
+        if to_range is None and are_probabilities:
             rooted[columns] = True
             block = np.sqrt(block)
         ranges = np.ptp(block, axis=0)
         varies = ranges > 0
         deviations = np.where(varies, block.std(0), 0)
-        if to_range is None and not _are_unit_vectors(block):
+        are_unit_vectors = np.allclose(np.linalg.norm(block, axis=1), 1, atol=0.01)
+        if to_range is None and not are_unit_vectors:
             divisors[columns] = np.where(varies, deviations, 1)
         elif to_range is not None and name in to_range:
             divisors[columns] = np.where(varies, ranges, 1)
@@ -97,16 +97,19 @@ def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     B = B - center
     lengths_of_B = np.einsum("ij,ij->i", B, B)
     distances = np.empty((len(A), len(B)), np.float32)
-    for start in range(0, len(A), SLAB):
-        slab = A[start : start + SLAB] - center
-        lengths = np.einsum("ij,ij->i", slab, slab)
-        distances[start : start + SLAB] = lengths[:, None] - 2 * slab @ B.T + lengths_of_B
+    for slab in slabs(A):
+        rows = A[slab] - center
+        lengths = np.einsum("ij,ij->i", rows, rows)
+        distances[slab] = lengths[:, None] - 2 * rows @ B.T + lengths_of_B
     return np.maximum(distances, 0, out=distances)
 
 
 def _are_copies(distances: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     """For each pair of rows, whether they are one picture. `distances` holds a matrix per block."""
     return np.less(sum(distances), SAME_PICTURE * len(distances))
+
+
+# The kernel
 
 
 def _from_logs(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -158,15 +161,15 @@ def _most_likely(distances: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, np.n
     return _from_logs(best.x)
 
 
+@dataclass(repr=False, eq=False)
 class LearnedKernel(BaseEstimator):
     """A sum of one RBF kernel per block, with the weights and widths that make the ratings most likely.
 
     `fit_scaling` first scales the blocks. Beyond `landmarks` rows, Nystroem's method approximates the kernel.
     """
 
-    def __init__(self, landmarks: int | np.ndarray = 2000, random_state: int | None = 0) -> None:
-        self.landmarks = landmarks
-        self.random_state = random_state
+    landmarks: int | np.ndarray = 2000
+    random_state: int | None = 0
 
     def _scaled(self, X: np.ndarray) -> np.ndarray:
         return scaled(X, self.rooted_, self.scale_)
@@ -219,8 +222,7 @@ class LearnedKernel(BaseEstimator):
     def _slabs(self, X: np.ndarray) -> Iterator[tuple[slice, list[np.ndarray]]]:
         """A slab of rows at a time, with its distances from the landmarks by block."""
         landmarks = self._scaled(self.landmarks_)
-        for start in range(0, len(X), SLAB):
-            slab = slice(start, start + SLAB)
+        for slab in slabs(X):
             yield slab, self._distances(self._scaled(X[slab]), landmarks)
 
     def _of(self, distances: list[np.ndarray]) -> np.ndarray:
@@ -282,6 +284,10 @@ def each_times(kernels: Sequence[LearnedKernel], X: np.ndarray, matrix: np.ndarr
     return product
 
 
+# The estimators
+
+
+@dataclass(repr=False, eq=False)
 class KernelSoftmax(Regressor, BaseEstimator):
     """Predicts a whole distribution: softmax(f(x)), with f in a learned kernel's function space.
 
@@ -315,19 +321,11 @@ class KernelSoftmax(Regressor, BaseEstimator):
     array([[0.3, 0.7]])
     """
 
-    def __init__(
-        self,
-        penalties: Sequence[float] | None = None,
-        landmarks: int | np.ndarray = 2000,
-        cv: Any = 5,
-        random_state: int | None = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.penalties = penalties
-        self.landmarks = landmarks
-        self.cv = cv
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    penalties: Sequence[float] | None = None
+    landmarks: int | np.ndarray = 2000
+    cv: Any = 5
+    random_state: int | None = 0
+    n_jobs: int | None = None
 
     def _penalties(self, emotions: int) -> Sequence[float]:
         if self.penalties is not None:
@@ -346,15 +344,13 @@ class KernelSoftmax(Regressor, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn the kernel, then the softmax. `groups` keeps related pictures in one fold."""
-        X, y, groups = same_rows(X=X, y=y, groups=groups)
-        rows, Y = training_data(self, X, y)
+        rows, Y, folds = self._training(X, y, groups)
         if not is_distribution(Y):
             raise ValueError(
                 "KernelSoftmax needs a column per emotion and rows that sum to 1. Divide votes by their total, "
                 "turn labels into columns with pandas.get_dummies, or use KernelRegressor for other ratings."
             )
         Y = Y / Y.sum(1, keepdims=True)
-        folds = inner_folds(self.cv, rows, groups, self.random_state)
         if len(rows) > SMALL:
             folds = folds[:1]  # which tests enough rows to choose a penalty
 
@@ -385,6 +381,7 @@ class KernelSoftmax(Regressor, BaseEstimator):
         return -float(np.average(divergences, weights=weights))
 
 
+@dataclass(repr=False, eq=False)
 class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
     """Predicts valence, arousal or any other mean rating, by a Gaussian process per target.
 
@@ -414,17 +411,10 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
     array([1.])
     """
 
-    def __init__(
-        self,
-        landmarks: int | np.ndarray = 2000,
-        cv: Any = 5,
-        random_state: int | None = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.landmarks = landmarks
-        self.cv = cv
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    landmarks: int | np.ndarray = 2000
+    cv: Any = 5
+    random_state: int | None = 0
+    n_jobs: int | None = -1
 
     def _fit_target(self, rows: np.ndarray, target: np.ndarray, folds: list[Split]) -> tuple[Any, ...]:
         """The kernel, a coefficient per landmark, the intercept and the residuals."""
@@ -447,9 +437,7 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit each target. `groups` keeps related pictures in one of the folds that size the intervals."""
-        X, y, groups = same_rows(X=X, y=y, groups=groups)
-        rows, Y = training_data(self, X, y, gaps=True)
-        folds = inner_folds(self.cv, rows, groups, self.random_state)
+        rows, Y, folds = self._training(X, y, groups, gaps=True)
         tasks = (delayed(self._fit_target)(rows, target, folds) for target in Y.T)
         with blas_threads(len(rows)):
             fits = Parallel(self.n_jobs, prefer="threads")(tasks)

@@ -19,8 +19,7 @@ def _moments(F: np.ndarray, Y: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Over `rows`, the sums of products of all pairs of columns of [F, 1, Y]."""
     size = F.shape[1] + 1 + Y.shape[1]
     sums = np.zeros((size, size))
-    for start in range(0, len(rows), SLAB):
-        slab = rows[start : start + SLAB]
+    for slab in np.array_split(rows, len(rows) // SLAB + 1):
         design = np.hstack([_with_ones(F[slab]), Y[slab]])
         sums += design.T @ design
     return sums

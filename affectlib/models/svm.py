@@ -1,4 +1,4 @@
-"""One solver for support vector regression and classification, compiled by Numba, and the choice of its C.
+"""One solver for support vector regression and classification, compiled by Numba, and the tuning of its C.
 
 Both are the problem: minimize b'Kb / 2 - y'b + epsilon |b|_1 with sum(b) = 0 and lower <= b <= upper.
 A classifier has y = +-1, epsilon = 0 and one bound at 0. A held-out row has both bounds at 0, so a fold needs
@@ -185,3 +185,38 @@ class Target:
         best = losses.argmin()
         _, weights = self._fit(kernel, np.flatnonzero(~np.isnan(self.y)), self.Cs[[best]])
         return losses, held_out[best].copy(), weights
+
+
+def _can_test(folds: list[Split], side: np.ndarray) -> bool:
+    """Whether some fold both trains and tests on rows for which `side` is true."""
+    return any(side[train].any() and side[test].any() for train, test in folds)
+
+
+def _dealt(folds: list[Split], side: np.ndarray) -> list[Split]:
+    """`folds`, with the rows of `side` dealt over their test parts. A lone row is always in both parts."""
+    rows = np.flatnonzero(side)
+    hands = max(2, len(folds))
+    dealt = []
+    for number, (train, test) in enumerate(folds):
+        tested = rows[number::hands] if len(rows) > 1 else rows
+        trained = np.setdiff1d(rows, tested) if len(rows) > 1 else rows
+        dealt.append((np.r_[train[~side[train]], trained], np.r_[test[~side[test]], tested]))
+    return dealt
+
+
+def folds_for_class(folds: list[Split], is_member: np.ndarray) -> list[Split]:
+    """Folds that can tune a classifier of one class against the rest.
+
+    A fold that trains on one side alone teaches nothing. If a side lies within one test part, as a class within
+    one group does, no other fold tests it, and it would seem impossible to recognize.
+    """
+    sides = (is_member, ~is_member)
+    for side in sides:
+        if not _can_test(folds, side):
+            folds = _dealt(folds, side)
+    usable = [
+        (train, test) for train, test in folds if len(test) and all(side[train].any() for side in sides)
+    ]
+    if not all(_can_test(usable, side) for side in sides):
+        raise ValueError("No fold of cv has both a class and the rest to train on. Use more folds.")
+    return usable

@@ -136,6 +136,9 @@ def _opened(kind: str, content: bytes) -> Image.Image:
     return image
 
 
+# A file's content
+
+
 def _readable_format(content: bytes, name: str = "") -> str:
     kind = format_of(content)
     named_raw = os.path.splitext(name)[1].lower() in RAW_EXTENSIONS
@@ -194,23 +197,20 @@ def picture_bytes(path: PathLike) -> bytes:
             return file.read()
 
 
-def _png_chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Each chunk's kind, and the whole chunk."""
-    start = 8
-    while start < len(content):
-        end = start + 12 + int.from_bytes(content[start : start + 4])
-        yield content[start + 4 : start + 8], content[start:end]
-        start = end
+# A second try, without the metadata
 
 
 def _repaired_png(content: bytes) -> Image.Image:
     """From the chunks that hold pixels, with the profile and EXIF put back afterwards."""
-    kept = [content[:8]]
+    file = io.BytesIO(content)
+    kept = [file.read(8)]
     metadata = {}
-    for kind, chunk in _png_chunks(content):
-        body = chunk[8:-4]
+    while header := file.read(8):  # a chunk's length and kind
+        kind = header[4:]
+        body = file.read(int.from_bytes(header[:4]))
+        checksum = file.read(4)
         if kind in (b"IHDR", b"PLTE", b"tRNS", b"IDAT"):
-            kept.append(chunk)
+            kept += [header, body, checksum]
         elif kind == b"eXIf":
             metadata["exif"] = body
         elif kind == b"iCCP":
@@ -277,6 +277,9 @@ def _repaired_jpeg(content: bytes) -> Image.Image:
 
 
 REPAIRS = {"JPEG": _repaired_jpeg, "PNG": _repaired_png}
+
+
+# Decoding
 
 
 def _loaded(image: Image.Image, min_side: int | None) -> Image.Image:
@@ -349,6 +352,9 @@ def read_image(path: PathLike | IO[bytes], min_side: int | None = None) -> np.nd
     (300, 451, 3)
     """
     return np.array(open_picture(path, min_side))
+
+
+# Pictures in memory
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
