@@ -6,7 +6,6 @@ from PIL import Image
 
 import affectlib as al
 from affectlib.files import data_home
-from affectlib.tables import EMOTIONS
 
 made_up = pytest.mark.filterwarnings("ignore:.*rated pictures here")
 
@@ -48,7 +47,7 @@ def test_abstract_columns_take_the_books_order(home, draw):
     header = ",'Amusement','Anger','Awe','Content','Disgust','Excitement','Fear','Sad'\r"
     (home / "abstract/ABSTRACT_groundTruth.csv").write_text(header + "'abstract_0001.jpg',0,1,0,3,0,0,0,0")
     emotions = al.load_dataset("abstract").emotions
-    assert tuple(emotions) == EMOTIONS
+    assert " ".join(emotions) == "amusement awe contentment excitement anger disgust fear sadness"
     assert emotions.iloc[0].tolist() == [0, 0, 0.75, 0, 0.25, 0, 0, 0]
 
 

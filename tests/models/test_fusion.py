@@ -7,7 +7,9 @@ from sklearn.model_selection import PredefinedSplit
 
 import affectlib as al
 from affectlib.evidence import classifier_masses
-from affectlib.models.fusion import RULES, SCORE_RULES, _learn_discounts, combine_scores
+
+SCORE_RULES = ["max", "min", "mean", "majority"]
+RULES = ["discounted", "dempster", "cautious", "yager", *SCORE_RULES]
 
 
 @pytest.fixture(scope="module")
@@ -83,9 +85,13 @@ def test_sources_may_be_missing_in_training(data):
     ("rule", "expected"),
     [("max", [0.9, 0.5]), ("min", [0.1, 0.2]), ("mean", [1.4 / 3, 1 / 3]), ("majority", [1, 2])],
 )
-def test_score_rules_by_hand(rule, expected):
+def test_score_rules_by_hand(model, rule, expected):
     scores = np.array([[[0.9, 0.2]], [[0.4, 0.5]], [[0.1, 0.3]], [[np.nan, np.nan]]])
-    np.testing.assert_allclose(combine_scores(scores, rule)[0], expected, atol=1e-3)
+    model.source_scores = lambda X: np.dstack(
+        [scores, 0 * scores[..., 0]]
+    )  # nothing speaks for the third class
+    shares = model.set_params(rule=rule).predict_proba(None)[0, :2]
+    np.testing.assert_allclose(shares, np.divide(expected, sum(expected)), atol=1e-3)
 
 
 @pytest.mark.parametrize("decision", ["pignistic", "belief", "plausibility"])
@@ -145,7 +151,10 @@ def test_the_best_source_that_is_present_stands_in(model, data):
 
 
 def test_chance_earns_no_trust():
-    """The source is right in 52 of 100 pictures, which trusting it a little would fit best."""
-    plausibilities = np.tile([1, 0.5], (1, 100, 1))
-    assert _learn_discounts(plausibilities, np.arange(100) // 52) == 0.99
-    assert _learn_discounts(plausibilities, np.arange(100) // 80) == 0
+    """Tuning makes some sources of noise look a little better than chance."""
+    rng = np.random.default_rng(0)
+    y = np.arange(100) % 2
+    noises = rng.normal(size=(24, 100, 2))
+    discounts = [al.EvidenceFusion().fit(noise, y).discounts_.item() for noise in noises]
+    assert np.median(discounts) == 0.99 and np.mean(discounts) > 0.85
+    assert al.EvidenceFusion().fit(rng.normal(3 * y)[:, None], y).discounts_.item() < 0.1

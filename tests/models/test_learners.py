@@ -3,20 +3,17 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import approx_fprime
+from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, PredefinedSplit, cross_val_predict, cross_validate
+from sklearn.model_selection import PredefinedSplit, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import affectlib as al
-from affectlib.models import inputs, linear
-from affectlib.models.inputs import conformal_radius
-from affectlib.models.kernel import _tuning_loss, squared_distances
 
 
 def problem(n, seed=0):
@@ -28,45 +25,56 @@ def problem(n, seed=0):
     return X, truth, rng.multinomial(11, truth) / 11
 
 
-def test_marginal_likelihood_and_its_gradient():
-    X, Y, _ = problem(30)
-    distances = squared_distances(X.to_numpy(), X.to_numpy())[None]
-    theta = np.log([0.7, 0.125, 0.2])
-    kernel = 0.7 * kernels.RBF(2) + kernels.ConstantKernel(1)
-    expected = (
-        GaussianProcessRegressor(kernel, alpha=0.2, optimizer=None).fit(X, Y).log_marginal_likelihood_value_
-    )
-    value, gradient = _tuning_loss(theta, distances, Y)
-    assert value - ((theta + 1) ** 2).sum() / 8 + Y.size / 2 * np.log(2 * np.pi) == pytest.approx(
-        -expected, rel=1e-5
-    )
-    np.testing.assert_allclose(
-        gradient, approx_fprime(theta, lambda t: _tuning_loss(t, distances, Y)[0], 1e-3), rtol=0.01
-    )
+def test_the_kernel_is_the_most_likely_one():
+    """By scikit-learn's marginal likelihood, and a prior under which each log is normal about -1 with an SD of 2."""
+    X, _, votes = problem(60)
+    X = al.select(X, "signal").to_numpy()
+    y = votes[:, 0]
+    [kernel] = al.KernelRegressor().fit(X, y).kernels_
+
+    def loss(logs):
+        weight, gamma, noise = np.exp(logs)
+        covariance = weight * kernels.RBF((2 * gamma) ** -0.5) + kernels.ConstantKernel(1)
+        peer = GaussianProcessRegressor(covariance, alpha=noise, optimizer=None, normalize_y=True)
+        peer.fit(X / X.std(0) / np.sqrt(6), y)  # a mean squared distance of 1
+        return -peer.log_marginal_likelihood_value_ + ((logs + 1) ** 2).sum() / 8
+
+    best = minimize(loss, [0, 0, -1], method="SLSQP", bounds=[(-8, 5), (-5, 0.7), (-5, 2)])
+    found = np.log([*kernel.weights_, *kernel.gammas_, kernel.noise_])
+    np.testing.assert_allclose(found, best.x, atol=0.05)
 
 
-def test_softmax_fit_is_weighted_logistic_regression():
+def test_the_softmax_is_weighted_logistic_regression():
     X, _, Y = problem(80)
-    W = linear.softmax_fit(X.to_numpy() + 3, Y, 2.0)
-    peer = LogisticRegression(C=0.5, tol=1e-9).fit(X.to_numpy().repeat(3, 0) + 3, [0, 1, 2] * 80, Y.ravel())
-    np.testing.assert_allclose(
-        softmax((X + 3) @ W[:-1] + W[-1], axis=1), peer.predict_proba(X.to_numpy() + 3), atol=1e-3
-    )
+    model = al.ConceptModel([2.0], prior=False).fit(X + 3, Y)
+    features = (X.to_numpy() + 3) / np.sqrt(X.var(ddof=0).sum())
+    peer = LogisticRegression(C=0.5, tol=1e-9).fit(features.repeat(3, 0), [0, 1, 2] * 80, Y.ravel())
+    np.testing.assert_allclose(model.predict(X + 3), peer.predict_proba(features), atol=1e-3)
 
 
-def test_ridge_matches_sklearn():
-    X, Y, _ = problem(50)
-    [W], [residuals] = linear.ridge(X.to_numpy(), Y, [3.0], list(KFold().split(X)))
-    np.testing.assert_allclose(W[:-1].T, Ridge(3).fit(X, Y).coef_)
-    np.testing.assert_allclose(residuals, Y - cross_val_predict(Ridge(3), X, Y))
+@pytest.mark.parametrize("rows", [50, 9000])
+def test_least_squares_are_ridge_regression_on_the_training_rows(rows):
+    X, Y, _ = problem(rows)
+    ratings = 7 * Y
+    folds = [(np.arange(20), np.arange(40, 50)), (np.arange(10, rows), np.arange(10))]
+    model = al.ConceptModel([3.0], prior=False, cv=folds).fit(X, ratings)
+    features = X.to_numpy() / np.sqrt(X.var(ddof=0).sum())
+    np.testing.assert_allclose(model.predict(X), Ridge(3).fit(features, ratings).predict(features))
+    errors = [
+        ratings[test] - Ridge(3).fit(features[train], ratings[train]).predict(features[test])
+        for train, test in folds
+    ]
+    np.testing.assert_allclose(model.residuals_, np.vstack(errors))
 
 
-def test_conformal_rank_by_hand():
-    errors = -np.arange(1.0, 20)[:, None]
-    assert conformal_radius(errors, 0.9) == 18
-    assert conformal_radius(errors[:8], 0.9) == np.inf
-    with_gaps = np.hstack([errors, np.where(errors < -9, np.nan, errors), np.nan * errors])
-    assert conformal_radius(with_gaps, 0.9).tolist() == [18, 9, np.inf]
+@pytest.mark.parametrize(("rated", "rank"), [(19, 18), (9, 9), (8, None)])
+def test_an_intervals_radius_is_the_conformal_rank_of_the_errors(rated, rank):
+    X, Y, _ = problem(19)
+    Y[rated:, 0] = np.nan
+    model = al.KernelRegressor().fit(X, 7 * Y)
+    low, high = model.predict_interval(X[:1], 0.9)
+    errors = np.sort(abs(model.residuals_[:, 0]))
+    assert (high - low)[0, 0] / 2 == pytest.approx(errors[rank - 1] if rank else np.inf)
 
 
 @pytest.mark.parametrize("landmarks", [2000, 120])
@@ -217,19 +225,19 @@ def test_no_model_predicts_an_emotion_that_nobody_chose(name):
 @pytest.mark.parametrize("name", ["KernelSoftmax", "ConceptModel"])
 @pytest.mark.parametrize(("n_jobs", "expected"), [(None, 2), (1, 1)])
 def test_n_jobs_limits_the_threads_of_a_large_fit(name, n_jobs, expected, monkeypatch):
-    X, _, votes = problem(40)
-    threads = set()
-    softmax_fit = linear.softmax_fit
+    X, _, votes = problem(5001)
+    threads = []
 
-    def watched(*arguments):
-        threads.add(max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"))
-        return softmax_fit(*arguments)
+    def watched(*arguments, **options):
+        threads.append(max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"))
+        options["options"] = {"maxfun": 1, "maxiter": 1}
+        return minimize(*arguments, **options)
 
-    monkeypatch.setattr(linear, "softmax_fit", watched)
-    monkeypatch.setattr(inputs, "SMALL", 10)
+    monkeypatch.setattr("scipy.optimize.minimize", watched)
+    settings = {"landmarks": 10} if name == "KernelSoftmax" else {}
     with threadpool_limits(2, "blas"):
-        getattr(al, name)([1], n_jobs=n_jobs).fit(X, votes)
-    assert threads == {expected}
+        getattr(al, name)([1], n_jobs=n_jobs, **settings).fit(al.select(X, "signal"), votes)
+    assert threads[-1] == expected
 
 
 @pytest.mark.parametrize("name", ["KernelSoftmax", "ConceptModel"])
@@ -240,13 +248,6 @@ def test_groups_keep_the_penalty_from_rewarding_memory(name):
     Y = rng.dirichlet([1, 1, 1], 30)[groups]
     assert getattr(al, name)([0.01, 100]).fit(X, Y).penalty_ == 0.01
     assert getattr(al, name)([0.01, 100]).fit(X, Y, groups).penalty_ == 100
-
-
-def test_ridge_trains_only_on_the_training_rows():
-    X, Y, _ = problem(50)
-    X = X.to_numpy()
-    _, [residuals] = linear.ridge(X, Y, [3.0], [(np.arange(20), np.arange(40, 50))])
-    np.testing.assert_allclose(residuals, Y[40:] - Ridge(3).fit(X[:20], Y[:20]).predict(X[40:]))
 
 
 def test_each_rating_gets_its_own_penalty():

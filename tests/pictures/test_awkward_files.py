@@ -13,8 +13,6 @@ from PIL import Image, ImageCms
 
 import affectlib as al
 from affectlib import PictureError
-from affectlib.pictures import reading
-from affectlib.pictures.color import as_seen
 
 CASES = Path(__file__).parent / "cases"
 CAT = np.array(Image.open(CASES / "reference_color.png"))
@@ -85,7 +83,10 @@ def test_tiff_agrees_with_libtiff(mode, compression):
     if mode in ("LA", "RGBA"):
         image.putalpha(Image.fromarray(CAT[..., 0]))
     content = encoded(image, "tiff", compression=compression)
-    np.testing.assert_array_equal(read(content), as_seen(Image.open(io.BytesIO(content))))
+    by_libtiff = Image.open(io.BytesIO(content))
+    if mode in ("LA", "RGBA"):
+        by_libtiff = Image.alpha_composite(Image.new("RGBA", image.size, "white"), by_libtiff.convert("RGBA"))
+    np.testing.assert_allclose(read(content), by_libtiff.convert("RGB"), atol=1)
 
 
 def sixteen_bits(values, kind, **options):
@@ -201,10 +202,10 @@ def test_huge_file_is_refused_unread(tmp_path, start, reason):
 
 
 @pytest.mark.parametrize("kind", ["tiff", "png", "bmp", "jpeg"])
-def test_large_file_is_read_if_its_picture_is_large(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr(reading, "SPARE_BYTES", 100)
-    Image.fromarray(CAT).save(tmp_path / "p", kind)
-    assert al.read_image(tmp_path / "p").shape == CAT.shape
+def test_large_file_is_read_if_its_picture_is_large(tmp_path, kind):
+    Image.fromarray(CAT).resize((600, 400)).save(tmp_path / "p", kind)
+    os.truncate(tmp_path / "p", 260 * 10**6)  # beyond what any picture may take, and within what this one may
+    assert al.read_image(tmp_path / "p").shape == (400, 600, 3)
 
 
 def test_what_is_no_file_is_found_and_says_what_it_is(tmp_path, monkeypatch):
@@ -226,17 +227,21 @@ def test_pillows_limit_does_not_apply(monkeypatch):
         assert Image.MAX_IMAGE_PIXELS == 10
 
 
-def test_tiff_has_the_pixel_limit_too(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_PIXELS", 1000)
-    with pytest.raises(PictureError, match="larger than the limit"):
-        read(as_tiff(CAT))
+def test_tiff_has_the_pixel_limit_too(tmp_path):
+    tifffile.imwrite(tmp_path / "p.tif", shape=(25_000, 25_000), dtype=np.uint8)  # a header, and a hole
+    with pytest.raises(PictureError, match="500 megapixels"):
+        al.read_image(tmp_path / "p.tif")
+    with open(tmp_path / "p.tif", "rb") as file, pytest.raises(PictureError, match="500 megapixels"):
+        read(file.read(9999))
 
 
-def test_a_turned_picture_is_not_turned_again():
+def test_an_image_in_memory_is_turned_once_and_left_as_it_is():
     exif = Image.Exif()
     exif[0x0112] = 6
     image = Image.open(io.BytesIO(encoded(Image.fromarray(np.rot90(CAT)), "png", exif=exif)))
-    np.testing.assert_array_equal(as_seen(as_seen(image)), CAT)
+    rows = al.extract([image, image, CAT, np.rot90(CAT)], "composition").to_numpy()
+    assert (rows == rows[2]).all(axis=1).tolist() == [True, True, True, False]
+    assert image.getexif()[0x0112] == 6
 
 
 def test_a_repaired_png_keeps_its_profile():

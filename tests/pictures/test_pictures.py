@@ -1,3 +1,4 @@
+import shutil
 import struct
 import zlib
 from pathlib import Path
@@ -10,8 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 import affectlib as al
-from affectlib.pictures.finding import natural_order
-from affectlib.pictures.reading import PictureError
+from affectlib import PictureError
 
 pillow_heif.register_heif_opener()  # to write test pictures
 SCENE = np.kron(
@@ -132,6 +132,16 @@ def test_folders_are_searched_in_depth_past_stray_files(tmp_path, draw):
     assert found == ["2.png", "10.JPG", "deep/er/a.heic", "empty.jpg", "no_extension"]
 
 
-@given(st.lists(st.integers(0, 10**6)))
-def test_numbered_files_sort_by_number(numbers):
-    assert sorted((f"p{n}.jpg" for n in numbers), key=natural_order) == [f"p{n}.jpg" for n in sorted(numbers)]
+@given(numbers=st.sets(st.integers(0, 10**6), max_size=8))
+def test_numbered_files_are_found_in_the_order_of_their_numbers(tmp_path_factory, numbers):
+    folder = tmp_path_factory.mktemp("numbered")
+    for number in numbers:
+        (folder / f"p{number}.jpg").touch()
+    assert al.find_pictures(folder) == [str(folder / f"p{number}.jpg") for number in sorted(numbers)]
+
+
+def test_the_samples_need_no_cache_that_can_be_written(cache):
+    contents = [Path(path).read_bytes() for path in al.sample_photos()]
+    shutil.rmtree(cache)
+    cache.touch()  # a file in the folder's place stops an administrator too
+    assert [Path(path).read_bytes() for path in al.sample_photos()] == contents
