@@ -205,13 +205,17 @@ def test_what_the_landmarks_miss_counts_as_noise():
     np.testing.assert_allclose(model.predict(X), expected, atol=1e-4)
 
 
-def test_copies_do_not_pass_for_ratings_without_noise():
+@pytest.mark.parametrize("distance", [0, 0.06])
+def test_copies_do_not_pass_for_ratings_without_noise(distance):
+    """A copy that was resized or saved again lies at a small squared `distance`, where the mean one is 1."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(150, 4)) @ rng.normal(size=(4, 20)) + rng.normal(size=(150, 20))
     y = X[:, 0] / X[:, 0].std() + rng.normal(size=150)
     rows = np.r_[:150, :40]
     [clean] = al.KernelRegressor().fit(X, y).kernels_
-    [copied] = al.KernelRegressor().fit(X[rows], y[rows]).kernels_
+    with_copies = X[rows]
+    with_copies[150:] += rng.choice([-1, 1], (40, 20)) * X.std(0) * np.sqrt(2 * distance)
+    [copied] = al.KernelRegressor().fit(with_copies, y[rows]).kernels_
     assert copied.noise_ == pytest.approx(clean.noise_, rel=0.2)
 
 
