@@ -35,7 +35,6 @@ from .pictures.reading import read_image as read_image
 from .tables import named_concepts as named_concepts
 from .tables import select as select
 from .tables import write_table as write_table
-from .toolkit import reports as reports
 from .toolkit.ratings.load import load_ratings as load_ratings
 from .toolkit.ratings.questions import RatingsError as RatingsError
 from .toolkit.scoring import Scorer as Scorer

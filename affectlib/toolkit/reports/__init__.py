@@ -1,7 +1,1 @@
-"""What the chapters on a reader's own study and on matched stimuli need to leave their results."""
-
-from . import experiment, norming, study
-from .methods import methods
-from .results import Results
-
-__all__ = ["Results", "experiment", "methods", "norming", "study"]
+"""A study from its files to a folder with a report: what ``affectlib norms`` and ``affectlib match`` do."""

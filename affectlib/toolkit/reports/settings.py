@@ -1,0 +1,136 @@
+"""A command's settings file, and the questions whose answers go into it."""
+
+import difflib
+import inspect
+import json
+import os
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..ratings.load import load_ratings
+from ..ratings.questions import RatingsError
+
+Result = TypeVar("Result")
+Settings = dict[str, Any]
+Kinds = Mapping[str, tuple[type, ...]]
+
+PLACES = ("ratings", "pictures")  # the settings that name files
+OF_READER = list(inspect.signature(load_ratings).parameters)[2:]
+NAMES_OF_KINDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a decimal number",
+    str: "a text in quotes",
+    list: "a list in [ ]",
+    dict: "names and values in { }",
+}
+
+
+def _absolute(places: str | list[str], folder: Path) -> Any:
+    if isinstance(places, list):
+        return [_absolute(place, folder) for place in places]
+    path = os.path.abspath(folder / os.path.expanduser(str(places)))
+    if not os.path.exists(path):
+        raise FileNotFoundError(f"There is no file or folder {path}.")
+    return path
+
+
+def _read(file: str, kinds: Kinds) -> Settings:
+    try:
+        settings = json.loads(Path(file).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{file} is not valid JSON: {error}.") from None
+    if not isinstance(settings, dict):
+        raise ValueError(f'{file} must hold names and values, such as {{"scale": [1, 9]}}.')
+    known = [*kinds, *OF_READER]
+    for name, value in settings.items():
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, 1) or known
+            raise ValueError(f"{file} has the setting {name!r}, which is unknown. Try {', '.join(nearest)}.")
+        if name in kinds and value is not None and type(value) not in kinds[name]:
+            wanted = " or ".join(NAMES_OF_KINDS[kind] for kind in kinds[name])
+            raise ValueError(f"In {file}, {name!r} must be {wanted}, not {json.dumps(value)}.")
+    return settings
+
+
+def read_settings(file: str | None, given: Mapping[str, Any], kinds: Kinds) -> Settings:
+    """The settings in `file`, under those `given` on the command line, in which None and [] mean not given.
+
+    `kinds` has the types that each of the command's own settings may have. The others go to the ratings reader.
+    A relative path in `file` starts from that file's folder.
+    """
+    stored = {} if file is None else _read(file, kinds)
+    typed = {name: value for name, value in given.items() if value not in (None, [])}
+    settings = {name: value for name, value in (stored | typed).items() if value is not None}
+    for name in settings.keys() & PLACES:
+        folder = Path() if name in typed else Path(str(file)).parent
+        settings[name] = _absolute(settings[name], folder)
+    return settings
+
+
+def only(settings: Settings, names: Any) -> Settings:
+    return {name: value for name, value in settings.items() if name in names}
+
+
+def _ask(prompt: str) -> str:
+    print(prompt, end="", file=sys.stderr, flush=True)
+    try:
+        return input().strip()
+    except EOFError:
+        raise ValueError("Nobody answered.") from None
+
+
+def _filled_in(value: Any, label: str = "") -> Any:
+    """`value` with a number, typed by the user, for each ``...`` in it."""
+    if isinstance(value, dict):
+        return {name: _filled_in(part, repr(name)) for name, part in value.items()}
+    if isinstance(value, tuple | list) and any(part is ... for part in value):
+        return [
+            _filled_in(part, f"{label}, the {end}")
+            for part, end in zip(value, ("lowest", "highest"), strict=True)
+        ]
+    while value is ...:
+        typed = _ask(f"  The number for {label} (or 'none'): ")
+        try:
+            value = None if typed.lower() == "none" else float(typed.replace(",", "."))
+        except ValueError:
+            continue
+    return value
+
+
+def _answer_at_terminal(error: RatingsError) -> Settings:
+    print(f"\n{error.question}", file=sys.stderr)
+    choices = {str(position): answer for position, answer in enumerate(error.answers, 1)}
+    for position, answer in choices.items():
+        print(f"  {position}. {answer.meaning}", file=sys.stderr)
+    typed = ""
+    while typed not in choices:
+        typed = _ask("Your choice (Ctrl+C stops): ")
+    return _filled_in(choices[typed].arguments)
+
+
+def _what_to_set(error: RatingsError, file: str | None) -> str:
+    lines = [error.question]
+    for answer in error.answers:
+        entry = json.dumps(answer.arguments, ensure_ascii=False, default=lambda blank: "\0")
+        lines.append(f"  {answer.meaning}: " + entry.replace(json.dumps("\0"), "NUMBER"))
+    if file is None:
+        lines.append("Save the answer in a file such as answers.json, and add --settings answers.json.")
+    else:
+        lines.append(f"Add the answer to those in {file}, in place of any of the same name.")
+    return "\n".join([*lines, "At a terminal, you are asked instead."])
+
+
+def asking(work: Callable[[Settings], Result], settings: Settings, file: str | None) -> Result:
+    """Do `work` until the ratings raise no more questions. Answers from a terminal are added to `settings`."""
+    while True:
+        try:
+            return work(settings)
+        except RatingsError as error:
+            if not error.answers:
+                raise
+            if not sys.stdin.isatty():
+                raise ValueError(_what_to_set(error, file)) from None
+            settings.update(_answer_at_terminal(error))
