@@ -37,6 +37,8 @@ from .tables import select as select
 from .tables import write_table as write_table
 from .toolkit.ratings.load import load_ratings as load_ratings
 from .toolkit.ratings.questions import RatingsError as RatingsError
+from .toolkit.reports.norms import norming_report as norming_report
+from .toolkit.reports.report import Report as Report
 from .toolkit.scoring import Scorer as Scorer
 from .toolkit.scoring import score as score
 from .toolkit.scoring.familiarity import Familiarity as Familiarity

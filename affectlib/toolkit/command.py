@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .reports.report import Report
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -72,6 +74,31 @@ def _score(args: argparse.Namespace) -> int:
     return int(all_failed)
 
 
+def _conclude(report: "Report", settings: dict[str, Any], folder: str) -> int:
+    report.settings = settings | report.settings
+    report.save(folder)
+    print(*report.summary, f"\nThe report is {os.path.join(folder, 'report.html')}", sep="\n")
+    return 0
+
+
+def _norms(args: argparse.Namespace) -> int:
+    from .reports.norms import norming_report
+    from .reports.report import new_folder
+    from .reports.settings import OF_NORMS, asking, only, ratings_of, read_settings
+
+    kinds = OF_NORMS | {"ratings": (list, str), "pictures": (str,)}
+    settings = read_settings(args.settings, only(vars(args), [*kinds, "scale"]), kinds)
+    if "ratings" not in settings:
+        args.refuse("name the RATINGS files, or their folder")
+    new_folder(args.output)
+
+    def work(settings: dict[str, Any]) -> "Report":
+        data = ratings_of(settings)
+        return norming_report(data, device=args.device, **only(settings, OF_NORMS))
+
+    return _conclude(asking(work, settings, args.settings), settings, args.output)
+
+
 def _accepted() -> bool:
     try:
         answer = input("  Accept these terms and download? [y/N] ")
@@ -110,6 +137,39 @@ def _fetch(args: argparse.Namespace) -> int:
     return 0
 
 
+NORMS = """Screen raters, and work out each scale's reliability and each picture's norms.
+
+  affectlib norms ratings.csv --scale 1 9 -o study
+
+RATINGS may have a row per trial, per rater or per picture, or be exports of PsychoPy,
+Qualtrics, jsPsych, Gorilla, MTurk or OpenSesame. Where they can mean two things, you
+are asked. The new folder holds report.html, norms.csv, reliability.csv, raters.csv,
+methods.txt, and settings.json, with which --settings repeats the run."""
+
+
+def _add_norms(commands: Any) -> None:
+    norms = commands.add_parser(
+        "norms",
+        help="turn a study's ratings into norms and a report",
+        description=NORMS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = norms.add_argument
+    add("ratings", nargs="*", metavar="RATINGS", help="text files, workbooks or SPSS files, or their folder")
+    add(
+        "--scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the lowest and highest possible rating"
+    )
+    add("--pictures", metavar="FOLDER", help="the rated pictures, for thumbnails and --model")
+    add("--drop", nargs="+", action="extend", metavar="RATER", help="exclude these raters")
+    add("--drop-flagged", action="store_const", const=True, help="exclude raters where they look careless")
+    add("--target", type=float, metavar="R", help="the reliability to plan raters for (default: 0.9)")
+    add("--model", action="store_const", const=True, help="add a concept map, a validation and model.npz")
+    add("--device", default="auto", help="for --model: auto (default), cpu, cuda or mps")
+    add("--settings", metavar="FILE", help="an earlier run's settings.json, or your own answers")
+    add("-o", "--output", default="study", metavar="FOLDER", help="a new folder (default: study)")
+    norms.set_defaults(run=_norms, refuse=norms.error)
+
+
 def _parser() -> Parser:
     parser = Parser(prog="affectlib", description="Predict and explain the emotions that pictures evoke.")
     parser.add_argument("--version", action=Version, nargs=0, help="print the version")
@@ -127,6 +187,8 @@ def _parser() -> Parser:
         "--precision", default="auto", choices=["auto", "float32"], help="float32 is slower and exact"
     )
     score.set_defaults(run=_score, refuse=score.error)
+
+    _add_norms(commands)
 
     fetch = commands.add_parser("fetch", help="download the networks, for work without a network connection")
     fetch.add_argument(
@@ -158,7 +220,7 @@ def main(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (OSError, ValueError, MemoryError) as error:
-        print("affectlib:", *str(error).splitlines(), file=sys.stderr)
+        print(f"affectlib: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("affectlib: interrupted. Finished pictures and models are kept for next time.", file=sys.stderr)

@@ -65,6 +65,8 @@ class Report:
         What else `save` writes, by file name: a table, a text, or a function that takes the path.
     settings : dict
         What ``settings.json`` holds.
+    summary : list of str
+        The sentences that open the page.
     folder : Path or None
         Where it was last saved.
 
@@ -82,6 +84,7 @@ class Report:
     tables: dict[str, pd.DataFrame]
     files: dict[str, Any]
     settings: dict[str, Any] = field(default_factory=dict)
+    summary: list[str] = field(default_factory=list)
     folder: Path | None = None
 
     def __repr__(self) -> str:

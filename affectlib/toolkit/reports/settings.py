@@ -5,10 +5,12 @@ import inspect
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ...datasets.dataset import Dataset
 from ..ratings.load import load_ratings
 from ..ratings.questions import RatingsError
 
@@ -18,6 +20,13 @@ Kinds = Mapping[str, tuple[type, ...]]
 
 PLACES = ("ratings", "pictures")  # the settings that name files
 OF_READER = list(inspect.signature(load_ratings).parameters)[2:]
+OF_NORMS: dict[str, tuple[type, ...]] = {
+    "drop": (list,),
+    "drop_flagged": (bool,),
+    "target": (float,),
+    "model": (bool,),
+    "concepts": (list,),
+}
 NAMES_OF_KINDS = {
     bool: "true or false",
     int: "a whole number",
@@ -72,6 +81,13 @@ def read_settings(file: str | None, given: Mapping[str, Any], kinds: Kinds) -> S
 
 def only(settings: Settings, names: Any) -> Settings:
     return {name: value for name, value in settings.items() if name in names}
+
+
+def ratings_of(settings: Settings) -> Dataset:
+    """Read them without the reader's warnings, since the report lists all that was left out."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Left out of|The columns .* could be ratings")
+        return load_ratings(settings["ratings"], settings.get("pictures", False), **only(settings, OF_READER))
 
 
 def _ask(prompt: str) -> str:
