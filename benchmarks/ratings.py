@@ -1,4 +1,4 @@
-"""Reading ratings: a million trials beside plain pandas, and names that repeat across folders.
+"""Reading ratings: a million trials beside plain pandas, many columns, many files, and many folders.
 
 Run with ``python -m benchmarks.ratings``. Each reading runs in a process of its own, for its peak memory.
 """
@@ -42,6 +42,18 @@ def write_study(folder: Path) -> None:
     pd.DataFrame(trials).to_csv(folder / "trials.csv", index=False)
 
 
+def wide_and_many(folder: Path) -> dict[str, Path]:
+    """A survey with 12,000 columns for 6,000 pictures, and a file for each of 1,000 raters."""
+    rng = np.random.default_rng(0)
+    headers = [f"{number}.png - {scale}" for number in range(6000) for scale in ("valence", "arousal")]
+    pd.DataFrame(rng.integers(1, 10, (30, len(headers))), columns=headers).to_csv(folder / "wide.csv")
+    (folder / "raters").mkdir()
+    for rater in range(RATERS):
+        trials = {"picture": [f"{number}.png" for number in range(100)], "valence": rng.integers(1, 10, 100)}
+        pd.DataFrame(trials).to_csv(folder / "raters" / f"{rater}.csv", index=False)
+    return {"12,000 columns of 30 raters": folder / "wide.csv", "1,000 files of 100 rows": folder / "raters"}
+
+
 def with_pandas(folder: Path) -> np.ndarray:
     """Means, spreads and counts, with nothing checked and no picture opened."""
     by_picture = pd.read_csv(folder / "trials.csv").groupby("picture", sort=False)
@@ -72,6 +84,10 @@ def main() -> None:
     np.testing.assert_allclose(our_means, their_means)
     note = f"peak {our_peak:.0f} MB, against {their_peak:.0f} MB"
     report("Read a million trial rows", "pandas, unchecked", their_time, our_time, note)
+
+    with tempfile.TemporaryDirectory() as name:
+        for what, place in wide_and_many(Path(name)).items():
+            print(f"Read {what}: {timed(load_ratings, place)[0]:.1f} s")
 
     for count in (1_000, 10_000, 100_000):
         names = [f"{number // 10}/{number % 10}.jpg" for number in range(count)]

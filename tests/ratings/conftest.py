@@ -1,16 +1,13 @@
-import re
-
 import pytest
 
 import affectlib as al
-from affectlib import RatingsError
 
 
 @pytest.fixture
 def study(tmp_path, draw, cache):
     """Load a file, or the text of one, against three pictures. "|" in a text ends a line.
 
-    With `answer`, the reader must ask, and the arguments on the line that starts so are pasted in.
+    With `answer`, the reader must ask, and the line of its message that starts so is pasted into the next call.
     """
 
     def load(source, answer=None, pictures="abc", **options):
@@ -19,11 +16,11 @@ def study(tmp_path, draw, cache):
             (tmp_path / "r.csv").write_text(source.replace("|", "\n"), "utf-8")
             source = tmp_path / "r.csv"
         for start in [answer] if isinstance(answer, str) else answer or []:
-            with pytest.raises(RatingsError) as error:
+            with pytest.raises(al.RatingsError) as error:
                 al.load_ratings(source, tmp_path / pictures, **options)
-            line = re.search(rf"^  {re.escape(start)}.*?, pass (.*)$", str(error.value), re.MULTILINE)
-            assert line, str(error.value)
-            options |= eval(f"dict({line[1]})")
+            lines = [line for line in str(error.value).splitlines() if line.startswith(f"  {start}")]
+            assert lines, str(error.value)
+            options |= eval(f"dict({lines[0].partition(', pass ')[2]})")
         return al.load_ratings(source, tmp_path / pictures, **options)
 
     return load

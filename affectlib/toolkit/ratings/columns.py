@@ -57,6 +57,8 @@ def _named_role(header: str, table: Table, options: Options) -> Role:
         options.sorts_by(header) and guess.kind in ("label", "unknown")
     ):
         return OTHER
+    if header.endswith("_n") and header.removesuffix("_n") in table.labels:
+        return OTHER
     if f"{header}_low" in table.labels and f"{header}_high" in table.labels:  # as in our own norms and scores
         if f"{header}_n" in table.labels or f"{header}_reasons" in table.labels:
             return Role("values", header)
@@ -271,9 +273,7 @@ def _companions(header: str, scale: str, rated: list[str], roles: Roles, options
         bare = [other for other in stated if not subject(other)]
         own = _having(roles, f"{scale}_{kind}") or [other for other in stated if other == f"{header}_{kind}"]
         own = own or [other for other in stated if subject(other) == subject(header) and other not in bare]
-        if len(bare) == len(rated):
-            own = own or [bare[rated.index(header)]]
-        found[kind] = own or bare[: 2 * (kind == "n")]
+        found[kind] = own or ([bare[rated.index(header)]] if len(bare) == len(rated) else [])
     times = [other for other in _having(roles, "response_time") if not SETS_APART.search(other)]
     component = header.partition(".")[0] + "."
     own = [other for other in times if other.startswith(component) or mentioned_scale(other) == scale]

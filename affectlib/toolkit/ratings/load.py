@@ -27,13 +27,16 @@ Sources = Mapping[str, Path | pd.DataFrame]
 
 
 def _check_headers(tables: list[Table], options: Options) -> None:
-    headers = [header for table in tables for header in table.labels]
-    labels = [label for table in tables for label in table.labels.values()]
-    present = set(map(folded, [*headers, *labels, FILE, ROW]))
+    present = {folded(text) for table in tables for pair in table.labels.items() for text in pair} | {
+        FILE,
+        ROW,
+    }
     named = [header for key in options.columns for header in options.named(key)]
     for header in [*named, *options.where, *(options.emotions or ())]:
         if folded(header) not in present and "*" not in header:
-            raise RatingsError(f"{tables[0].file}: there is no column {header!r}, only {headers[:30]}.")
+            raise RatingsError(
+                f"{tables[0].file}: there is no column {header!r}, only {list(tables[0].labels)[:30]}."
+            )
 
 
 def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -46,45 +49,42 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     return joined
 
 
-def _entries(tables: list[Table], pictures: Pictures, reading: Reading) -> pd.DataFrame:
+def _entries(pictures: Pictures, reading: Reading) -> pd.DataFrame:
     """The entries of all tables. One without ratings is left out, unless all are such."""
+    is_chosen = rows.chosen_lines(reading)
     frames = []
-    failures = {}
-    for table in tables:
-        lines = rows.chosen_lines(table, reading)
-        if lines.empty:
-            continue
+    failures = {(False, 0): RatingsError("All rows are left out.")}
+    for table in reading.tables:
+        lines = table.cells.index[is_chosen[table.cells.index]]
         try:
-            cells = with_items(table, pictures, reading.options)
-            frames += entries_of(cells[cells.index.isin(lines)], table, reading)
+            if len(lines):
+                cells = with_items(table, pictures, reading.options)
+                frames += entries_of(cells[is_chosen[cells.index]], table, reading)
         except NothingRated as error:
             failures[bool(error.answers), len(lines)] = error
             table.uses.clear()
             reading.leave_out(lines, "a file that rates no picture")
     if not frames:
-        raise (
-            failures[max(failures)] if failures else RatingsError(f"{tables[0].file}: all rows are left out.")
-        )
-    return _joined(frames)
+        raise failures[max(failures)]
+    entries = _joined(frames)
+    return entries.assign(file=pd.Categorical(reading.places["file"])[entries["line"].to_numpy()])
 
 
 def _read(name: str, sources: Sources, pictures: Pictures, options: Options) -> Dataset:
-    tables, reading = read_tables(sources, options, pictures.has)
-    _check_headers(tables, options)
-    rows.check_where(tables, reading)
-    entries = _entries(tables, pictures, reading)
-    others = rows.other_cells(tables, entries, options)
-    rows.check_kinds(entries, others, tables, reading)
+    reading = read_tables(sources, options)
+    _check_headers(reading.tables, options)
+    entries = _entries(pictures, reading)
+    reading.others = rows.other_cells(entries, reading)
+    rows.check_kinds(entries, reading)
     entries = paired(entries, pictures, reading)
-    others = others[others.index.isin(entries["line"])]
-    rows.check_apart(entries, others, reading)
-    entries = raters.without_statistics(entries, tables, reading)
+    rows.check_apart(entries, reading)
+    entries = raters.without_statistics(entries, reading)
     entries = with_values(entries, reading)
     entries = raters.with_raters(entries, reading)
-    raters.check_agreement(entries, others, reading)
-    entries = raters.once_each(entries, others, tables, reading)
+    raters.check_agreement(entries, reading)
+    entries = raters.once_each(entries, reading)
     entries = raters.without_copies(entries, reading)
-    return as_dataset(name, entries, tables, pictures, reading)
+    return as_dataset(name, entries, pictures, reading)
 
 
 def _homes(pictures: Pictures) -> pd.Series:
@@ -180,14 +180,17 @@ def _load(ratings: Any, pictures: PathLike | Literal[False] | None, options: Opt
 
 
 def _warn(data: Dataset) -> None:
-    counts = data.left_out["reason"].value_counts().drop(list(rows.EXPECTED), errors="ignore")
+    counts = data.left_out["reason"].value_counts().drop(rows.EXPECTED, errors="ignore")
     if len(counts):
         summary = "; ".join(f"{reason}: {count}" for reason, count in counts.items())
         warnings.warn(f"Left out of {data.name} ({summary}). See the data set's .left_out.", stacklevel=3)
-    if notes := [note for note in pd.DataFrame(data.reading)["note"].unique() if note]:
-        doubts = "\n  ".join(notes[:20])
-        advice = "Name all scales in columns=, or pass these in ignore="
-        warnings.warn(f"Columns of {data.name} were not used. {advice}:\n  {doubts}", stacklevel=3)
+    account = pd.DataFrame(data.reading)
+    if doubts := account["column"][account["note"] != ""].unique().tolist():
+        advice = "Name all scales in columns=, or pass these in ignore=."
+        warnings.warn(
+            f"The columns {doubts[:20]} may be ratings, and were not used. {advice}",
+            stacklevel=3,
+        )
 
 
 def load_ratings(
@@ -265,20 +268,20 @@ def load_ratings(
     {'cat': 6.5, 'dog': 3.0}
     """
     options = Options(
-        scale=dict(scale) if isinstance(scale, Mapping) else scale,
-        columns=dict(columns or {}),
-        emotions=None if emotions is None else listed(emotions),
-        sheet=sheet,
-        missing=listed(missing),
-        answers=dict(answers or {}),
-        ignore=listed(ignore),
-        where=dict(where or {}),
-        repeats=repeats,
-        copies=copies,
-        first_button=first_button,
-        picture_above=picture_above,
-        encoding=encoding,
-        row_names=row_names,
+        dict(scale) if isinstance(scale, Mapping) else scale,
+        dict(columns or {}),
+        listed(emotions) or None,
+        sheet,
+        listed(missing),
+        dict(answers or {}),
+        listed(ignore),
+        dict(where or {}),
+        repeats,
+        copies,
+        first_button,
+        picture_above,
+        encoding,
+        row_names,
     )
     data = _load(ratings, pictures, options)
     _warn(data)

@@ -11,8 +11,8 @@ from ...datasets.dataset import Dataset, ends_by_name
 from ...pictures.duplicates import group_pictures
 from ...tables import EMOTIONS
 from .picture_names import Pictures
-from .questions import FILE, REJECTED, ROW, UNRATED, RatingsError, Reading, Table
-from .words import distinct, folded, is_blank
+from .questions import FILE, REJECTED, ROW, UNRATED, RatingsError, Reading, grouped
+from .words import SCALES, distinct, folded, is_blank
 
 NOT_USED = "not used"
 
@@ -23,7 +23,7 @@ def in_order(votes: pd.DataFrame) -> pd.DataFrame:
 
 def _paths(entries: pd.DataFrame) -> pd.Index:
     """The pictures in the order of the files."""
-    first_lines = entries.groupby("picture", observed=True, sort=False)["line"].min()
+    first_lines = grouped(entries, "picture")["line"].min()
     return pd.Index(first_lines.sort_values(kind="stable").index.tolist(), name="path")
 
 
@@ -31,25 +31,25 @@ def _scales(rated: pd.DataFrame) -> tuple[dict[str, pd.Series], dict[str, pd.Ser
     """Each scale's means by picture, and its SD and N: of the raters, or else as the file states them."""
     means = {}
     spreads: dict[str, pd.Series] = {}
-    for scale, rows in rated.groupby("scale", observed=True, sort=False):
-        pictures = rows.groupby("picture", observed=True)
+    for scale, rows in grouped(rated, "scale"):
+        pictures = grouped(rows, "picture")
         means[scale] = pictures["value"].mean()
         stated = pictures[rows.columns.intersection(["sd", "n"])].first().dropna(axis=1, how="all")
         if pictures.size().max() > 1:
             stated = pictures["value"].agg(sd="std", n="count")
         spreads |= dict(stated.add_prefix(f"{scale}_").items())
-    return means, spreads
+    known_first = [scale for scale in SCALES if scale in means]
+    return dict.fromkeys(known_first) | means, spreads
 
 
 def _shares(votes: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
     """Each emotion's share by picture, and the number of votes where the files show it."""
-    keys = ["picture", "rater", "emotion"]
-    ballots = votes.groupby(keys, observed=True)["value"].sum().unstack(fill_value=0)
+    ballots = grouped(votes, "picture", "rater", "emotion")["value"].sum().unstack(fill_value=0)
     is_listed = votes["scale"].nunique() > 1
     names = votes["emotion"].unique().tolist()
     ballots = in_order(ballots[names if is_listed else sorted(names)])
     ballots.columns = list(ballots.columns)
-    pictures = ballots.groupby(level="picture", observed=True)
+    pictures = grouped(ballots, "picture")
     sums = pictures.sum()
     totals = sums.sum(axis=1)
     if pictures.size().max() > 1:
@@ -66,28 +66,23 @@ def _whole_ballots(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """A missing count is not 0, so it takes the other counts of its row along. One emotion alone is no choice."""
     is_vote = entries["emotion"] != ""
     votes = entries[is_vote]
-    ballot = votes.groupby(["picture", "rater"], observed=True).ngroup()
-    is_void = votes["value"].isna().groupby(ballot).transform("any") | (
-        votes["value"].groupby(ballot).transform("sum") == 0
-    )
+    is_void = grouped(votes.fillna({"value": -np.inf}), "picture", "rater")["value"].transform("sum") <= 0
     if votes["emotion"].nunique() == 1:
         if is_vote.all():
-            raise RatingsError(
-                f"{reading.cell(votes, slice(None))}, and a distribution needs two emotions or more."
-            )
+            raise RatingsError(f"{reading.cell(votes)}, and a distribution needs two emotions or more.")
         return entries[~is_vote]
     return reading.drop(entries, entries.index.isin(votes.index[is_void]), "no emotion rating")
 
 
-def _picture_cells(
-    key: str, entries: pd.DataFrame, tables: list[Table], reading: Reading
-) -> pd.Series | None:
+def _picture_cells(key: str, entries: pd.DataFrame, reading: Reading) -> pd.Series | None:
     """Each picture's group or category. A column that is merely called "category" may sort the raters instead."""
     options = reading.options
     wanted = list(
         map(folded, options.named(key) or ["category"] * (key == "category" and not options.ignores(key)))
     )
-    found = [(table, header) for table in tables for header in table.labels if folded(header) in wanted]
+    found = [
+        (table, header) for table in reading.tables for header in table.labels if folded(header) in wanted
+    ]
     if not found:
         return None
     cells = pd.concat([table.cells[header] for table, header in found])
@@ -111,21 +106,19 @@ def _picture_cells(
     return spelled.set_axis(rows["picture"].tolist()).rename(key).reindex(_paths(entries))
 
 
-def _account(tables: list[Table], reading: Reading) -> pd.DataFrame:
+def _account(reading: Reading) -> pd.DataFrame:
     """A row per column. Only the cells of ratings and pictures are shown, since others may be personal."""
     rows = []
-    for table in tables:
+    for table in reading.tables:
         count = table.cells[FILE].nunique()
         file = table.file if count == 1 else f"{table.file} and {count - 1} more"
-        doubts = {name: doubt for doubt in table.doubts for name in table.origins.get(doubt, [doubt])}
+        doubts = {name for doubt in table.doubts for name in table.origins.get(doubt, [doubt])}
         for header in table.labels:
             is_choice = folded(header) in map(folded, reading.options.where)
             use = table.uses.get(header, "choice of rows" if is_choice else NOT_USED)
-            example = [] if use in (NOT_USED, "rater") else distinct(table.cells[header], 1)
-            note = ""
-            if use == NOT_USED and header in doubts:
-                note = f"{doubts[header]!r} could be a rating"
-            rows.append([file, header, "".join(example)[:200], use, note])
+            example = "" if use in (NOT_USED, "rater") else "".join(distinct(table.cells[header], 1))
+            note = "could be a rating" if use == NOT_USED and header in doubts else ""
+            rows.append([file, header, example[:200], use, note])
     return pd.DataFrame(rows, columns=["file", "column", "example", "read_as", "note"])
 
 
@@ -168,26 +161,26 @@ def _trials(rated: pd.DataFrame, reading: Reading) -> pd.DataFrame | None:
     return trials if len(trials) else None
 
 
-def as_dataset(
-    name: str, entries: pd.DataFrame, tables: list[Table], pictures: Pictures, reading: Reading
-) -> Dataset:
+def as_dataset(name: str, entries: pd.DataFrame, pictures: Pictures, reading: Reading) -> Dataset:
     entries = _whole_ballots(entries, reading)
     if entries.empty:
-        raise RatingsError(f"{tables[0].file}: all of its ratings are missing.")
+        raise RatingsError(f"{reading.tables[0].file}: all of its ratings are missing.")
     paths = _paths(entries)
     is_vote = entries["emotion"] != ""
     means, spreads = _scales(entries[~is_vote])
     shares, counts = _shares(entries[is_vote]) if is_vote.any() else (None, {})
     trials = _trials(entries[~is_vote], reading)
-    labels = _picture_cells("group", entries, tables, reading)
-    categories = _picture_cells("category", entries, tables, reading)
+    labels = _picture_cells("group", entries, reading)
+    categories = _picture_cells("category", entries, reading)
     if pictures.paths:
         groups = group_pictures(paths, labels)
     else:
         themes = pd.Series(labels, paths, object).fillna(pd.Series(range(len(paths)), paths))
         groups = pd.Series(pd.factorize(themes)[0], paths, name="group")
     left_out, unused = _left_out(entries, pictures, reading)
-    platforms = dict.fromkeys(table.platform.name for table in tables if table.uses and table.platform.name)
+    platforms = dict.fromkeys(
+        table.platform.name for table in reading.tables if table.uses and table.platform.name
+    )
     if rejected := (left_out["reason"] == REJECTED).sum():
         sentence = f"Rows that {' or '.join(platforms)} had {REJECTED} were left out ({rejected:,} in all)."
         reading.decide("platform", sentence)
@@ -205,7 +198,7 @@ def as_dataset(
         has_pictures=bool(pictures.paths),
         left_out=left_out,
         trials=trials,
-        reading=_account(tables, reading),
+        reading=_account(reading),
         group_labels=labels,
         categories=categories,
         summary=_summary(entries, trials, unused),

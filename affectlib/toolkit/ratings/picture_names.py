@@ -114,45 +114,48 @@ def _pattern_answers(options: Options, meaning: str, patterns: list[str]) -> lis
     return [options.answer(meaning, columns=columns) for columns in choices]
 
 
+def _likely_pattern(header: str) -> str:
+    """The header with a star for what stands beside a scale's name, or else for its first number."""
+    if scale := re.search(f"(?i){_SCALE}", header):
+        return f"*{header[scale.start() :]}" if scale.start() else f"{scale[0]}*"
+    return header if header.startswith("unnamed ") else re.sub(r"\d+", "*", header, count=1)
+
+
 def _no_names(table: Table, headers: list[str], pictures: Pictures, options: Options) -> NothingRated:
     """Why no column is known to name the pictures, and those that may."""
-    cells = table.cells
-    cause = f"{table.file}: no column is known to name the pictures, among {headers[:20]}."
-    named = options.present("picture", cells) or [
-        header for header in headers if role(header).kind == "picture"
-    ]
-    named += [header for header in headers if any(map(has_extension, distinct(cells[header], 50)))]
+    texts = {header: distinct(table.cells[header], 50) for header in headers}
     if pictures.paths:
-        example = next((name for header in named for name in distinct(cells[header], 1)), None)
         picture = os.path.relpath(pictures.paths[0], pictures.folder)
         cause = (
             f"{table.file}: none of its names matches a picture in {pictures.folder}, such as {picture!r}."
         )
-        if example:
-            advice = "Pass the folder that holds them" + (
-                "." if example.isascii() else ", or the file's encoding=."
-            )
-            return NothingRated(f"{cause} It has {example[:200]!r}. {advice}")
-        headers = [header for header in headers if any(map(pictures.has, distinct(cells[header], 50)))]
+        for header, names in texts.items():
+            if names and (
+                role(header).kind == "picture" or options.key(header) or any(map(has_extension, names))
+            ):
+                return NothingRated(
+                    f"{cause} It has {names[0][:200]!r}. Check the folder, and the file's encoding=."
+                )
+        headers = [header for header in headers if any(map(pictures.has, texts[header]))]
+        patterns = Counter[str]()
+    else:
+        cause = f"{table.file}: no column is known to name the pictures, among {headers[:20]}."
+        patterns = Counter(_likely_pattern(header) for header in headers)
+        headers = [
+            header for header in headers if patterns[_likely_pattern(header)] == 1 and len(texts[header]) > 1
+        ]
     headers = [
         header
         for header in headers
         if role(header).kind in ("unknown", "other") and not mentioned_scale(header)
     ]
-    patterns: Counter[str] = Counter()
-    for text in [] if pictures.paths else table.labels.values():
-        if scale := re.search(f"(?i){_SCALE}", text):
-            patterns[f"*{text[scale.start() :]}" if scale.start() else f"{scale[0]}*"] += 1
-    for text in [] if pictures.paths else table.labels:
-        patterns[re.sub(r"\d+", "*", text, count=1)] += not text.startswith("unnamed ")
-    shared = [pattern for pattern, count in patterns.most_common() if count > 1]
-    wide = _pattern_answers(options, "If each picture has a column, with its name for the star", shared)
-    headers.sort(key=lambda header: (all(map(is_number, distinct(cells[header]))), -cells[header].nunique()))
+    headers.sort(key=lambda header: (all(map(is_number, texts[header])), -len(texts[header])))
     long = [
         options.answer(f"If {header!r} names them", columns={"picture": header}) for header in headers[:3]
     ]
-    is_wide = 2 * sum(patterns[pattern] for pattern in shared) > len(table.labels) > len(cells)
-    return NothingRated(cause, wide + long if is_wide else long + wide)
+    shared = [pattern for pattern, count in patterns.most_common() if count > 1]
+    wide = _pattern_answers(options, "If each picture has a column, with its name for the star", shared)
+    return NothingRated(cause, wide + long if 2 * len(patterns) < patterns.total() else long + wide)
 
 
 def _column_items(table: Table, pictures: Pictures, options: Options) -> pd.Series:
@@ -208,15 +211,18 @@ def _picture_headers(table: Table, pictures: Pictures, options: Options) -> dict
         header: pair for header, pair in split.items() if len(names[pair[0]]) > 1 or has_extension(pair[1])
     }
     given = [header for key in options.columns for header in options.named(key) if "*" in header]
-    shared = sorted({pattern for pattern, _ in split.values()}, key=len, reverse=True)
-    for pattern in given + [pattern for pattern in shared if len(names[pattern]) > 1]:
+    for pattern in given + [pattern for pattern in names if len(names[pattern]) > 1]:
         shape = re.compile(re.escape(pattern).replace(r"\*", "(.+)"), re.IGNORECASE)
         for header in headers:  # also those of pictures that the folder lacks
             fit = shape.fullmatch(table.labels[header]) or shape.fullmatch(header)
-            if fit and header not in split and not options.key(header) and role(fit[1]).kind == "unknown":
-                if pattern != "*" or not split or has_extension(fit[1]) or is_number(fit[1]):
-                    split[header] = (pattern, fit[1])
-            elif fit and pattern in given and header in split and fit[1] == split[header][1]:
+            is_free = (
+                fit and header not in split and not options.key(header) and role(fit[1]).kind == "unknown"
+            )
+            if (
+                fit
+                and is_free
+                and (pattern != "*" or not names or has_extension(fit[1]) or is_number(fit[1]))
+            ):
                 split[header] = (pattern, fit[1])
     numbered = sorted({pattern for pattern, name in split.values() if name in ("0", "1", "2")})
     if numbered and not given:

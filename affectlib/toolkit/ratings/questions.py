@@ -26,6 +26,10 @@ KEYS = ("picture", "rater", "label", "emotion", "scale", "rating", "votes", "res
 Arguments = dict[str, Any]
 
 
+def grouped(table: Any, *keys: str) -> Any:
+    return table.groupby(keys[0] if len(keys) == 1 else list(keys), observed=True, sort=False)
+
+
 class Answer(NamedTuple):
     """One thing that a file may mean, and the arguments that say so. ``...`` stands for a number to fill in."""
 
@@ -80,20 +84,20 @@ class NothingRated(RatingsError):
 class Options:
     """The keyword arguments of ``load_ratings``."""
 
-    scale: Ends | Mapping[str, Ends] | None = None
-    columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
-    emotions: Sequence[str] | None = None
-    sheet: str | Sequence[str] | None = None
-    missing: Sequence[float | str] = ()
-    answers: Mapping[str, float | None] = field(default_factory=dict)
-    ignore: Sequence[str] = ()
-    where: Mapping[str, Any] = field(default_factory=dict)
-    repeats: str | None = None
-    copies: str | None = None
-    first_button: float | None = None
-    picture_above: bool | None = None
-    encoding: str | None = None
-    row_names: bool | None = None
+    scale: Ends | Mapping[str, Ends] | None
+    columns: Mapping[str, str | Sequence[str]]
+    emotions: Sequence[str] | None
+    sheet: str | Sequence[str] | None
+    missing: Sequence[float | str]
+    answers: Mapping[str, float | None]
+    ignore: Sequence[str]
+    where: Mapping[str, Any]
+    repeats: str | None
+    copies: str | None
+    first_button: float | None
+    picture_above: bool | None
+    encoding: str | None
+    row_names: bool | None
 
     def __post_init__(self) -> None:
         for pair in self.scale.values() if isinstance(self.scale, Mapping) else [self.scale]:
@@ -200,11 +204,17 @@ class Table:
 
 @dataclass
 class Reading:
-    """The record of one reading. A *line* numbers the rows of all files, and `places` has its ``file`` and ``row``."""
+    """The record of one reading.
+
+    A *line* numbers the rows of all files, and `places` has its ``file`` and ``row``. `others` has, by line, the
+    cells that were not read.
+    """
 
     options: Options
+    tables: list[Table]
     places: pd.DataFrame
     left_out: list[pd.DataFrame] = field(default_factory=list)
+    others: pd.DataFrame = field(default_factory=pd.DataFrame)
     averaged: list[int] = field(default_factory=list)  # lines that count though no entry keeps their number
     decisions: dict[str, str] = field(default_factory=dict)
 
@@ -216,13 +226,21 @@ class Reading:
         files = self.places.loc[list(lines)].drop_duplicates().groupby("file", sort=False)["row"]
         return " and ".join(f"{file}: row {' and row '.join(map(str, rows))}" for file, rows in files)
 
-    def cell(self, entries: pd.DataFrame, is_meant: Any, content: str = "text") -> str:
+    def cell(self, entries: pd.DataFrame, is_meant: Any = slice(None), content: str = "text") -> str:
         """Where the first entry that is meant stands, and what it has."""
         entry = entries[is_meant].iloc[0]
         column = f"the column {entry['column'].replace('*', entry['item'])!r}"
         if content != "text":
             column = f"the {content.upper()} of {column}"
         return f"{self.place(entry['line'])} has {entry[content][:100]!r} in {column}"
+
+    @staticmethod
+    def scales(entries: pd.DataFrame) -> dict[str, list[str]]:
+        """The scales that were read, as ``columns`` would name them."""
+        columns = grouped(entries.loc[entries["emotion"] == "", ["scale", "column"]], "scale")[
+            "column"
+        ].unique()
+        return {scale: list(headers) for scale, headers in columns.items()}
 
     def refuse(self, entries: pd.DataFrame, is_wrong: Any, problem: str, content: str = "text") -> None:
         if is_wrong.any():

@@ -6,10 +6,10 @@ import io
 import re
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import pairwise, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import clevercsv
 import numpy as np
@@ -19,7 +19,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 
 from .platforms import platform_of, unwrapped
 from .questions import FILE, UNREAD, Options, RatingsError, Reading, Table
-from .words import MEANS, NO_ANSWER, folded, is_blank, is_emotion, is_number, listed, role, statistic
+from .words import MEANS, NO_ANSWER, by_text, folded, is_blank, is_emotion, is_number, listed, role, statistic
 
 EXTENSIONS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".sav", ".zsav")
 MAX_BYTES = 10**9
@@ -40,35 +40,25 @@ class Sheet(NamedTuple):
 def _text(value: object) -> str:
     if isinstance(value, CellError):
         return value.value
-    if value is None or value is pd.NA or value is pd.NaT:
-        return ""
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(value).removesuffix(".0")
-    return str(value).strip()
+    return "" if pd.isna(value) else re.sub(r"^nan$|(?<=\d)\.0$", "", str(value).strip())
 
 
-def _frame_rows(frame: pd.DataFrame) -> list[Row]:
-    text = functools.lru_cache(None, typed=True)(_text)
-    columns = [
-        map(text, column.astype(str) if column.dtype == object else column) for _, column in frame.items()
-    ]
-    return list(zip(*columns, strict=True))
-
-
-def _frame_sheet(frame: pd.DataFrame) -> Sheet:
+def _frame_sheet(frame: pd.DataFrame, labels: Row = ()) -> Sheet:
     """An index is a column too, unless it only numbers the rows."""
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(allow_duplicates=True, names=[name or "" for name in frame.index.names])
     header = tuple(" ".join(map(str, listed(name))).strip() for name in frame.columns)
-    return Sheet("", [header, *_frame_rows(frame)], ())
+    columns = [by_text(column.astype(str), _text) for _, column in frame.items()]
+    return Sheet("", [header, *zip(*columns, strict=True)], labels)
 
 
 def _text_sheet(content: bytes, encoding: str | None) -> Sheet:
     try:
+        guesses = ["utf-8", "windows-1252"]
         text = (
-            content.decode(encoding or "utf-8")
-            if encoding or not content
-            else UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+            content.decode(encoding)
+            if encoding
+            else UnicodeDammit(content, user_encodings=guesses).unicode_markup
         )
     except UnicodeError as error:
         raise RatingsError(f"this is not {encoding} ({error}).") from None
@@ -133,13 +123,13 @@ def _spss_sheet(path: Path) -> Sheet:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise RatingsError(f"this SPSS file cannot be read ({error}).") from None
     for header, labels in about.variable_value_labels.items():
-        kind = role(header).kind
-        are_names = all(re.search(r"\.\w{3,4}$", text) or role(text).name for text in labels.values())
-        is_nominal = kind in ("picture", "label", "scale", "other") or (kind == "unknown" and are_names)
-        if not (is_nominal and frame[header].dropna().isin(labels).all()):
+        are_names = all(
+            re.search(r"\.\w{3,4}$", text) or role(text).kind == "values" for text in labels.values()
+        )
+        if not (are_names or role(header).kind in ("picture", "label", "scale", "other")):
             labels = {code: text for code, text in labels.items() if NO_ANSWER.search(text)}
-        frame[header] = frame[header].astype(object).replace(labels).map(_text)
-    return Sheet("", [tuple(about.column_names), *_frame_rows(frame)], tuple(map(_text, about.column_labels)))
+        frame[header] = frame[header].astype(object).replace(labels)
+    return _frame_sheet(frame, tuple(map(_text, about.column_labels)))
 
 
 def _read_sheets(source: Path | pd.DataFrame, encoding: str | None) -> list[Sheet]:
@@ -159,28 +149,22 @@ def _read_sheets(source: Path | pd.DataFrame, encoding: str | None) -> list[Shee
         raise RatingsError(f"this workbook cannot be read ({error}). Save it as .xlsx or .csv.") from None
 
 
-def _chosen(sheets: list[Sheet], options: Options, names_picture: Callable[[str], Any]) -> list[Sheet]:
-    """The sheets that ``sheet`` names, or else the only one that names pictures and ratings."""
+def _chosen(sheets: list[Sheet], options: Options) -> list[Sheet]:
+    """The sheets that ``sheet`` names, or else the only one with a table that has numbers or emotions."""
     by_name = {sheet.name: sheet for sheet in sheets}
-    if options.sheet is not None and "" not in by_name:
-        if absent := [name for name in listed(options.sheet) if name not in by_name]:
-            raise RatingsError(f"there is no sheet {absent[0]!r}, only {list(by_name)}.")
-        return [by_name[name] for name in listed(options.sheet)]
-    if len(sheets) < 2:
+    if "" in by_name:
         return sheets
-    likeness = {}
-    for sheet in sheets:
-        texts = {cell for row in sheet.rows[:TOP] for cell in row if cell}
-        is_rated = any(
-            role(text).name or role(text).kind == "rating" or folded(text) in options.keys for text in texts
-        )
-        likeness[sheet.name] = (any(map(names_picture, texts)), is_rated, bool(texts))
-    names = [name for name in likeness if likeness[name] == max(likeness.values())]
-    if len(names) > 1:
+    names = listed(options.sheet)
+    if absent := [name for name in names if name not in by_name]:
+        raise RatingsError(f"there is no sheet {absent[0]!r}, only {list(by_name)}.")
+    for sheet in [] if names else sheets:
+        if any(is_number(cell) or is_emotion(cell) for row in sheet.rows[:TOP] for cell in row[1:]):
+            names.append(sheet.name)
+    if len(names) > 1 and options.sheet is None:
         answers = [options.answer(f"For {name!r}", sheet=name) for name in names[:5]]
         answers.append(options.answer("If they are parts of one study", sheet=names))
         raise RatingsError(f"the sheets {names} may all hold ratings.", answers)
-    return [by_name[names[0]]]
+    return [by_name[name] for name in names] or sheets[:1]
 
 
 def _two_rows(upper: Row, lower: Row) -> Row | None:
@@ -245,29 +229,25 @@ def _find_header(sheet: Sheet, options: Options) -> tuple[Row, Row, range]:
 
 def _fitted(header: Row, body: dict[int, Row], options: Options) -> Row:
     """The header, once it is known to fit the rows, which are keyed by their numbers."""
+    header = ("",) * bool(options.row_names) + header
     width = len(header)
     longer = {number: row for number, row in body.items() if len(row) > width}
-    has_more = [number for number, row in longer.items() if set(row[width:]) - {"", "\\"}]
-    if len(longer) == len(body):
-        if options.row_names:
-            return _fitted(("", *header), body, Options(row_names=False))
-        first_cells = [row[0] for row in body.values()]
-        is_numbered = first_cells[0] == "1" and all(map(str.isdigit, first_cells))
-        if options.row_names is None and (has_more or is_numbered) and len(set(first_cells)) == len(body):
-            answers = [options.answer("If each starts with a row name from R", row_names=True)]
-            answers += [] if has_more else [options.answer("If not", row_names=False)]
+    if (
+        len(longer) == len(body)
+        and options.row_names is None
+        and all(row[0].isdigit() for row in body.values())
+    ):
+        answers = [options.answer("If each starts with a row name from R", row_names=True)]
+        answers.append(options.answer("If not", row_names=False))
+        raise RatingsError("every row has more cells than the header.", answers)
+    for number, row in longer.items():  # a separator at the end of every row is harmless
+        if set(row[width:]) - {"", "\\"} or (
+            len(longer) < len(body) and header[-1] and row[width - 1].isdigit()
+        ):
             raise RatingsError(
-                "every row has more cells than the header. Is there an unquoted decimal comma?", answers
+                f"row {number} has {len(row)} cells but the header has {width}. Is there a separator, such as a "
+                "decimal comma, in a cell without quotes? If rows start with names from R, pass row_names=True."
             )
-    elif longer and not any(is_number(row[-1]) for row in body.values() if len(row) == width):
-        has_more += [
-            number for number, row in longer.items() if row[width - 1].isdigit()
-        ]  # pushed into a text column
-    if has_more:
-        raise RatingsError(
-            f"row {has_more[0]} has {len(body[has_more[0]])} cells but the header has {width}. "
-            "Is there a separator, such as a decimal comma, inside a cell that is not quoted?"
-        )
     return header
 
 
@@ -303,57 +283,41 @@ def _blocks(sheet: Sheet, options: Options) -> Iterator[tuple[dict[str, str], di
             yield _unique(_fitted(its_header, body, options), labels if its_header == header else ()), body
 
 
-def read_tables(
-    sources: Mapping[str, Path | pd.DataFrame], options: Options, names_picture: Callable[[str], Any]
-) -> tuple[list[Table], Reading]:
-    """The tables of `sources`, and the record of their reading. A line that is in no table stands above a header."""
+def read_tables(sources: Mapping[str, Path | pd.DataFrame], options: Options) -> Reading:
+    """A reading that has the tables of `sources`. A line that is in no table stands above a header."""
     files: list[str] = []
     numbers: list[int] = []
     unread = []
-    alike: dict[tuple, list[tuple[int, Sequence[Row]]]] = defaultdict(list)
+    alike: dict[tuple, tuple[list[Row], list[range]]] = defaultdict(lambda: ([], []))
     for file, source in sources.items():
-        if options.ignores(file):
-            unread.append(file)
-            continue
         try:
-            sheets = _read_sheets(source, options.encoding)
-            chosen = _chosen(sheets, options, names_picture)
-            unread += [f"{file} [{sheet.name}]" for sheet in sheets if sheet.name and sheet not in chosen]
+            sheets = [] if options.ignores(file) else _read_sheets(source, options.encoding)
+            chosen = _chosen(sheets, options) if sheets else []
             for sheet in chosen:
                 for labels, body in _blocks(sheet, options):
-                    alike[tuple(labels.items())].append((len(files), list(body.values())))
+                    rows, lines = alike[tuple(labels.items())]
+                    padding = ("NA",) * len(labels)
+                    rows += [
+                        row if len(row) == len(labels) else (row + padding)[: len(labels)]
+                        for row in body.values()
+                    ]
+                    lines.append(range(len(files), len(files) + len(body)))
                     files += [f"{file} [{sheet.name}]" if len(chosen) > 1 else file] * len(body)
                     numbers += body
-            unread += [] if files and files[-1].startswith(file) else [file]
         except RatingsError as error:
             raise RatingsError(f"{file}: {error.question}", error.answers) from None
-    places = pd.DataFrame({"file": pd.Series(files, dtype=object), "row": np.array(numbers, int)})
-
-    parts = defaultdict(list)
-    for pairs, bodies in alike.items():
-        if pairs:
-            lines = np.concatenate([np.arange(start, start + len(rows)) for start, rows in bodies])
-            width = len(pairs)
-            rows = [
-                row if len(row) == width else (row + ("NA",) * width)[:width]
-                for _, body in bodies
-                for row in body
-            ]
-            cells = pd.DataFrame(rows, lines, list(dict(pairs)), dtype=object)
-            empty = [
-                name for name in cells if name.startswith("unnamed ") and cells[name].isin(["", "NA"]).all()
-            ]
-            parts[frozenset(pair for pair in pairs if pair[0] not in empty)].append(cells.drop(columns=empty))
+        unread += [f"{file} [{sheet.name}]" for sheet in sheets if sheet not in chosen]
+        unread += [] if files and files[-1].startswith(file) else [file]
+    places = pd.DataFrame({"file": pd.Series(files, dtype=object), "row": numbers})
+    alike.pop((), None)
     tables = []
-    for its_pairs, frames in parts.items():  # the same headers in another order
-        cells = unwrapped(pd.concat(frames).sort_index())
-        questions = dict(its_pairs)
-        labels = {header: questions.get(header, header) for header in cells}
-        cells = pd.concat([cells, places["file"][cells.index].rename(FILE)], axis=1)
-        tables.append(Table(cells, labels, platform_of(labels)))
+    for pairs, (rows, lines) in alike.items():
+        cells = unwrapped(pd.DataFrame(rows, np.concatenate(lines), list(dict(pairs)), dtype=object))
+        labels = {header: header for header in cells} | dict(pairs)
+        tables.append(Table(cells.join(places["file"].rename(FILE)), labels, platform_of(labels)))
     if not tables:
         raise RatingsError(f"{next(iter(sources))}: there is no header, or no rows below it.")
     unread_rows = pd.DataFrame(
         {"file": unread, "row": np.nan, "item": "", "reason": UNREAD}, [-1] * len(unread)
     )
-    return tables, Reading(options, places, [unread_rows])
+    return Reading(options, tables, places, [unread_rows])

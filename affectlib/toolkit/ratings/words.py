@@ -96,11 +96,11 @@ def distinct(cells: pd.Series, limit: int = 200) -> list[str]:
 
 def plain(text: object) -> str:
     """One spelling of a name or a level: "007", "7.0" and "7.0e+00" are "7", and "Main" is "main"."""
-    name = folded(text)
+    name = folded("" if text is None else text)
     if re.fullmatch(r"\d[.,]\d+e\+\d\d", name):
         name = f"{number(name):.12g}"
-    digits = re.fullmatch(r"0*(\d+)(?:[.,]0|[.,](\d+))?", name)
-    return ".".join(filter(None, digits.groups())) if digits else name
+    digits = re.fullmatch(r"(-?)0*(\d+)(?:[.,]0+|[.,](\d+))?", name)
+    return digits[1] + ".".join(filter(None, digits.groups()[1:])) if digits else name
 
 
 def is_blank(text: object) -> bool:
@@ -184,7 +184,7 @@ def role(header: str) -> Role:
     """What the header alone says."""
     every_word = words(header)
     said = set(filterfalse(str.isdigit, every_word)) - _FILLERS
-    if re.search(r"\b(rt|latency|(response|reaction) time)\b", " ".join(every_word)):
+    if re.search(r"\b(rt\d*|latency|(response|reaction) time)\b", " ".join(every_word)):
         return Role("response_time")
     if every_word == ("response", "id"):
         return Role("rater")
