@@ -11,56 +11,27 @@
 #
 # Your participants remembered the negative pictures better than the neutral ones. Was that the emotion, or were those pictures darker, busier, and more often of people? A reviewer will ask. How do you choose pictures that differ in what you study, and in as little else as possible?
 #
-# This chapter goes from a folder of pictures to conditions and lists that PsychoPy or jsPsych can run. It is also a template:
+# **You will learn** how large the confounds in a chance selection are, how a swap search removes them, how to reject a picture without starting over, and what matching cannot do.
 #
-# ```bash
-# papermill notebooks/16_matched_stimuli.ipynb my_stimuli.ipynb -p pictures my_pictures/ -p ratings my_ratings.csv -p scale "1, 9"
-# ```
-#
-# Without `ratings`, it uses predictions. [The reference page](../book/stimuli.md) lists the other parameters. The numbers in the prose are those of the demonstration, and the outputs are those of your run.
-#
-# **You will learn** how large the confounds in a chance selection are, how a swap search removes them, and what matching cannot do.
-#
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. Until you give it paths, it demonstrates on OASIS's pictures, for which a simulated set stands in until you run `%run -m affectlib data oasis` in a cell.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's ratings and features, which are built in. For your own pictures, use [`affectlib match`](../book/stimuli.md).
 
-# %% tags=["parameters", "needs-pictures"]
-pictures = None  # the folder of pictures
-ratings = None  # a file, or a folder or list of them; None for predictions
-scale = None  # the ends of your rating scales, such as "1, 9"
-drop_raters = None  # "flagged", or names with commas between
-predict = False  # with ratings: let unrated pictures compete by their predictions
-unfamiliar = False  # trust predictions for pictures that are flagged as unfamiliar
-conditions = None  # such as "sad: valence < 3; glad: valence > 5"
-match = None  # such as "luminance, faces, folder"
-categories = None  # a column of the ratings to balance, such as "source"
-count = None  # pictures per condition; by default 40, or fewer if need be
-lists = 2  # equivalent lists, into which each condition is split
-exclude = "nudity, gore, snakes, spiders"  # also any phrases of your own
-without = ""  # file names to leave out, with commas between
-size = "800x600"  # of the copies
-fit = "pad"  # grey bars for a picture of another shape, or "crop"
-tolerance = 0.1  # the largest standardized difference to accept
-seed = 0
-output = "matched-stimuli"  # a folder for the results; an earlier one is not reused
-options = {}  # more for al.load_ratings, such as {"columns": {"group": "theme"}}
-dataset = "oasis"  # the demonstration, used only when no path is given
-device = "auto"
+# %% tags=["parameters"]
+dataset = "oasis"
 
 # %%
 import itertools
+from dataclasses import replace
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
-from IPython.display import display
 
 import affectlib as al
-from affectlib import chapter, plots, reports
+from affectlib import chapter, plots
 
 chapter.start()
-study = reports.study
-experiment = reports.experiment
+oasis = replace(chapter.load(dataset), has_pictures=False)  # the stored features
 
 # %% [markdown]
 # ## Eight pictures by hand
@@ -111,247 +82,162 @@ print("The library chooses the same six:", agrees)
 #
 # ## The pool
 #
-# The pool is a table with a row per picture. Its column `values_from` says whether a picture's values are `rated` or `predicted`, and goes with it into every file. Pictures of one `group` are near-duplicates or, in OASIS, of one theme, and we will use at most one of them.
+# The pool is a table with a row per picture. We start from the mean ratings of OASIS ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)), on scales from 1 to 7, and add the *covariates*: what could explain a result in place of the emotion. They are luminance, RMS contrast, saturation, the energy at low, middle and high spatial frequencies, complexity, and how much the picture is of people and of faces. [The reference page](../book/stimuli.md#covariates) defines each.
 
 # %%
-folder = study.existing(pictures)
-files = study.existing(ratings)
-data = None
-demonstration = None
-if files is not None:
-    data = al.load_ratings(files, folder, scale=study.parse_scale(scale), **options)
-elif folder is None:
-    data = demonstration = chapter.load(dataset, pictures=True)
+covariates = al.measure_stimuli(oasis)
+everything = oasis.ratings.join(covariates).rename(index=lambda path: Path(path).stem)
+everything["theme"] = oasis.groups.array
+everything[["valence", "arousal", "luminance", "complexity", "people"]].head(3)
 
 # %% [markdown]
-# If your files hold single ratings, the raters are screened as in [Your own study](12_your_own_study.ipynb), since a careless one can move a picture into another condition. Those who are flagged are listed here, and nobody is dropped unless you set `drop_raters`.
+# A rating is a mean, and hides what some viewers feel. A nude or a snake can come out as "neutral" because it pleases some and repels others. So we leave such content out by name.
 
 # %%
-raters = None
-if data is not None:
-    data, raters = reports.norming.screened(data, drop_raters)
-if raters is not None:
-    noted = raters[raters.flagged | raters.dropped].set_index("rater")
-    print(f"{noted.index.nunique()} raters are flagged or dropped.")
-    display(noted[["scale", "agreement", "reason", "dropped"]])
-
-# %%
-unrated = []
-if data is None:
-    unrated = [folder]
-elif predict and files is not None:
-    unrated = study.without_rating(data, folder, files)
-pool = experiment.pool(data, unrated, device)
-for origin, number in pool.values_from.value_counts().items():
-    print(f"{number} pictures with {origin} values")
-if "unfamiliar" in pool:
-    print(f"{pool.unfamiliar.sum()} are unlike those that the model learned from.")
-    if unfamiliar:  # under its own name, the flag makes the search pass them over
-        pool = pool.rename(columns={"unfamiliar": "flagged"})
+found = al.find_content(oasis, ["nudity", "gore", "snakes", "spiders"])
+pool = everything[~found.any(axis=1).to_numpy()]
+print(found.sum().to_dict(), f"leave {len(pool)} pictures")
 
 # %% [markdown]
-# Pictures often come in categories, such as their source, of which each condition should have equally many. OASIS has animals, objects, people and scenes. For yours, set `categories`, or put each into a subfolder and add `folder` to `match`. With `predict`, an unrated picture takes its category and theme from a row with empty ratings.
-
-# %%
-if categories and data is None:
-    raise ValueError('categories needs ratings. For subfolders, add "folder" to match.')
-if data is not None:
-    pool = experiment.with_labels(pool, data, categories, files, options)
-print(f"{pool.group.nunique()} groups")
-if "category" in pool:
-    print(pool.category.value_counts().to_string(header=False))
-
-# %% [markdown]
-# Next come the covariates: luminance, RMS contrast, saturation, the energy at low, middle and high spatial frequencies, complexity, and how much the picture is of people and of faces. [The reference page](../book/stimuli.md) defines each, and tests the last three against people's judgments.
+# That costs 138<!--excluded--> of the 900 pictures. Some are false alarms, such as bathers, and [a few slip through](../book/stimuli.md#content-by-name). It shortens your own look at the pictures, and does not replace it.
 #
-# We measure each picture *at the size at which it will be shown*. Bars or a crop change a picture's luminance and contrast, so resizing after matching would undo it.
-
-# %%
-shape = experiment.parse_size(size)
-damaged = []
-covariates = al.measure_stimuli(pool.index, shape, fit, device, on_error=damaged.append)
-renamed = {name: f"{name}_measured" for name in covariates if name in pool}
-covariates = covariates.rename(columns=renamed)  # your ratings keep their names
-pool = pool.join(covariates.dropna(), how="inner")
-print(f"Measured {len(pool)} pictures.", *damaged, sep="\n  ")
-covariates.agg(["mean", "std"]).T
-
-# %% [markdown]
-# ## What must not be shown
+# ## Three conditions
 #
-# A rating is a mean, and hides what some viewers feel. A nude or a snake can come out as "neutral" because it pleases some and repels others. We leave such content out by name.
+# A condition is a rule on the pool's columns. The obvious rule for *neutral* is a valence near the middle of the scale. These are the most arousing pictures that it would admit:
 
 # %%
-names = study.parse_phrases(exclude)
-found = pd.DataFrame(index=pool.index)
-if names:
-    found = al.find_content(pool.index, names, device)
-found["by name"] = experiment.is_named(pool.index, without)
-pool = pool[~found.any(axis=1)]
-print(*(f"{name}: {number}" for name, number in found.sum().items()), sep=", ")
-print(f"{len(pool)} pictures remain.")
+middling = pool.query("3.5 < valence < 4.5")
+middling.nlargest(5, "arousal")[["valence", "arousal"]]
 
 # %% [markdown]
-# In the demonstration this costs 181<!--excluded--> of the 900 pictures. About half of them are false alarms, such as bathers, because the thresholds lean toward leaving out. It still [misses a few](../book/stimuli.md), so it shortens your own look at the pictures and does not replace it.
+# Nobody would call them neutral. They get there because viewers disagree, or feel two things at once. So our neutral pictures must be calm as well. That also decides what can be matched: arousal is to be alike in the negative and the positive pictures only, which a dictionary in `match` says.
+
+# %%
+conditions = {
+    "negative": "valence < 3.25",
+    "neutral": "3.5 < valence < 4.5 and arousal < 3.3",
+    "positive": "valence > 5",
+}
+looks = ["luminance", "contrast", "saturation", "complexity", "people"]
+match = [*looks, {"arousal": ["negative", "positive"]}]
+
+# %% [markdown]
+# ## What chance gives
 #
-# ## Conditions, and what chance gives
-#
-# A condition is a rule on the pool's columns. `match` names what is to be alike. Neutral pictures are calmer than emotional ones almost by definition, so by default arousal is matched between the two ends only.
+# We want 40 pictures of each kind, and at most one of a theme, since "Dog 1" and "Dog 2" are hardly two stimuli. Told to match nothing, `al.match_stimuli` draws at random. We draw 50 such selections, and ask `al.balance_table` for each variable's largest $d$ between two conditions.
 
 # %%
-ends = al.Scorer.load().ends if data is None else data.ends
-scales = list(ends)
-if data is not None and data.ratings is not None:
-    scales = list(data.ratings)
-rules = experiment.parse_conditions(conditions, pool, ends)
-matched = experiment.parse_match(match, pool, rules)
-print(*(f"{name}: {rule}" for name, rule in rules.items()), sep="\n")
-if demonstration is not None and demonstration.name == "simulated":
-    tolerance = np.inf  # its backgrounds are drawn brighter the more pleasant it is
+draws = []
+for seed in range(50):
+    drawn = al.match_stimuli(pool, conditions, 40, groups="theme", random_state=seed)
+    draws.append(al.balance_table(drawn, match).d_conditions)
+by_chance = pd.DataFrame(draws)
+by_chance.median().to_frame("median d").T
 
 # %% [markdown]
-# Now the search. A request that the pool cannot meet is refused, with the name of the condition or variable at fault. So unless you set `count`, we first find a size that is within reach. If there is none, the run stops, and its message gives a shorter `match` that works. Whether your conditions may differ in the rest is for you to decide.
+# Now the search, with each condition split into two equivalent lists. Half of the participants might study list 1 and meet list 2 as the new pictures of a memory test, and the other half the reverse.
 
 # %%
-settings = {"lists": lists, "groups": "group"}
-settings |= {"tolerance": tolerance, "random_state": seed}
-each = experiment.within_reach(pool, rules, matched, count, **settings)
-chosen = al.match_stimuli(pool, rules, each, matched, **settings)
-print(f"Chose {len(rules)} conditions of {each} pictures, in {lists} lists, matched on")
-for name in matched:
-    print(" ", name if isinstance(name, str) else f"{', '.join(name)}, between some")
-
-# %% [markdown]
-# To see what that gained, we draw 50 selections of the same size at random, by the same rules.
-
-# %%
-by_chance = []
-for number in range(50):
-    drawn = al.match_stimuli(pool, rules, each, groups="group", random_state=number)
-    by_chance.append(al.balance_table(drawn, matched).d_conditions)
-by_chance = pd.concat(by_chance, axis=1).T.replace(np.inf, np.nan)
-balance = al.balance_table(chosen, matched)
+request = {"count": 40, "match": match, "lists": 2, "groups": "theme"}
+chosen = al.match_stimuli(pool, conditions, **request)
+balance = al.balance_table(chosen, match)
 
 # %% tags=["hide-input"]
 # Draw each variable's difference, by chance and after matching.
-compared = balance.d_conditions.dropna()
-_, ax = plt.subplots(figsize=(7, 1.2 + 0.35 * len(compared)))
-for row, variable in enumerate(compared.index):
-    draws = by_chance.get(variable, pd.Series())
-    heights = row + np.linspace(-0.2, 0.2, len(draws))
-    ax.scatter(draws, heights, s=9, color=plots.MUTED, alpha=0.6, linewidths=0)
-ax.scatter(compared, range(len(compared)), color=plots.ACCENT, marker="D")
-ax.set_yticks(range(len(compared)), compared.index, parse_math=False)
-ax.set_xlabel("Largest difference between two conditions (d)")
-ax.set_title("Random selections (grey) and the matched one (blue)")
-ax.invert_yaxis()
-chapter.show(
-    "For each variable, the standardized difference in 50 random selections and in the matched one."
-)
+names = [*looks, "arousal (negative and positive only)"]
+heights = np.arange(len(names)) + np.linspace(-0.2, 0.2, 50)[:, None]
+plt.figure(figsize=(7, 3.4))
+plt.scatter(by_chance, heights, s=9, color=plots.MUTED, label="a random selection")
+plt.scatter(balance.d_conditions, range(6), color=plots.ACCENT, label="matched")
+plt.yticks(range(6), names)
+plt.ylim(5.5, -1.3)
+plt.xlabel("Largest difference between two conditions (d)")
+plt.title("Chance leaves confounds that the search removes")
+plt.legend(loc="upper center", ncols=2)
+chapter.show("For each variable, d in 50 random selections and in the matched one.")
 
 # %% [markdown]
-# In the demonstration, the worst variable of a random selection differs by a median of 0.81<!--chance_worst--> standard deviations, and even the luckiest of the 50 has one at 0.49<!--chance_luckiest-->. Drawing again until a selection looks good would take a long time. Where the grey dots lie far from zero, the confound is in the pool itself, and larger random sets would not remove it.
+# The worst variable of a random selection differs by a median of 0.73<!--chance_worst--> standard deviations, and even the luckiest of the 50 has one at 0.50<!--chance_luckiest-->. Drawing again until a selection looks good would take a long time. Where the grey dots lie far from zero, the confound is in the pool itself, and larger random sets would not remove it.
 #
 # ## The balance table
 #
-# This is the table for your paper, shown here in two parts. `d_conditions` and `sd_ratio` are for the two conditions that differ most, among those that the variable is matched between. `d_lists` is for the two lists of one condition that differ most.
+# This is the table for your paper, shown here in two parts. `d_conditions` and `sd_ratio` are for the two conditions that differ most, among those that the column `between` names. `d_lists` is for the two lists of one condition that differ most.
 
 # %%
-balance.filter(regex="mean$| SD$")
+balance.filter(regex="mean$|between")
 
 # %%
-balance[["d_conditions", "d_lists", "sd_ratio"]]
+balance[["d_conditions", "d_lists", "sd_ratio", "between"]]
 
 # %% [markdown]
-# A category's mean is its share. Its count differs by one picture at most, which between two lists cannot be helped where the count is odd. No other variable differs by more than 0.011<!--d_conditions--> between conditions or 0.027<!--d_lists--> between lists, and no standard deviation is more than 1.08<!--sd_ratio--> times another. The table has no p values. These pictures are not a sample from which to infer anything: they are the very ones that you will show, and with few pictures a test would pass a large difference.
+# No variable differs by more than 0.011<!--d_conditions--> between conditions or 0.043<!--d_lists--> between lists, and no standard deviation is more than 1.09<!--sd_ratio--> times another. The neutral pictures have a mean arousal of 2.5<!--calm-->, and the others of 3.9<!--aroused-->.
 #
-# Means and spreads can agree while shapes differ, so look at the values themselves, with those that were *not* matched.
-
-# %% tags=["hide-input"]
-# Draw every scale and covariate by condition.
-numeric = [name for name in balance.index if name in chosen]
-shown = list(dict.fromkeys([*scales, *numeric, *covariates]))
-grid = (-(-len(shown) // 4), 4)
-figure, axes = plt.subplots(*grid, figsize=(7.4, 0.4 + 1.5 * grid[0]), sharey=True)
-for ax, name in zip(axes.flat, shown, strict=False):
-    sns.boxplot(chosen, x=name, y="condition", ax=ax, color="#E8E8E8", fliersize=0)
-    color = plots.ACCENT if name in numeric else plots.WARM
-    sns.stripplot(chosen, x=name, y="condition", ax=ax, color=color, size=2.5, jitter=0)
-    ax.set_yticks(range(len(rules)), rules, parse_math=False)
-    ax.set_xlabel(name, parse_math=False)
-    ax.set_ylabel("")
-for ax in axes.flat[len(shown) :]:
-    ax.remove()
-figure.suptitle("The chosen pictures, on what was matched (blue) and what not (orange)")
-chapter.show(
-    "Box plots by condition of each scale and covariate, with a dot per picture."
-)
+# The table has no p values. These pictures are not a sample from which to infer anything: they are the very ones that you will show, and with few pictures a test would pass a large difference.
+#
+# Now look at what we did *not* ask for.
 
 # %%
-unmatched = [name for name in covariates if name not in balance.index]
-others = al.balance_table(chosen, [*scales, *unmatched])
-others.filter(regex="mean$|^d_")
+unmatched = covariates.columns.difference(looks).tolist()
+others = al.balance_table(chosen, ["valence", *unmatched])
+others[["d_conditions", "d_lists"]]
 
 # %% [markdown]
-# Valence differs, as it should, and yet the two lists of each condition have the same valence: whatever a rule names is matched between lists without being asked for. Of the covariates that we did not match, the worst is 0.55<!--d_unmatched--> apart. Matching removes only what you name, so add any that could explain your result.
+# Valence differs, as it should, and yet the two lists of each condition have the same valence: whatever a rule names is matched between lists without being asked for. Of the other covariates, the worst is 0.51<!--d_unmatched--> apart. Matching removes only what you name, so add any that could explain your result.
 #
-# ## The files for the experiment
+# ## Rejecting a picture
 #
-# `al.export_stimuli` writes numbered copies at one size, and the conditions files. We add both tables, the list of what was left out, and the settings.
+# You look through the 120 pictures, and one will not do. The plain remedy is to drop it from the pool and search again.
 
 # %%
-name = output if demonstration is None else f"{output}-demonstration"
-results = al.export_stimuli(chosen, experiment.unused_name(name), shape, fit)
-al.write_table(balance, results / "balance.csv")
-al.write_table(others, results / "not_matched.csv")
-al.write_table(found[found.any(axis=1)], results / "excluded.csv")
-request = {"conditions": rules, "match": matched, "count": each, "lists": lists}
-request |= {"size": shape, "fit": fit, "tolerance": tolerance, "seed": seed}
-request |= {"exclude": names, "without": without, "drop_raters": drop_raters}
-experiment.save_request(results, request, raters)
-print("Saved in", results if demonstration is None else results.name)
-trials = pd.read_csv(results / "conditions.csv")
-trials.head(3)
+rejected = chosen.index[0]
+anew = al.match_stimuli(pool.drop(rejected), conditions, **request)
+print(len(anew.index.difference(chosen.index)), "pictures are new")
 
 # %% [markdown]
-# In PsychoPy, give a loop `conditions.csv`, or `list_1.csv` for one list, and set an Image component to `$picture`. In jsPsych, load `conditions.js` and pass its `stimuli` as `timeline_variables`. With two lists, half of the participants might study list 1 and meet list 2 as the new pictures of a memory test, and the other half the reverse.
-#
-# Did the matching survive the copying? We read the copies back from disk, and measure them afresh.
+# There are very many matched selections, and the search lands on another. Now you have 53<!--anew--> new pictures to look at, of which one will not do, and so on. With `keep`, the search holds on to what you have approved, and fills only the gap.
 
 # %%
-copies = [results / picture for picture in trials.picture]
-again = al.measure_stimuli(copies, device=device).rename(columns=renamed)
-again = again.assign(condition=chosen.condition.array, list=chosen["list"].array)
-survived = al.balance_table(again, list(covariates))
-survived.loc[survived.index.isin(balance.index), ["d_conditions", "d_lists"]]
+reviewed = al.match_stimuli(pool, conditions, **request, keep=chosen.drop(rejected))
+new = reviewed.index.difference(chosen.index)
+d_reviewed = al.balance_table(reviewed, match).d_conditions.max()
+print(f"{rejected} gives way to {', '.join(new)}. The largest d is {d_reviewed:.3f}.")
 
 # %% [markdown]
-# What is computed from pixels is exactly as before. `people` is a network's judgment, which resizing shifts a little: on the copies it differs by 0.02<!--people_on_copies-->.
+# One picture of 40 moves a mean by a fortieth of its own distance, so a stand-in need not be a twin. The balance loosens a little, and stays inside the `tolerance` of 0.1. Where no stand-in can keep it there, the search changes as few further pictures as it can, and names them in a warning.
 #
-# Last, look at every picture. The contact sheet is saved with the results, and shows when you run the chapter, since we store no research picture. If one will not do, find its file name in `stimuli.csv`, add it to `without`, and run again. That makes a new selection, so look again.
-
-# %% tags=["local-only"]
-plots.contact_sheet(chosen.set_axis(copies))
-plt.savefig(results / "contact_sheet.jpg", dpi=160)
-chapter.show("All chosen pictures, by condition and list.", photo=True)
-
-# %% [markdown]
 # ## What matching cannot do
 #
-# - **It selects unusual pictures.** Negative pictures that are as calm as neutral ones are not typical negative pictures. The more you match, the narrower the claim that your result supports.
+# - **It selects unusual pictures.** Neutral pictures that show people as often as negative ones do are not typical neutral pictures. The more you match, the narrower the claim that your result supports.
 # - **It matches measurements, with their errors.** If arousal differs between conditions in the pool, then pictures that were picked for agreeing on it owe part of that to noise, and new raters will find some of the difference again. The noisier the measure, the more so, and predictions are noisier than means of 100 raters. The second exercise puts a number on it.
 # - **It leaves every picture its quirks.** Treat pictures as a random effect in your analysis, as you would without matching.
 #
+# ## Your own pictures
+#
+# One command takes the steps of this chapter, and ends in a report with every picture, a methods paragraph, and the files for PsychoPy and jsPsych:
+#
+# ```bash
+# affectlib match my_pictures/ --ratings my_ratings.csv --scale 1 9 -o experiment
+# ```
+#
+# In a notebook, the same is:
+#
+# ```python
+# data = al.load_ratings("my_ratings.csv", "my_pictures", scale=(1, 9))
+# al.matching_report(data, "experiment")
+# ```
+#
+# It adds one step. OASIS's pictures all have one shape, and yours may not. Grey bars or a crop change a picture's luminance and contrast, so it measures each picture *as it will be shown*, and matches the share of bars too. [Matching and exporting stimuli](../book/stimuli.md) goes through an example.
+#
 # ## Takeaways
 #
-# - Conditions that are drawn by valence alone differ widely in other things.
-# - Measure pictures as they will be shown, match means and spreads, and report standardized differences.
-# - Look at every picture, and have predicted values rated before you publish them.
+# - Conditions that are drawn by valence alone differ widely in other things, and a middling valence does not make a picture neutral.
+# - Match means and spreads, report standardized differences, and say between which conditions.
+# - Look at every picture, and keep those that you have approved.
 #
 # ## Exercises
 
 # %% [markdown]
-# **1.** Ask for the impossible: conditions that differ in luminance, and are matched on it. Then find out whether all nine covariates can be matched at once.
+# **1.** Ask for the impossible: match arousal between all three conditions, although the neutral pictures must be calm.
 
 # %%
 # Your answer
@@ -361,25 +247,19 @@ chapter.show("All chosen pictures, by condition and list.", photo=True)
 # <summary>Solution</summary>
 #
 # ```python
-# is_dark = pool.luminance < pool.luminance.median()
 # try:
-#     al.match_stimuli(pool, {"dark": is_dark, "light": ~is_dark}, each, ["luminance"])
+#     al.match_stimuli(pool, conditions, 40, ["arousal"], groups="theme")
 # except ValueError as refusal:
 #     print(str(refusal).split(":")[0])
-#
-# nine = list(covariates)
-# strict = al.match_stimuli(pool, rules, each, nine, lists, groups="group", tolerance=np.inf)
-# print(al.balance_table(strict, nine)[["d_conditions", "d_lists"]].max().round(2).to_dict())
 # ```
 #
 # It prints:
 #
 # ```text
-# luminance cannot be matched between the conditions ['dark', 'light']
-# {'d_conditions': 0.02, 'd_lists': 0.07}
+# arousal cannot be matched between the conditions ['negative', 'neutral', 'positive']
 # ```
 #
-# The refusal names the variable, and this pool is large enough to match all nine.
+# The request is refused, with the name of the variable at fault: OASIS has too few negative pictures that are calm.
 #
 # </details>
 
@@ -405,7 +285,7 @@ chapter.show("All chosen pictures, by condition and list.", photo=True)
 # It prints:
 #
 # ```text
-# {'measured': 0.0, 'true': 0.5}
+# {'measured': 0.0, 'true': 0.4}
 # ```
 #
 # The measure is matched, and about half of the true difference is still there.
@@ -415,28 +295,19 @@ chapter.show("All chosen pictures, by condition and list.", photo=True)
 # %% tags=["remove-cell"]
 # Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
 if chapter.recording():
-    worst = balance.loc[numeric, ["d_conditions", "d_lists", "sd_ratio"]].max()
-    by_category = chosen.filter(["condition", "category"]).value_counts()
-    unluckiest = by_chance.max(axis=1)
-    chapter.record(demonstration, "d", 15, excluded=int(found.any(axis=1).sum()))
-    chapter.record(demonstration, ".2f", 0.2, chance_worst=unluckiest.median())
-    chapter.record(demonstration, ".2f", 0.3, chance_luckiest=unluckiest.min())
-    chapter.record(demonstration, ".3f", 0.015, d_conditions=worst.d_conditions)
-    chapter.record(demonstration, ".3f", 0.035, d_lists=worst.d_lists)
-    chapter.record(demonstration, ".2f", 0.1, sd_ratio=worst.sd_ratio)
-    d_unmatched = others.d_conditions[unmatched].max()
-    chapter.record(demonstration, ".2f", None, d_unmatched=d_unmatched)
-    on_copies = survived.d_conditions
-    chapter.record(demonstration, ".2f", 0.08, people_on_copies=on_copies["people"])
-    from_pixels = ["luminance", "contrast", "saturation", "complexity"]
+    worst = by_chance.max(axis=1)
+    arousal = chosen.groupby("condition").arousal.mean()
+    chapter.record(oasis, "d", 3, excluded=len(everything) - len(pool))
+    chapter.record(oasis, "d", 30, anew=len(anew.index.difference(chosen.index)))
+    chapter.record(oasis, ".2f", 0.2, chance_worst=worst.median())
+    chapter.record(oasis, ".2f", 0.3, chance_luckiest=worst.min())
+    chapter.record(oasis, ".3f", 0.035, **balance[["d_conditions", "d_lists"]].max())
+    chapter.record(oasis, ".2f", 0.15, sd_ratio=balance.sd_ratio.max())
+    chapter.record(oasis, ".1f", 0.2, calm=arousal.neutral, aroused=arousal.negative)
+    chapter.record(oasis, ".2f", None, d_unmatched=others.d_conditions[unmatched].max())
     chapter.claim(
-        demonstration,
+        oasis,
         library_agrees=agrees,
-        equal_categories="category" in chosen
-        and np.ptp(by_category.unstack(fill_value=0).to_numpy(), axis=0).max() <= 1,
-        forty_each=each == 40,
-        closely_matched=worst.d_conditions < 0.03 and worst.d_lists < 0.07,
         lists_agree_in_valence=others.d_lists["valence"] < 0.07,
-        half_are_false_alarms=150 < found.any(axis=1).sum() < 220,
-        copies_agree=np.allclose(on_copies[from_pixels], compared[from_pixels]),
+        only_the_gap=len(new) == 1 and d_reviewed < 0.1,
     )

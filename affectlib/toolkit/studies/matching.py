@@ -129,7 +129,7 @@ def _group_numbers(table: pd.DataFrame, groups: str | pd.Series | None) -> np.nd
     return np.where(numbers < 0, len(table) + alone, numbers)
 
 
-def _named_in(rule: str | pd.Series, table: pd.DataFrame) -> list[Any]:
+def named_in(rule: str | pd.Series, table: pd.DataFrame) -> list[Any]:
     """The columns that a condition's rule speaks of."""
     tokens = re.findall(r"`([^`]+)`|'[^']*'|\"[^\"]*\"|(\w+)", rule) if isinstance(rule, str) else []
     names = dict.fromkeys(quoted or word for quoted, word in tokens)
@@ -161,7 +161,7 @@ def _eligible(
     rows = _meets(table, name, rule)
     account = [f"{rows.sum()} of {len(table)} rows meet it"]
     needs = {"were not rejected": is_left, "are not flagged as unfamiliar": ~_is_unfamiliar(table)}
-    for column in [*matched, *_named_in(rule, table)]:
+    for column in [*matched, *named_in(rule, table)]:
         needs[f"have a value for {column}"] = table[column].notna() & ~table[column].isin([np.inf, -np.inf])
     for need, is_met in needs.items():
         if not is_met[rows].all():
@@ -181,7 +181,7 @@ def _comparisons(
     """A condition that a column is not matched in is compared with itself, so that its lists agree all the same."""
     numbers = {name: number for number, name in enumerate(conditions)}
     defining = {
-        name: [column for column in _named_in(rule, pool) if not is_category(pool[column])]
+        name: [column for column in named_in(rule, pool) if not is_category(pool[column])]
         for name, rule in conditions.items()
     }
     for column in dict.fromkeys([*between, *sum(defining.values(), [])]):
