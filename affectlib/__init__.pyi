@@ -39,6 +39,7 @@ from .toolkit.ratings.load import load_ratings as load_ratings
 from .toolkit.ratings.questions import RatingsError as RatingsError
 from .toolkit.reports.norms import norming_report as norming_report
 from .toolkit.reports.report import Report as Report
+from .toolkit.reports.stimuli import matching_report as matching_report
 from .toolkit.scoring import Scorer as Scorer
 from .toolkit.scoring import score as score
 from .toolkit.scoring.familiarity import Familiarity as Familiarity

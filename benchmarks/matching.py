@@ -1,11 +1,15 @@
 """`match_stimuli` on a pool of 10,000, beside the exchange method in NumPy and an integer program in HiGHS.
 
 Each picks 3 × 40 pictures in two lists, alike in six variables that all go with valence. Each is timed until it is
-within the same bounds, or for `PATIENCE` seconds. The integer program is spared the spreads.
+within the same bounds, or for `PATIENCE` seconds. The integer program is spared the spreads. Then a selection from
+OASIS is reviewed.
 """
 
 import itertools
 import time
+import warnings
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -121,6 +125,36 @@ def ours(pool: pd.DataFrame, seed: int) -> pd.DataFrame:
     return al.match_stimuli(pool, CONDITIONS, 2 * SIZE, MATCH, 2, random_state=seed)
 
 
+def reviews() -> None:
+    """The chapter's request on OASIS: its balance over seeds, and how many further pictures a rejection costs."""
+    oasis = replace(al.load_dataset("oasis"), has_pictures=False)
+    pool = pd.concat([oasis.ratings, al.measure_stimuli(oasis)], axis=1)[~al.find_content(oasis).any(axis=1)]
+    rules = {
+        "negative": "valence < 3.25",
+        "neutral": "3.5 < valence < 4.5 and arousal < 3.3",
+        "positive": "valence > 5",
+    }
+    match: list = [
+        "luminance",
+        "contrast",
+        "saturation",
+        "complexity",
+        "people",
+        {"arousal": ["negative", "positive"]},
+    ]
+    choose = partial(al.match_stimuli, pool, rules, 40, match, 2, groups=oasis.groups)
+    warnings.filterwarnings("ignore", ".* to keep had to change")
+    runs = []
+    for seed in range(2 * SEEDS):
+        chosen = choose(random_state=seed)
+        run = al.balance_table(chosen, match)[BOUNDS.index].max().to_dict()
+        for rejected in (1, 5, 10):
+            keep = chosen.sample(len(chosen) - rejected, random_state=seed)
+            run[f"further, after {rejected}"] = len(keep.index.difference(choose(keep=keep).index))
+        runs.append(run)
+    print(pd.DataFrame(runs).round(3).to_string())
+
+
 def main() -> None:
     ours(make_pool(SEEDS), 0)  # Numba compiles once
     runs: list[dict[str, object]] = []
@@ -134,6 +168,7 @@ def main() -> None:
     summary = by_method[["seconds", *BOUNDS.index]].agg(["median", "min", "max"])
     summary["within", "runs"] = by_method["within"].sum()
     print(summary.round(3).to_string())
+    reviews()
 
 
 if __name__ == "__main__":

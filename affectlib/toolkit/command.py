@@ -1,6 +1,7 @@
 """The ``affectlib`` command. Everything heavy is imported after the arguments are read."""
 
 import argparse
+import functools
 import gc
 import os
 import sys
@@ -99,6 +100,36 @@ def _norms(args: argparse.Namespace) -> int:
     return _conclude(asking(work, settings, args.settings), settings, args.output)
 
 
+def _match(args: argparse.Namespace) -> int:
+    from .reports.report import new_folder
+    from .reports.settings import asking, only, ratings_of, read_settings
+    from .reports.stimuli import OF_MATCH, stimuli_report
+    from .studies.selection import Request
+
+    kinds = OF_MATCH | {"ratings": (list, str), "pictures": (str,)}
+    typed = only(vars(args), [*kinds, "scale"]) | {"conditions": dict(args.condition) or None}
+    settings = read_settings(args.settings, typed | {"reject": None, "allow": None}, kinds)
+    settings |= {name: [] for name in ("match", "exclude") if typed[name] == []}
+    if any(typed[name] is not None for name in ("conditions", "count", "lists", "seed")):
+        settings["keep"] = {}
+    if "pictures" not in settings:
+        args.refuse("name the folder of PICTURES")
+    if len(dict(args.condition)) < len(args.condition):
+        args.refuse("two conditions have the same name")
+    if "ratings" not in settings and settings.get("scale", [1, 7]) != [1, 7]:
+        args.refuse(
+            "without --ratings, values are predicted from 1 to 7: write rules for that, and omit --scale"
+        )
+    name = new_folder(args.output).name
+
+    def work(settings: dict[str, Any]) -> "Report":
+        data = ratings_of(settings) if "ratings" in settings else None
+        request = Request(**only(settings, OF_MATCH)).revised(args.reject, args.allow)
+        return stimuli_report(settings["pictures"], data, request, name, args.device)
+
+    return _conclude(asking(work, settings, args.settings), settings, args.output)
+
+
 def _accepted() -> bool:
     try:
         answer = input("  Accept these terms and download? [y/N] ")
@@ -170,6 +201,76 @@ def _add_norms(commands: Any) -> None:
     norms.set_defaults(run=_norms, refuse=norms.error)
 
 
+MATCH = """Choose conditions of pictures that differ in what you study, and in little else.
+
+  affectlib match my_pictures --ratings ratings.csv --scale 1 9 -o experiment
+  affectlib match my_pictures --condition "sad: valence < 3" --condition "glad: valence > 5"
+
+Without ratings, valence and arousal are predicted, from 1 to 7. The new folder holds
+report.html, copies at one size, and conditions files for PsychoPy and jsPsych. In the
+report, click the pictures that will not do, and it gives the command that replaces them."""
+
+
+def _condition(text: str) -> tuple[str, str]:
+    name, _, rule = (part.strip() for part in text.partition(":"))
+    if not (name and rule):
+        raise argparse.ArgumentTypeError(f'it looks like "sad: valence < 3", not {text!r}')
+    return name, rule
+
+
+def _add_match(commands: Any) -> None:
+    match = commands.add_parser(
+        "match",
+        help="choose matched conditions of pictures for an experiment",
+        description=MATCH,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = match.add_argument
+    several = functools.partial(add, action="extend", nargs="+")
+    add("pictures", nargs="?", metavar="PICTURES", help="a folder, searched in depth")
+    several("--ratings", metavar="FILE", help="their ratings (default: predictions)")
+    add(
+        "--scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the lowest and highest possible rating"
+    )
+    add(
+        "--condition",
+        action="append",
+        default=[],
+        type=_condition,
+        metavar='"NAME: RULE"',
+        help="once for each (default: negative, calm neutral and positive)",
+    )
+    several(
+        "--match",
+        nargs="*",
+        metavar="VARIABLE",
+        help="what is to be alike (default: luminance contrast saturation complexity people bars category "
+        '"arousal: negative/positive"); also faces, folder, energy_low, energy_middle, energy_high, any scale',
+    )
+    add("--count", type=int, help="pictures per condition (default: 40, or fewer if need be)")
+    add("--lists", type=int, help="equivalent lists per condition (default: 2)")
+    several(
+        "--exclude", nargs="*", metavar="CONTENT", help="any phrases (default: nudity gore snakes spiders)"
+    )
+    several("--reject", default=[], metavar="NAME", help="leave these out; with --settings, the others stay")
+    several("--allow", default=[], metavar="NAME", help="take these back into the pool")
+    add("--size", nargs=2, type=int, metavar=("WIDTH", "HEIGHT"), help="of the copies (default: 800 600)")
+    add("--fit", choices=["pad", "crop"], help="for another shape: grey bars (default), or cut off the ends")
+    add("--predict", action="store_const", const=True, help="add unrated pictures, by a model of the ratings")
+    add(
+        "--unfamiliar",
+        action="store_const",
+        const=True,
+        help="use predictions that are flagged as unfamiliar",
+    )
+    add("--tolerance", type=float, metavar="D", help="the largest standardized difference (default: 0.1)")
+    add("--seed", type=int, help="for another selection (default: 0)")
+    add("--device", default="auto", help="auto (default), cpu, cuda or mps")
+    add("--settings", metavar="FILE", help="an earlier run's settings.json, or your own answers")
+    add("-o", "--output", default="experiment", metavar="FOLDER", help="a new folder (default: experiment)")
+    match.set_defaults(run=_match, refuse=match.error)
+
+
 def _parser() -> Parser:
     parser = Parser(prog="affectlib", description="Predict and explain the emotions that pictures evoke.")
     parser.add_argument("--version", action=Version, nargs=0, help="print the version")
@@ -189,6 +290,7 @@ def _parser() -> Parser:
     score.set_defaults(run=_score, refuse=score.error)
 
     _add_norms(commands)
+    _add_match(commands)
 
     fetch = commands.add_parser("fetch", help="download the networks, for work without a network connection")
     fetch.add_argument(

@@ -67,6 +67,15 @@ def test_equal_conditions_come_before_equal_lists():
         assert (chosen.kind == "a").sum() == 2
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_number_with_two_values_is_shared_out_evenly(pool, seed, monkeypatch):
+    """An odd count suits the conditions and not their lists, and all conditions must leave it at once."""
+    monkeypatch.setattr(search, "ROUNDS", (10,) * 10)
+    table = pool.assign(bars=0.44 * (pool.theme % 2))
+    chosen = al.match_stimuli(table, THREE, 12, ["bars", "light"], 2, random_state=seed)
+    assert chosen.groupby(["condition", "list"]).bars.sum().round(6).nunique() == 1
+
+
 def test_the_seed_decides_and_the_table_is_left_alone(pool, quick):
     before = pool.copy()
     first, again, other = (al.match_stimuli(pool, TWO, 20, "light", random_state=n) for n in (1, 1, 2))

@@ -17,7 +17,7 @@ from ...features.phrases import embed_phrases
 from ...features.vocabulary import distinct_phrases, vocabulary
 from ...files import PathLike
 from ...networks.backbone import SIGLIP
-from ...parallel import in_order
+from ...parallel import in_order, progress_bar
 from ...pictures.borders import Frame
 from ...pictures.reading import open_picture
 from ...tables import name_of, select, write_table
@@ -181,6 +181,23 @@ def _write_copy(path: PathLike, frame: Frame, target: Path) -> None:
     copy.save(target, compress_level=1)
 
 
+def write_stimuli(chosen: pd.DataFrame, folder: Path, frame: Frame) -> None:
+    names = [f"pictures/{number:03}.png" for number in range(1, len(chosen) + 1)]
+    trials = _trials(chosen, names)
+    shown = chosen.rename_axis("path")
+    shown.insert(0, "picture", names, allow_duplicates=True)
+
+    (folder / "pictures").mkdir(parents=True)
+    pairs = zip(chosen.index, names, strict=True)
+    with progress_bar(len(names), True) as bar:
+        for _ in in_order(
+            lambda pair: _write_copy(pair[0], frame, folder / pair[1]), pairs, min(cpu_count(), 8)
+        ):
+            bar.update()
+    write_table(shown, folder / "stimuli.csv")
+    _write_trials(trials, folder)
+
+
 def export_stimuli(chosen: pd.DataFrame, folder: PathLike, size: tuple[int, int], fit: str = "pad") -> Path:
     """Write copies of the `chosen` pictures at one `size`, and conditions files for PsychoPy and jsPsych.
 
@@ -204,15 +221,6 @@ def export_stimuli(chosen: pd.DataFrame, folder: PathLike, size: tuple[int, int]
     are_paths = all(isinstance(path, str | os.PathLike) and not os.path.isdir(path) for path in chosen.index)
     if chosen.empty or not are_paths:
         raise ValueError("The table must be indexed by the pictures' paths. Use set_index on their column.")
-    names = [f"pictures/{number:03}.png" for number in range(1, len(chosen) + 1)]
-    trials = _trials(chosen, names)
     _check_framing(chosen, frame)  # reads every picture, so a damaged one stops us here
-    shown = chosen.copy()
-    shown.insert(0, "picture", names, allow_duplicates=True)
-
-    (target / "pictures").mkdir(parents=True)
-    pairs = zip(chosen.index, names, strict=True)
-    list(in_order(lambda pair: _write_copy(pair[0], frame, target / pair[1]), pairs, min(cpu_count(), 8)))
-    write_table(shown.rename_axis("path"), target / "stimuli.csv")
-    _write_trials(trials, target)
+    write_stimuli(chosen, target, frame)
     return target

@@ -221,13 +221,13 @@ def _kept_seats(
     return seats
 
 
-def displaced(keep: pd.DataFrame, chosen: pd.DataFrame) -> pd.Index:
-    """The pictures of `keep` that `chosen` lacks, or has in another condition or list."""
+def _warn_of_changes(keep: pd.DataFrame, chosen: pd.DataFrame) -> None:
     before, after = (
         pd.MultiIndex.from_arrays([identify(each.index), each["condition"], each["list"]])
         for each in (keep, chosen)
     )
-    return keep.index[~before.isin(after)]
+    if gone := keep.index[~before.isin(after)].tolist():
+        warnings.warn(f"{len(gone)} of the pictures to keep had to change too: {gone}", stacklevel=3)
 
 
 def match_stimuli(
@@ -322,8 +322,8 @@ def match_stimuli(
     if "unfamiliar" in chosen and "values_from" not in chosen and chosen["unfamiliar"].notna().nunique() > 1:
         chosen["values_from"] = np.where(chosen["unfamiliar"].isna(), "rated", "predicted")
     chosen.attrs["seen"] = sorted(rejected.union(map(str, chosen.index)))
-    if keep is not None and len(gone := displaced(keep[identify(keep.index).isin(files)], chosen)):
-        warnings.warn(f"{len(gone)} of the pictures to keep had to change too: {gone.tolist()}", stacklevel=2)
+    if keep is not None:
+        _warn_of_changes(keep[identify(keep.index).isin(files)], chosen)
     return chosen
 
 
@@ -364,7 +364,10 @@ def balance_table(chosen: pd.DataFrame, match: Match) -> pd.DataFrame:
             row["d_lists"] = max(among_lists) if is_complete and np.ptp(lists) else np.nan
             row["between"] = "all" if between == conditions else ", ".join(map(str, between))
             rows[name] = row
-    return pd.DataFrame.from_dict(rows, "index").rename_axis("variable")
+    table = pd.DataFrame.from_dict(
+        rows, "index", columns=None if rows else ["d_conditions", "sd_ratio", "d_lists"]
+    )
+    return table.rename_axis("variable")
 
 
 def pick_stimuli(

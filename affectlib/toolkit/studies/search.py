@@ -77,6 +77,7 @@ class Gap(NamedTuple):
     size: float
     excess: float
     fault: str  # what to say, if it is past
+    is_of_lists: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Comparison:
     conditions: dict[Any, int]
 
     def term(self, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The term's values in the pool, and its cost matrix over the cells. `seats` is (conditions, lists, size)."""
+        """The term's values in the pool, and two cost matrices over the cells: for conditions, and for lists."""
         conditions, lists, _ = seats.shape
         numbers = list(self.conditions.values())
         inside = np.isin(np.arange(conditions), numbers).repeat(lists).astype(float)
@@ -102,13 +103,13 @@ class Comparison:
         within = np.diag(inside) - condition_mean
         if self.kind == "count":
             # Equal conditions come first, even where their lists must then differ by an odd picture.
-            return self.values, CATEGORY_WEIGHT * (4 * between + within)
+            return self.values, CATEGORY_WEIGHT * np.array([4 * between, within])
         seated = self.values[seats[numbers]]
         unit = pooled_sd([own.ravel() for own in seated])
         if unit <= 1e-12 * np.abs(seated).max():  # constant within each condition
             unit = np.nanstd(self.values) or 1
         standard = np.nan_to_num(self.values - seated.mean()) / unit
-        costs = between + within * (AIM / LIST_AIM) ** 2
+        costs = np.array([between, within * (AIM / LIST_AIM) ** 2])
         if self.kind == "spread":
             return standard**2, SPREAD_WEIGHT * costs  # equal squares make equal spreads
         return standard, costs
@@ -128,7 +129,9 @@ class Comparison:
             within = f"{self.name} cannot be matched between the lists of {condition!r}"
             is_odd_one = self.kind == "count" and np.ptp(own.sum(axis=1)) == 1
             if not is_odd_one:
-                yield self._gap(list(own), lists * LIST_AIM, lists * tolerance, within)
+                yield self._gap(list(own), lists * LIST_AIM, lists * tolerance, within)._replace(
+                    is_of_lists=True
+                )
 
     def _gap(self, parts: list[np.ndarray], aim: float, tolerance: float, subject: str) -> Gap:
         if self.kind == "count":
@@ -243,8 +246,9 @@ class Choice(NamedTuple):
     seats: np.ndarray
 
     @property
-    def at_fault(self) -> list[int]:
-        return [number for _, number in self.faults]
+    def at_fault(self) -> tuple[list[int], list[int]]:
+        """An index into the weights, which are (comparisons, 2)."""
+        return [number for _, number in self.faults], [int(gap.is_of_lists) for gap, _ in self.faults]
 
 
 def _rank(choice: Choice) -> tuple[float, list[float]]:
@@ -263,8 +267,8 @@ class Search:
 
     def best(self, seats: np.ndarray) -> np.ndarray:
         """The best seating of ever longer rounds, in which any picture may go."""
-        is_category = [comparison.kind == "count" for comparison in self.comparisons]
-        stress = np.ones(len(self.comparisons))
+        is_category = [[comparison.kind == "count"] for comparison in self.comparisons]
+        stress = np.ones((len(self.comparisons), 2))
         choices = []
         for steps in ROUNDS:
             # Once categories are held equal, their mix cannot change. So at first they are held loosely.
@@ -318,7 +322,7 @@ class Search:
         return choice.seats
 
     def _refill(self, seats: np.ndarray, is_open: np.ndarray) -> Choice:
-        weights = np.ones(len(self.comparisons))
+        weights = np.ones((len(self.comparisons), 2))
         choices = []
         for _ in range(REFILLS):
             choices.append(self._round(seats, is_open, weights, ROUNDS[0]))
@@ -330,7 +334,7 @@ class Search:
 
     def _in_the_way(self, choice: Choice, is_open: np.ndarray) -> np.ndarray:
         """The closed seats, first those whose best replacement would do most against the faults."""
-        weights = np.ones(len(self.comparisons))
+        weights = np.ones((len(self.comparisons), 2))
         weights[choice.at_fault] = STRESS**2
         terms, costs = self._cost(choice.seats, weights)
         cells = choice.seats.reshape(len(costs), -1)
@@ -349,7 +353,7 @@ class Search:
     def _cost(self, seats: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The terms, (pool, terms), and their costs, (cells, cells, terms)."""
         terms, costs = zip(*(comparison.term(seats) for comparison in self.comparisons), strict=True)
-        return np.column_stack(terms), np.dstack(costs) * weights
+        return np.column_stack(terms), np.einsum("tpab,tp->abt", costs, weights)
 
     def _round(self, seats: np.ndarray, is_open: np.ndarray, weights: np.ndarray, steps: int) -> Choice:
         terms, costs = self._cost(seats, weights)

@@ -3,11 +3,12 @@
 import os
 import re
 import shlex
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
@@ -15,7 +16,6 @@ from ...datasets.dataset import Dataset, Ends
 from ...files import PathLike
 from ...pictures.duplicates import group_pictures
 from ...pictures.finding import find_pictures
-from ...pictures.reading import PictureError
 from ..scoring.scorer import Scorer
 from .export import CONTENT, find_content, measure_stimuli
 from .matching import identify, match_stimuli, named_in
@@ -45,13 +45,29 @@ class Request:
     seed: int = 0
     keep: Mapping[str, tuple[str, int]] = field(default_factory=dict)  # each picture's condition and list
 
+    def revised(self, reject: Sequence[str], allow: Sequence[str]) -> Self:
+        """With further verdicts, each of which overrules an earlier one on the same picture."""
+        still_out = [name for name in self.reject if _forms(name).isdisjoint(map(_plain, allow))]
+        return replace(self, reject=[*still_out, *reject], allow=[*self.allow, *allow])
+
+
+def _plain(name: str) -> str:
+    return Path(name).as_posix()
+
+
+def _forms(name: str) -> set[str]:
+    return {name, Path(name).name, Path(name).stem}
+
 
 class Selection(NamedTuple):
     request: Request  # with which it is made again
-    pool: pd.DataFrame  # every picture, with its ``name``, and the ``reason`` if it was left out
+    pool: (
+        pd.DataFrame
+    )  # every picture, with its ``name``, and a list of the ``reasons`` for which it was left out
     chosen: pd.DataFrame
     match: list[Any]
     ends: dict[str, Ends]
+    measures: list[str]  # the scales and the covariates
 
 
 def _originals(folder: PathLike) -> pd.Index:
@@ -61,14 +77,15 @@ def _originals(folder: PathLike) -> pd.Index:
     return paths[~identify(paths).duplicated()]
 
 
-def _pool(folder: PathLike, data: Dataset | None, request: Request, device: str) -> tuple[pd.DataFrame, dict]:
-    """Ratings or else predictions, and covariates, for each picture; and the ends of the scales."""
+def _pool(
+    folder: PathLike, data: Dataset | None, request: Request, device: str
+) -> tuple[pd.DataFrame, dict, list]:
+    """Ratings or else predictions, and covariates, for each picture; the scales' ends; and the measures' names."""
     rated = pd.DataFrame() if data is None else pd.concat([data.ratings, data.emotions], axis=1)
     unrated = _originals(folder) if data is None or request.predict else pd.Index([])
     unrated = unrated[~identify(unrated).isin(identify(rated.index))]
-    errors: list[PictureError] = []
     paths = [*rated.index, *unrated]
-    covariates = measure_stimuli(paths, request.size, request.fit, device, on_error=errors.append)
+    covariates = measure_stimuli(paths, request.size, request.fit, device, on_error=lambda error: None)
     readable = covariates.dropna().index
     if readable.empty:
         raise ValueError(f"There are no pictures that can be read in {os.path.abspath(folder)}.")
@@ -82,41 +99,45 @@ def _pool(folder: PathLike, data: Dataset | None, request: Request, device: str)
         ends = scorer.ends
         scores = scorer.score(unrated, device).select_dtypes(["number", "boolean"])
         pool = pd.concat([pool, scores.assign(values_from="predicted")])
-    pool = pool.join(covariates.round({"bars": 2}), rsuffix="_measured")
+    covariates = covariates.round({"bars": 2}).rename(
+        columns=lambda name: f"{name}_measured" if name in pool else name
+    )
+    pool = pool.join(covariates)
     pool["group"] = group_pictures(pool.index, None if data is None else data.groups.reindex(pool.index))
     if data is not None and data.categories is not None:
         pool["category"] = data.categories.astype(object).reindex(pool.index).fillna("unknown")
     pool["name"] = [Path(os.path.relpath(path, os.path.expanduser(folder))).as_posix() for path in pool.index]
     pool["folder"] = pool["name"].map(os.path.dirname)
-    pool["reason"] = pd.Series({error.path: f"unreadable: {error.reason}" for error in errors}, dtype=object)
-    return pool, ends
+    return pool, ends, [*(ends if data is None else rated), *covariates]
 
 
 def _full_names(names: pd.Series, given: Sequence[str]) -> list[str]:
     """Where it is clear which picture is meant, a name may lack its subfolder and its extension."""
     full = []
-    for name in (Path(name).as_posix() for name in given):
+    for name in map(_plain, given):
         found = [each for each in names if each == name]
-        found = found or [each for each in names if name in (Path(each).name, Path(each).stem)]
+        found = found or [each for each in names if name in _forms(each)]
         if len(found) != 1:
             raise ValueError(
                 f"{name!r} may be any of {found}." if found else f"No picture is called {name!r}."
             )
         full += found
-    return full
+    return list(dict.fromkeys(full))
 
 
-def _reasons(pool: pd.DataFrame, request: Request, device: str) -> pd.Series:
-    """Why each picture is left out, or an empty text."""
-    readable = pool[pool["reason"].isna()]
-    found = pd.DataFrame(index=readable.index)
+def _reasons(pool: pd.DataFrame, request: Request, device: str) -> list[list[str]]:
+    is_readable = pool.filter(["bars", "bars_measured"]).iloc[:, -1].notna()
+    found = pd.DataFrame(index=pool.index)
     if request.exclude:
-        found = find_content(readable.index, request.exclude, device)
+        found = find_content(pool.index[is_readable], request.exclude, device).reindex(
+            pool.index, fill_value=False
+        )
     if "unfamiliar" in pool and not request.unfamiliar:
-        found[UNFAMILIAR] = readable["unfamiliar"].isin([True])
-    found.loc[readable["name"].isin(request.allow)] = False
-    found["rejected"] = readable["name"].isin(request.reject)
-    return pool["reason"].fillna(found.apply(lambda row: ", ".join(found.columns[row]), axis=1))
+        found[UNFAMILIAR] = pool["unfamiliar"].isin([True])
+    found.loc[pool["name"].isin(request.allow)] = False
+    found["rejected"] = pool["name"].isin(request.reject)
+    found["unreadable"] = ~is_readable
+    return [found.columns[row].tolist() for row in found.to_numpy()]
 
 
 def usual_conditions(pool: pd.DataFrame, ends: Mapping[str, Ends]) -> dict[str, str]:
@@ -156,11 +177,21 @@ def _check_rules(conditions: Mapping[str, str], ends: Mapping[str, Ends]) -> Non
                 )
 
 
+def _entries(given: Any, pool: pd.DataFrame) -> list[Any]:
+    """Each for one column. "arousal: sad/glad" stands for ``{"arousal": ["sad", "glad"]}``."""
+    if isinstance(given, Mapping):
+        return [{column: between} for column, between in given.items()]
+    column, colon, between = str(given).partition(":")
+    if given in pool or not colon:
+        return [given]
+    return [{column.strip(): [name.strip() for name in between.split("/")]}]
+
+
 def _matched(pool: pd.DataFrame, conditions: Mapping[str, str], asked: Sequence[Any] | None) -> list[Any]:
     """What was `asked` or else is usual, and ``values_from``. Only what varies, and no rule names, is added."""
     named = {name: named_in(rule, pool) for name, rule in conditions.items()}
     free = [column for column in pool if pool[column].nunique() > 1 and column not in sum(named.values(), [])]
-    match = list(asked or ())
+    match = [entry for given in asked or () for entry in _entries(given, pool)]
     if asked is None:
         measured = [f"{name}_measured" if f"{name}_measured" in pool else name for name in USUAL_MATCH]
         match = [name for name in measured if name in free]
@@ -217,24 +248,30 @@ def _choose(pool: pd.DataFrame, request: Request, match: list[Any]) -> pd.DataFr
 
 
 def select(folder: PathLike, data: Dataset | None, request: Request, device: str) -> Selection:
-    pool, ends = _pool(folder, data, request, device)
+    pool, ends, measures = _pool(folder, data, request, device)
     reject = _full_names(pool["name"], request.reject)
-    allow = _full_names(pool["name"], request.allow)
+    allow = [name for name in _full_names(pool["name"], request.allow) if name not in reject]
     conditions = request.conditions or usual_conditions(pool, ends)
     _check_rules(conditions, ends)
     request = replace(request, conditions=conditions, reject=reject, allow=allow)
-    pool["reason"] = _reasons(pool, request, device)
+    pool["reasons"] = _reasons(pool, request, device)
 
     # Under its own name, the flag would make the search pass over the pictures that were allowed.
-    left = pool[pool["reason"] == ""].drop(columns="reason").rename(columns={"unfamiliar": "flagged"})
+    left = (
+        pool[~pool["reasons"].astype(bool)]
+        .drop(columns="reasons")
+        .rename(columns={"unfamiliar": "_unfamiliar"})
+    )
     match = _matched(left, conditions, request.match)
     try:
-        chosen = _choose(left, request, match)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* to keep had to change")  # the report names them
+            chosen = _choose(left, request, match).rename(columns={"_unfamiliar": "unfamiliar"})
     except ValueError as refusal:
         notes = [
             f"Predictions run from {low:g} to {high:g}." for low, high in set(ends.values()) if data is None
         ]
-        if unfamiliar := (pool["reason"] == UNFAMILIAR).sum():
+        if unfamiliar := pool["reasons"].tolist().count([UNFAMILIAR]):
             notes.append(f"{unfamiliar} pictures were left out as {UNFAMILIAR}; --unfamiliar uses them.")
         raise ValueError("\n".join([str(refusal), *notes])) from None
     places = {
@@ -242,4 +279,4 @@ def select(folder: PathLike, data: Dataset | None, request: Request, device: str
         for name, condition, number in chosen[["name", "condition", "list"]].to_numpy()
     }
     request = replace(request, count=len(chosen) // len(conditions), keep=places)
-    return Selection(request, pool, chosen, match, ends)
+    return Selection(request, pool, chosen, match, ends, measures)

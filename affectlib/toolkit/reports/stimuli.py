@@ -1,0 +1,248 @@
+"""Matched stimuli with their report: what ``affectlib match`` writes."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from ...datasets.dataset import Dataset
+from ...files import PathLike
+from ...networks.backbone import SIGLIP
+from ...pictures.borders import Frame
+from ..studies.export import write_stimuli
+from ..studies.matching import balance_table, find_column
+from ..studies.screening import screen_raters
+from ..studies.selection import Request, Selection, select, variable
+from .report import Report, counted, new_folder, render, series, software, thumbnails
+
+ALIKE = 0.1  # the largest d that is called matched, whatever the tolerance
+SPREADS_ALIKE = 1.4
+MOST_EXCLUDED = 300  # that the page shows
+OF_MATCH: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(["conditions", "keep"], (dict,)),
+    **dict.fromkeys(["count", "lists", "seed"], (int,)),
+    **dict.fromkeys(["match", "exclude", "allow", "reject", "size"], (list,)),
+    **dict.fromkeys(["predict", "unfamiliar"], (bool,)),
+    "fit": (str,),
+    "tolerance": (float, int),
+}
+
+
+def _balance(selection: Selection) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The variables that were to be matched, each with whether it is; and the other scales and covariates."""
+    chosen = selection.chosen
+    asked = [find_column(chosen, variable(entry)) for entry in selection.match]
+    balance = balance_table(chosen, selection.match)
+    balance["matched"] = (balance["d_conditions"] <= ALIKE) & (balance["sd_ratio"] <= SPREADS_ALIKE)
+    others = [name for name in selection.measures if name not in asked]
+    return balance, balance_table(chosen, others)
+
+
+def _matching(balance: pd.DataFrame) -> Iterator[str]:
+    compared = balance.dropna(subset="d_conditions")
+    if compared.empty:
+        yield "The conditions were not matched on anything."
+    for is_matched, rows in compared.groupby("matched", sort=False):
+        names = series(
+            name if some == "all" else f"{name} ({some} only)" for name, some in rows["between"].items()
+        )
+        sizes = f"d = {rows['d_conditions'].max():.3f}, and ratio of SDs {rows['sd_ratio'].max():.2f}"
+        yield f"The conditions {'are matched on' if is_matched else 'still differ in'} {names}; at most {sizes}."
+
+
+def _origin(selection: Selection, data: Dataset | None) -> Iterator[str]:
+    counts = selection.pool["values_from"].value_counts()
+    scales = series(f"{name} from {low:g} to {high:g}" for name, (low, high) in selection.ends.items())
+    if data is None:
+        yield f"For a pool of {counted(counts.sum(), 'picture')}, affectlib's model predicted {scales}."
+        return
+    yield f"The pool held {counted(counts['rated'], 'rated picture')}{f' ({scales})' if scales else ''}."
+    if "predicted" in counts:
+        yield f"A kernel model of those ratings predicted the values of {counts['predicted']:,} more."
+
+
+def _left_out(excluded: pd.DataFrame) -> str:
+    if excluded.empty:
+        return "No picture was left out."
+    counts = excluded["reasons"].explode().value_counts()
+    parts = ", ".join(f"{reason} {count}" for reason, count in counts.items())
+    overlap = "; some for several reasons" if counts.sum() > len(excluded) else ""
+    return f"We left out {counted(len(excluded), 'picture')} ({parts}{overlap})."
+
+
+def _methods(
+    selection: Selection, data: Dataset | None, balance: pd.DataFrame, left_out: str
+) -> Iterator[str]:
+    request = selection.request
+    yield from _origin(selection, data)
+    yield from () if data is None else data.decisions.values()
+    if request.exclude:
+        yield f"An image-text model, {SIGLIP.name}, screened the pictures for {series(request.exclude)}."
+    yield left_out
+    if request.allow:
+        yield f"We let {counted(len(request.allow), 'picture')} stay in the pool whatever the screening found."
+    rules = series(f"{name} ({rule})" for name, rule in (request.conditions or {}).items())
+    yield f"We chose {request.count} pictures for each of these conditions: {rules}."
+    related = "near-duplicates," if data is None else "near-duplicates, or rated pictures of one theme,"
+    if selection.pool["group"].duplicated().any():
+        yield f"Of any {related} at most one was used."
+    edges = (
+        "with grey bars where their shape differs"
+        if request.fit == "pad"
+        else "cropped where their shape differs"
+    )
+    yield "Pictures were measured and exported at {} × {} pixels, {}.".format(*request.size, edges)
+    if len(balance):
+        yield "A tabu search chose them so as to make the conditions alike in mean and in spread."
+    yield from _matching(balance)
+    if request.lists > 1 and len(balance):
+        largest = balance["d_lists"].max()
+        yield f"Each condition has {request.lists} equal lists, which differ in those by at most d = {largest:.3f}."
+    yield software()
+
+
+def _doubts(selection: Selection, data: Dataset | None, earlier: Request) -> Iterator[str]:
+    now = selection.request
+    moved = [name for name, place in earlier.keep.items() if now.keep.get(name) != tuple(place)]
+    if further := [name for name in moved if name not in now.reject]:
+        yield f"Besides those rejected, {counted(len(further), 'picture')} had to change: {series(further)}."
+    if "valence" in selection.pool and "arousal" not in selection.pool and earlier.conditions is None:
+        yield "Arousal was not rated, so the pictures of middling valence may not be calm."
+    if data is not None and len(data.left_out):
+        counts = data.left_out["reason"].value_counts()
+        yield f"Not used in reading the ratings: {'; '.join(f'{why}: {count:,}' for why, count in counts.items())}."
+    if data is not None and data.trials is not None and data.trials["rater"].notna().any():
+        raters = screen_raters(data)
+        if flagged := raters.loc[raters["flagged"], "rater"].nunique():
+            yield f"The means include {counted(flagged, 'rater')} whom 'affectlib norms' would flag as careless."
+
+
+def _as_word(text: str) -> str:
+    """For a POSIX shell or, on Windows, for PowerShell. A leading dash would make it an option."""
+    text = f"./{text}" if text.startswith("-") else text
+    return "'{}'".format(re.sub("(['‘’])", r"\1\1", text)) if os.name == "nt" else shlex.quote(text)
+
+
+def _next_name(name: str) -> str:
+    stem, dash, number = name.rpartition("-")
+    return f"{stem}-{int(number) + 1}" if stem and number.isdecimal() else f"{name}-2"
+
+
+def stimuli_report(
+    pictures: PathLike, data: Dataset | None, request: Request, name: str, device: str
+) -> Report:
+    """The unsaved report. `name` is that of its folder, for the command that the page gives."""
+    selection = select(pictures, data, request, device)
+    chosen = selection.chosen
+    excluded = selection.pool.loc[selection.pool["reasons"].astype(bool), ["name", "reasons"]]
+    balance, others = _balance(selection)
+    left_out = _left_out(excluded)
+    methods = " ".join(_methods(selection, data, balance, left_out))
+
+    is_new = ~chosen["name"].isin(request.keep) & bool(request.keep)
+    outcome = f"Chose {selection.request.count} pictures for each of {series(chosen['condition'].unique())}"
+    outcome += f", of which {is_new.sum()} in all are new." if request.keep else "."
+    doubts = list(_doubts(selection, data, request))
+    summary = [outcome, *_origin(selection, data), left_out, *_matching(balance)]
+
+    excluded["reason"] = excluded.pop("reasons").map(", ".join)
+    shown = excluded.sort_values("reason", kind="stable")[:MOST_EXCLUDED]
+    values = {
+        "title": f"Stimuli: {name}",
+        "summary": summary,
+        "doubts": doubts,
+        "left_out": left_out,
+        "methods": methods,
+        "request": selection.request,
+        "chosen": chosen[["name", "condition", "list", "values_from"]].assign(is_new=is_new),
+        "balance": balance,
+        "others": others,
+        "excluded": shown,
+        "unshown": len(excluded) - len(shown),
+        "thumbnails": thumbnails([*chosen.index, *shown.index], 240),
+        "word": _as_word,
+        "settings": f"{name}/settings.json",
+        "output": _next_name(name),
+    }
+    frame = Frame(request.size, request.fit)
+    files = {
+        "pictures": lambda path: write_stimuli(chosen.drop(columns="name"), path.parent, frame),
+        "balance.csv": balance,
+        "not_matched.csv": others,
+        "excluded.csv": excluded.rename_axis("path"),
+    }
+    tables = {"chosen": chosen, "balance": balance, "not_matched": others, "excluded": excluded}
+    settings = {"pictures": os.path.abspath(os.path.expanduser(pictures)), **asdict(selection.request)}
+    return Report(
+        render("stimuli.html", values), methods, tables, files, settings, summary=[*summary, *doubts]
+    )
+
+
+def matching_report(
+    pictures: Dataset | PathLike, folder: PathLike | None = None, *, device: str = "auto", **options: Any
+) -> Report:
+    """Choose matched conditions, as ``affectlib match`` does. With `folder`, save the experiment's files there.
+
+    `pictures` is a data set with ratings, or a folder of pictures, whose values are then predicted from 1 to 7.
+    The report's ``tables`` are ``chosen``, ``balance``, ``not_matched`` and ``excluded``.
+
+    Parameters
+    ----------
+    conditions, count, match, lists, tolerance
+        As for `match_stimuli`, but all have defaults, and rules are text.
+    exclude : list of str
+        As for `find_content`.
+    size, fit
+        As for `export_stimuli`.
+    reject, allow : list of str
+        Names of pictures to leave out, and to have in the pool although they would be left out.
+    keep : dict
+        An earlier report's ``settings["keep"]``. Only its gaps are filled.
+    predict : bool
+        Let the unrated pictures in the data set's folder compete, by a model of its ratings.
+    unfamiliar : bool
+        Use predictions that are flagged as unfamiliar.
+    seed : int
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> conditions = {"sad": "valence < 4", "glad": "valence > 4"}
+    >>> data = al.load_dataset("simulated")
+    >>> report = al.matching_report(data, conditions=conditions, count=8, match=["contrast"], size=(80, 60))
+    >>> report.tables["balance"]["matched"].to_dict()
+    {'contrast': True}
+    """
+    request = Request(**options)
+    name = "experiment" if folder is None else new_folder(folder).name
+    if not isinstance(pictures, Dataset):
+        report = stimuli_report(pictures, None, request, name, device)
+    elif not pictures.has_pictures:
+        raise ValueError(
+            f"Matching needs the pictures of {pictures.name}. Pass their folder to load_ratings."
+        )
+    else:
+        home = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in pictures.paths])
+        report = stimuli_report(home, pictures, request, name, device)
+        _add_ratings(report, pictures, home)
+    if folder is not None:
+        report.save(folder)
+    return report
+
+
+def _add_ratings(report: Report, data: Dataset, home: str) -> None:
+    """A data set does not know its files. So that ``--settings`` repeats the run, its means are saved too."""
+    means = pd.concat([data.ratings, data.emotions], axis=1)
+    table = means.assign(picture=[os.path.relpath(path, home) for path in data.paths], group=data.groups)
+    if data.categories is not None:
+        table["category"] = data.categories
+    report.files["ratings.csv"] = table.reset_index(drop=True)
+    report.settings |= {
+        "ratings": "ratings.csv",
+        "scale": data.ends,
+        "columns": {name: name for name in table},
+    }
