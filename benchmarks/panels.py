@@ -74,7 +74,7 @@ def as_norms(table: np.ndarray, scale: tuple[int, int] | None) -> al.Dataset:
     return al.Dataset("panel", cells.index, groups, ratings=means, scale=scale, raters=stated)
 
 
-def coverage(intervals: list[tuple]) -> str:
+def coverage(intervals: list[tuple] | np.ndarray) -> str:
     """Of (low, truth, high): the share that holds, and the median width."""
     low, truth, high = np.transpose(intervals)
     is_given = ~np.isnan(low)
@@ -159,15 +159,14 @@ def consistency(scale: str, raters: int, design: str, rng: np.random.Generator) 
 
 
 def norms(scale: str, raters: int, method: str, pictures: str, rng: np.random.Generator) -> str:
-    """Of all pictures, or of those within a point of an end. Without the scale's ends, it is the t interval."""
-    intervals: list[tuple] = []
-    for study in range(STUDIES):
-        table = populations(scale)[study % 4].to_numpy()
-        found = as_norms(panel(table, raters, rng), None if method == "t" else (1, 7)).norms
-        found["truth"] = table.mean(axis=1)
-        is_counted = (found["truth"] - 4).abs() >= {"all": 0, "ends": 2}[pictures]
-        intervals += found.loc[is_counted, ["any_low", "truth", "any_high"]].to_numpy().tolist()
-    return coverage(intervals)
+    """Of all pictures, or of the ten that are nearest to an end. Without the scale's ends, it is the t interval."""
+    tables = [populations(scale)[study % 4].to_numpy() for study in range(STUDIES)]
+    ratings = np.vstack([panel(table, raters, rng) for table in tables])
+    found = as_norms(ratings, None if method == "t" else (1, 7)).norms
+    found["truth"] = np.concatenate([table.mean(axis=1) for table in tables])
+    if pictures == "ends":
+        found = found.loc[(found["truth"] - 4).abs().nlargest(10 * STUDIES // 4).index]
+    return coverage(found[["any_low", "truth", "any_high"]].to_numpy())
 
 
 @cache
@@ -218,33 +217,20 @@ def chain(seed: int) -> None:
         print(f"{lists} lists: {time.process_time() - began:.2f} s of CPU")
 
 
-DESIGNS = ("complete", "incomplete", "lists")
-PARTS: dict[str, Callable[[int], None]] = {
-    "norms": partial(
-        print_table, norms, list(itertools.product(["t", "score"], ["all", "ends"])), (3, 5, 10, 20)
-    ),
-    "groups": partial(
-        print_table,
-        groups,
-        [
-            ("means", "complete", 20),
-            ("means", "complete", 100),
-            ("trials", "complete", 20),
-            ("trials", "complete", 100),
-            ("trials", "lists", 100),
-        ],
-        (3, 5, 10, 20),
-    ),
-    "textbook": partial(
-        print_table, reliability, [("F", "complete"), ("F from SD and N", "complete")], (3, 5, 10, 20)
-    ),
-    "reliability": partial(
-        print_table, reliability, [("jackknife", each) for each in DESIGNS], (3, 5, 10, 20)
-    ),
-    "consistency": partial(print_table, consistency, [(each,) for each in DESIGNS], (5,)),
-    "saved": partial(print_table, saved, [()], (8, 20, 30, 50, 100)),
-    "chain": chain,
+SIZES = (3, 5, 10, 20)
+# A part's cells, the further arguments of each row, and each column's number of raters.
+TABLES: dict[str, tuple[Callable[..., str], list[tuple], tuple[int, ...]]] = {
+    "norms": (norms, [("t", "all"), ("t", "ends"), ("score", "all"), ("score", "ends")], SIZES),
+    "groups": (groups, [("trials", "complete", 20), ("trials", "complete", 100)], SIZES),
+    "groups_by_lists": (groups, [("trials", "lists", 100)], (3, 10)),
+    "groups_from_means": (groups, [("means", "complete", 20), ("means", "complete", 100)], (10,)),
+    "reliability": (reliability, [("jackknife", "complete")], SIZES),
+    "designs": (reliability, [("jackknife", "incomplete"), ("jackknife", "lists")], (3, 10)),
+    "textbook": (reliability, [("F", "complete"), ("F from SD and N", "complete")], (3, 10)),
+    "consistency": (consistency, [("complete",), ("incomplete",), ("lists",)], (5,)),
+    "saved": (saved, [()], (8, 30, 50, 100)),
 }
+PARTS = {name: partial(print_table, *table) for name, table in TABLES.items()} | {"chain": partial(chain)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -77,7 +77,8 @@ def test_single_ratings_give_intervals_that_hold_for_other_raters(design):
 def test_where_only_raters_differ_it_is_the_paired_t_interval():
     groups = pd.Series(np.repeat(["a", "b"], 2000))
     likings = [0.2, 1.5, -0.4, 0.9, 0.3]
-    table = np.outer(groups == "a", likings) + np.random.default_rng(0).normal(0, 1e-3, (4000, 5))
+    offsets = [3, -1, 0, 2, 5]
+    table = np.random.default_rng(0).normal(np.outer(groups == "a", likings) + offsets, 1e-3)
     trials = (
         pd.DataFrame(table).rename_axis(index="picture", columns="rater").stack().reset_index(name="rating")
     )
