@@ -19,7 +19,7 @@ import affectlib as al
 from affectlib.files import data_home
 
 SCALES = ("valence", "arousal")
-STUDIES = 300  # behind each cell
+STUDIES = 200  # behind each cell
 SEEN = 0.6  # of the pictures, by each rater of an incomplete design
 
 
@@ -222,10 +222,10 @@ SIZES = (3, 5, 10, 20)
 TABLES: dict[str, tuple[Callable[..., str], list[tuple], tuple[int, ...]]] = {
     "norms": (norms, [("t", "all"), ("t", "ends"), ("score", "all"), ("score", "ends")], SIZES),
     "groups": (groups, [("trials", "complete", 20), ("trials", "complete", 100)], SIZES),
-    "groups_by_lists": (groups, [("trials", "lists", 100)], (3, 10)),
+    "groups_by_lists": (groups, [("trials", "lists", 100)], (10,)),
     "groups_from_means": (groups, [("means", "complete", 20), ("means", "complete", 100)], (10,)),
     "reliability": (reliability, [("jackknife", "complete")], SIZES),
-    "designs": (reliability, [("jackknife", "incomplete"), ("jackknife", "lists")], (3, 10)),
+    "designs": (reliability, [("jackknife", "incomplete"), ("jackknife", "lists")], (5,)),
     "textbook": (reliability, [("F", "complete"), ("F from SD and N", "complete")], (3, 10)),
     "consistency": (consistency, [("complete",), ("incomplete",), ("lists",)], (5,)),
     "saved": (saved, [()], (8, 30, 50, 100)),

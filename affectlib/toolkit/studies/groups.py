@@ -59,16 +59,21 @@ def _pulls(trials: pd.DataFrame, line: _Line) -> pd.Series:
     return pulls.set_axis(own["rater"])
 
 
+def _noise(pulls: pd.Series) -> float:
+    """The summed squares of a group's pulls without the raters' offsets, which a single pull does not show."""
+    by_rater = pulls.groupby(level=0, observed=True, dropna=False)
+    return by_rater.transform("var").fillna(pulls**2).sum()
+
+
 def _of_raters(first: pd.Series, second: pd.Series) -> tuple[float, float]:
     """From two groups' pulls, the variance of their difference by leaving out each rater.
 
     Second comes the part of it that is the single ratings' noise, which the scatter of the pictures' means holds too.
     """
-    pulls = pd.concat([first, -second])
-    by_rater = pulls.groupby(level=0, observed=True, dropna=False).sum()
+    by_rater = pd.concat([first, -second]).groupby(level=0, observed=True, dropna=False).sum()
     share = 1 - 1 / len(by_rater)  # the jackknife's factor
     variance = share * (by_rater @ by_rater)
-    return variance, min(share * (pulls @ pulls), variance)
+    return variance, min(share * (_noise(first) + _noise(second)), variance)
 
 
 def _check(predicted: pd.Series, rated: pd.Series, groups: pd.Series, level: float) -> None:
