@@ -1,17 +1,20 @@
 """Rebuild what ships in the package beside the models: OASIS's ratings and features, and the phrases' directions."""
 
 import argparse
+import lzma
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import affectlib as al
+from affectlib.datasets.catalog import BUILT_IN_TRIALS
 from affectlib.features import concepts
 from affectlib.features.blocks import OBJECTS, Block
 from affectlib.features.covariates import FROM_PIXELS, PixelCovariates
 from affectlib.features.extract import OASIS_FILE
 from affectlib.features.vocabulary import BUILT_IN
+from affectlib.files import data_home
 from affectlib.networks import hub
 from affectlib.networks.backbone import LARGE
 from affectlib.networks.source import Source
@@ -58,6 +61,14 @@ def store_oasis() -> None:
     OASIS_RATINGS.write_text(CREDIT + table.to_csv(float_format="%.7g", lineterminator="\n"), "utf-8")
 
 
+def store_trials() -> None:
+    """From osf.io/bv43g, reshaped to a row per rating, with its raters numbered and nothing else about them."""
+    trials = pd.read_csv(data_home() / "oasis_trials" / "valence_arousal.csv")
+    trials = trials.rename(columns={"dimension": "scale"})[["rater", "picture", "scale", "rating"]]
+    text = CREDIT + trials.to_csv(index=False, lineterminator="\n")
+    BUILT_IN_TRIALS.write_bytes(lzma.compress(text.encode(), preset=9 | lzma.PRESET_EXTREME))
+
+
 def store_phrases() -> None:
     """Directions that are already stored stay as they are, because saved models rest on them."""
     phrases = [phrase for name in BUILT_IN.names for phrase in BUILT_IN.phrases(name)]
@@ -70,7 +81,7 @@ def store_phrases() -> None:
 
 
 def main() -> None:
-    jobs = {"oasis": store_oasis, "phrases": store_phrases}
+    jobs = {"oasis": store_oasis, "trials": store_trials, "phrases": store_phrases}
     parser = argparse.ArgumentParser(prog="python -m book.rebuild", description=__doc__)
     parser.add_argument("what", choices=jobs)
     jobs[parser.parse_args().what]()

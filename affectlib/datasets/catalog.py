@@ -1,8 +1,8 @@
 """The public research sets: how each is read, its terms, and its download.
 
 Each set has one known layout, and a loader of a few lines. OASIS is also built in, without its pictures, so that
-real ratings are on every machine: ``oasis.csv`` holds the means, spreads and counts published by Kurdi, Lozano and
-Banaji (2017), who offer them for free use in research.
+real ratings are on every machine: ``oasis.csv`` and ``oasis_trials.csv.xz`` hold the means and the single ratings
+published by Kurdi, Lozano and Banaji (2017), who offer them for free use in research.
 """
 
 import hashlib
@@ -27,6 +27,7 @@ from . import simulated
 from .dataset import CIRCUMPLEX, Dataset, Ends
 
 BUILT_IN_OASIS = Path(__file__).with_name("oasis.csv")
+BUILT_IN_TRIALS = Path(__file__).with_name("oasis_trials.csv.xz")
 SPELLINGS = {"sad": "sadness", "content": "contentment"}  # in ArtPhoto and Abstract
 
 # Themes that name one subject in two ways. The list is model-written.
@@ -139,11 +140,18 @@ def themes(paths: Iterable[str]) -> list[str]:
     return [SYNONYMS.get(name, name) for name in names]
 
 
+def _with_trials(oasis: Dataset) -> Dataset:
+    trials = pd.read_csv(BUILT_IN_TRIALS, comment="#", dtype={"rater": str, "rating": float})
+    path_of = {_key(path): path for path in oasis.paths}
+    paths = trials["picture"].map({name: path_of.get(_key(name)) for name in trials["picture"].unique()})
+    return replace(oasis, trials=trials.assign(picture=paths).dropna(ignore_index=True))
+
+
 def built_in_oasis() -> Dataset:
     table = pd.read_csv(BUILT_IN_OASIS, index_col="path", comment="#")
     numbers, _ = pd.factorize(pd.Series(themes(table.index)))
     groups = pd.Series(numbers, table.index, name="group")
-    return replace(_rated(table, (1, 7), groups), name="oasis", has_pictures=False)
+    return replace(_with_trials(_rated(table, (1, 7), groups)), name="oasis", has_pictures=False)
 
 
 def _oasis(folder: Path) -> Dataset:
@@ -152,29 +160,19 @@ def _oasis(folder: Path) -> Dataset:
     table = table.filter(regex="^(Valence|Arousal)_(mean|SD|N)$")
     table.columns = table.columns.str.lower().str.removesuffix("_mean")
     table = _by_path(table, _pictures(folder))
-    return _rated(table, (1, 7), group_pictures(table.index, themes(table.index)))
+    return _with_trials(_rated(table, (1, 7), group_pictures(table.index, themes(table.index))))
 
 
 def _oasis_trials(folder: Path) -> Dataset:
+    """OASIS with a third scale, beauty, from another study."""
     oasis = load_dataset("oasis")
-    if not oasis.has_pictures:
-        raise DatasetUnavailable("it needs the pictures of oasis, which `affectlib data oasis` downloads")
-    circumplex = pd.read_csv(_file(folder, "valence_arousal.csv"), index_col="picture")
-    beauty = pd.read_csv(_file(folder, "beauty.csv"), index_col="picture")
-    rows = [circumplex[circumplex["dimension"] == name] for name in CIRCUMPLEX]
-    rows.append(beauty.assign(dimension="beauty", rating=beauty["beauty"]))
-    trials = _by_path(pd.concat(rows), oasis.paths).reset_index(names="picture")
-    trials = trials.rename(columns={"dimension": "scale"})[["rater", "picture", "scale", "rating"]]
-    trials = trials.dropna(ignore_index=True).astype({"rater": str, "rating": float})
-
-    paths = _by_path(circumplex, oasis.paths).index.unique()
-    table = pd.DataFrame(index=paths)
-    for name, of_scale in trials.groupby("scale", sort=False):
-        by_picture = of_scale.groupby("picture")["rating"]
-        table[name] = by_picture.mean()
-        table[f"{name}_sd"] = by_picture.std()
-        table[f"{name}_n"] = by_picture.count()
-    return replace(_rated(table, (1, 7), oasis.groups[paths]), trials=trials)
+    beauty = pd.read_csv(_file(folder, "beauty.csv"), index_col="picture", dtype={"rater": str})
+    beauty = _by_path(beauty.dropna(subset="beauty"), oasis.paths)
+    by_picture = beauty.groupby(level="path")["beauty"].agg(beauty="mean", beauty_sd="std", beauty_n="count")
+    table = pd.concat([oasis.ratings, oasis.raters], axis=1).join(by_picture)
+    added = beauty.assign(picture=beauty.index, scale="beauty", rating=beauty["beauty"].astype(float))
+    trials = pd.concat([oasis.trials, added], join="inner", ignore_index=True)
+    return replace(_rated(table, (1, 7), oasis.groups), trials=trials, has_pictures=oasis.has_pictures)
 
 
 def _flickr_ldl(folder: Path) -> Dataset:
@@ -314,7 +312,7 @@ CATALOG = {
         None,
         (900,),
         _oasis_trials,
-        files="valence_arousal.csv and beauty.csv, made as the book's page on data says",
+        files="beauty.csv, made as the book's page on data says",
     ),
     "flickr_ldl": ResearchSet(
         "Yang, Sun and Sun, 2017",

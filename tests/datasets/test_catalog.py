@@ -166,3 +166,22 @@ def test_a_set_in_another_layout_is_refused(home, draw):
     (home / "iaps/AllSubjects_1-20.txt").write_text("IAPS\tvalmn\n1019\t3\n")
     with pytest.raises(ValueError, match="not laid out as those of iaps"):
         al.load_dataset("iaps")
+
+
+def test_the_built_in_single_ratings_give_the_published_norms(tmp_path, monkeypatch):
+    monkeypatch.setenv("AFFECTLIB_DATA", str(tmp_path))
+    oasis = al.load_dataset("oasis")
+    assert oasis.trials.rater.nunique() == 822
+    for scale, rows in oasis.trials.groupby("scale"):
+        by_picture = rows.groupby("picture").rating
+        assert (by_picture.mean() - oasis.ratings[scale]).abs().max() < 1e-5
+        assert (by_picture.size() == oasis.raters[f"{scale}_n"].sort_index()).all()
+
+
+def test_the_trials_set_needs_only_beauty(tmp_path, monkeypatch):
+    monkeypatch.setenv("AFFECTLIB_DATA", str(tmp_path))
+    (tmp_path / "oasis_trials").mkdir()
+    (tmp_path / "oasis_trials/beauty.csv").write_text("rater,picture,beauty\n1,Dog 1.jpg,2\n2,Dog 1.jpg,5\n")
+    data = al.load_dataset("oasis_trials")
+    assert data.ratings.beauty.dropna().to_dict() == {"Dog 1.jpg": 3.5}
+    assert data.trials.scale.unique().tolist() == ["valence", "arousal", "beauty"]
