@@ -30,7 +30,7 @@ parts:
     chapters:
       - file: notebooks/10_better_learners.ipynb
       - file: notebooks/11_explanations.ipynb
-      - file: notebooks/12_your_own_study.ipynb
+      - file: notebooks/12_reliability.ipynb
       - file: notebooks/13_a_million_pictures.ipynb
       - file: notebooks/14_other_pictures_other_raters.ipynb
       - file: notebooks/15_benchmarks.ipynb
