@@ -90,7 +90,8 @@ def _downloading(repository: str, filename: str, revision: str | None) -> Iterat
     url = hf_hub_url(repository, filename, revision=revision)
     try:
         # A download would try for over twenty seconds where there is no network. Any answer passes here.
-        timeout = constants.HF_HUB_ETAG_TIMEOUT
+        patience = constants.HF_HUB_ETAG_TIMEOUT  # which may be years, for a mirror that is slow to answer
+        timeout = (min(patience, 60), patience)  # to connect, and to read
         http_backoff(
             "HEAD", url, max_retries=2, retry_on_status_codes=(), follow_redirects=False, timeout=timeout
         )
