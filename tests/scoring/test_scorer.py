@@ -232,7 +232,10 @@ def test_features_of_another_backbone_are_refused():
     oasis = dataclasses.replace(al.load_dataset("oasis"), has_pictures=False)
     few = oasis.subset(oasis.groups.drop_duplicates().index[:30])
     other = al.extract(few, "affect", backbone=al.Scorer.load("large").blocks.backbone)
-    scorer = al.Scorer.fit(few, blocks=["embedding", "affect"])
+    X = al.extract(few, ["embedding", "affect"])
+    X.attrs.clear()  # as after a join, so that only the scorer's recipe knows the backbone
+    model = al.KernelRegressor().fit(X, few.ratings.valence)
+    scorer = al.Scorer.from_models(["embedding", "affect"], None, model, None, X, few.groups)
     for predict in (scorer.predict, al.Scorer.load().predict, al.Scorer.load().explainer.predict):
         with pytest.raises(ValueError, match="'affect' was made by.*large"):
             predict(other)
