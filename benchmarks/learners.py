@@ -22,7 +22,7 @@ def softmax_by_grid(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray
     def fit_predict(train: np.ndarray, test: np.ndarray, gamma: float, C: float) -> np.ndarray:
         kernel = Nystroem(gamma=gamma, n_components=len(train)).fit(X[train])
         rows, emotions = Y[train].nonzero()
-        model = LogisticRegression(C=C, max_iter=500)
+        model = LogisticRegression(alpha=1 / C, max_iter=500)
         model.fit(kernel.transform(X[train])[rows], emotions, Y[train][rows, emotions])
         return model.predict_proba(kernel.transform(test))
 

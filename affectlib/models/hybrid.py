@@ -307,7 +307,7 @@ def _curve(margins: np.ndarray, is_member: np.ndarray) -> tuple[float, float]:
     if gap <= 0:  # no better than chance
         return 0, logit(is_member.mean())
     spread = margins.std()
-    curve = LogisticRegression(C=10).fit(margins[:, None] / spread, is_member)
+    curve = LogisticRegression(alpha=0.1).fit(margins[:, None] / spread, is_member)
     return curve.coef_.item() / spread, curve.intercept_.item()
 
 

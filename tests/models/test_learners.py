@@ -48,7 +48,7 @@ def test_the_softmax_is_weighted_logistic_regression():
     X, _, Y = problem(80)
     model = al.ConceptModel([2.0], prior=False).fit(X + 3, Y)
     features = (X.to_numpy() + 3) / np.sqrt(X.var(ddof=0).sum())
-    peer = LogisticRegression(C=0.5, tol=1e-9).fit(features.repeat(3, 0), [0, 1, 2] * 80, Y.ravel())
+    peer = LogisticRegression(alpha=2, tol=1e-9).fit(features.repeat(3, 0), [0, 1, 2] * 80, Y.ravel())
     np.testing.assert_allclose(model.predict(X + 3), peer.predict_proba(features), atol=1e-3)
 
 
