@@ -1,5 +1,5 @@
 # Each target first builds its own environment in .venv. In one that is already set up, pass VENV=$CONDA_PREFIX.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.affectlib-installed

@@ -7,7 +7,7 @@ import numbers
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -139,7 +139,7 @@ def claim(origin: Origin, **statements: object) -> None:
         _write(origin, name, value=bool(true), text="", tolerance=0)
 
 
-Interval: TypeAlias = pd.Series | Mapping[str, float]
+type Interval = pd.Series | Mapping[str, float]
 
 
 def _judge(low: float, high: float, claimed: float) -> str:

@@ -5,24 +5,22 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 from tqdm import tqdm
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 DELAY = 2  # seconds before a progress bar appears
 
 
-def in_order(
+def in_order[Task, Result](
     work: Callable[[Task], Result],
     tasks: Iterable[Task],
     workers: int = 1,
     client: Any = None,
     processes: bool = False,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield `work(task)` in the order of `tasks`, with only a few under way, so that memory stays flat.
 
     With a Dask `client` the cluster does the work, and repeats the tasks of a worker that dies.

@@ -7,13 +7,11 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 from unittest import mock
 
-T = TypeVar("T")
 
-
-def timed(work: Callable[..., T], *arguments: Any, repeats: int = 1) -> tuple[float, T]:
+def timed[T](work: Callable[..., T], *arguments: Any, repeats: int = 1) -> tuple[float, T]:
     """The shortest of `repeats` wall-clock times, in seconds, and what `work` returned."""
     seconds = []
     for _ in range(repeats):

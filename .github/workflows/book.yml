@@ -18,11 +18,11 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface
-          key: models-${{ hashFiles('affectlib/features/hub.py', 'affectlib/features/blocks.py') }}
+          key: models-${{ hashFiles('affectlib/networks/hub.py', 'affectlib/features/blocks.py') }}
       - run: bash .ci/run
         env:
           AFFECTLIB_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
@@ -41,20 +41,22 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        resolution: [lowest-direct, highest]
+        include:
+          - { resolution: lowest-direct, python: "3.13" }
+          - { resolution: highest, python: "3.14" }
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface
-          key: models-${{ hashFiles('affectlib/features/hub.py', 'affectlib/features/blocks.py') }}
+          key: models-${{ hashFiles('affectlib/networks/hub.py', 'affectlib/features/blocks.py') }}
       - run: pipx install uv
-      - run: uv venv --python 3.11
+      - run: uv venv --python ${{ matrix.python }}
       - run: uv pip install --no-cache --resolution ${{ matrix.resolution }} --extra dev -r pyproject.toml
       - run: uv pip install --no-deps --editable .
       - run: |

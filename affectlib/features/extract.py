@@ -204,7 +204,7 @@ def _compute(
     precision: str,
     batch_size: int | None,
     pictures: Sequence[Input],
-) -> Generator[Part, None, None]:
+) -> Generator[Part]:
     """The table in order. Closing this generator ends its threads and processes."""
     caches = [Cache(source.cache_key(precision)) for source in sources]
     networks: dict[int, Any] = {}  # each is loaded at the first picture that needs it
@@ -264,7 +264,7 @@ def _part(batch: Sequence[_Picture], sources: Sequence[Source], blocks: Sequence
     return values, [picture.error for picture in batch if picture.error]
 
 
-def _on_cluster(compute: Callable, pictures: Sequence[Input], client: Any) -> Generator[Part, None, None]:
+def _on_cluster(compute: Callable, pictures: Sequence[Input], client: Any) -> Generator[Part]:
     workers = max(1, len(client.nthreads()))
     # A Dask worker cannot start processes, so a share stays below PICTURES_FOR_PROCESSES.
     size = int(np.clip(len(pictures) // (4 * workers), 8, 1024))

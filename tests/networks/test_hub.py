@@ -69,6 +69,7 @@ def server(tmp_path, monkeypatch, cache):
         def log_message(self, *arguments):
             pass
 
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)
     running = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     running.handle_error = lambda *arguments: None
     threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
