@@ -11,7 +11,7 @@
 #
 # Every model in this book learns from mean ratings. Would other raters have given the same means?
 #
-# **You will learn** how to measure that from one study, how many raters a scale needs, and how to find those who did not take the task seriously. On OASIS, ?<!--valence_needed--> raters per picture are enough for valence, and arousal needs ?<!--arousal_needed-->.
+# **You will learn** how to measure that from one study, how many raters a scale needs, and how to find those who did not take the task seriously. On OASIS, 8<!--valence_needed--> raters per picture are enough for valence, and arousal needs 39<!--arousal_needed-->.
 #
 # > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's single ratings ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)), which are built in, and downloads nothing.
 
@@ -81,7 +81,7 @@ reliability = al.reliability(data, target=0.9)
 reliability[["raters", "per_picture", "icc_single", "icc_mean", "raters_needed"]]
 
 # %% [markdown]
-# One person's rating of valence has a reliability of ?<!--valence_single-->, and one of arousal only ?<!--arousal_single-->. A hundred raters hide that gap: their means reach ?<!--valence_mean--> and ?<!--arousal_mean-->. Report `icc_mean` with your norms, and use `icc_single` to compare scales or studies.
+# One person's rating of valence has a reliability of 0.54<!--valence_single-->, and one of arousal only 0.19<!--arousal_single-->. A hundred raters hide that gap: their means reach 0.99<!--valence_mean--> and 0.96<!--arousal_mean-->. Report `icc_mean` with your norms, and use `icc_single` to compare scales or studies.
 #
 # Equation 12.1 also promises what any other number of raters would give. With so many raters, we can test that. Take those who saw the same pictures, draw two separate panels of $k$, and see how well their means agree.
 
@@ -123,7 +123,7 @@ figure.suptitle("Arousal needs several times as many raters as valence")
 chapter.show("Agreement rises with the number of raters, much faster for valence.")
 
 # %% [markdown]
-# The dots follow the line, so the promise holds on average. But see how they spread for small panels: with five raters of arousal, nine in ten pairs of panels agree between ?<!--five_low--> and ?<!--five_high-->. A pilot with five raters says little about the next five, which is why `al.reliability` also gives intervals. Plan with `raters_needed_high`, the number at the interval's cautious end.
+# The dots follow the line, so the promise holds on average. But see how they spread for small panels: with five raters of arousal, nine in ten pairs of panels agree between 0.36<!--five_low--> and 0.74<!--five_high-->. A pilot with five raters says little about the next five, which is why `al.reliability` also gives intervals. Plan with `raters_needed_high`, the number at the interval's cautious end.
 #
 # ## Who was careless?
 #
@@ -137,7 +137,7 @@ print(f"As rated:         {icc(panel.to_numpy(), 10):.2f}")
 print(f"One rater turned: {icc(spoiled.to_numpy(), 10):.2f}")
 
 # %% [markdown]
-# The reliability falls only from ?<!--clean--> to ?<!--turned-->, which nobody would question. Yet every mean is pulled toward the middle of the scale. To find the cause, look at each rater: correlate their ratings with the mean of the *others*. Leaving the rater out matters, since in a small panel anyone agrees somewhat with a mean that they are part of.
+# The reliability falls only from 0.91<!--clean--> to 0.71<!--turned-->, which nobody would question. Yet every mean is pulled toward the middle of the scale. To find the cause, look at each rater: correlate their ratings with the mean of the *others*. Leaving the rater out matters, since in a small panel anyone agrees somewhat with a mean that they are part of.
 
 
 # %%
@@ -182,7 +182,7 @@ figure.suptitle("Nearly all raters agree on valence, and many do not on arousal"
 chapter.show("Valence raters gather at high agreement; arousal raters scatter widely.")
 
 # %% [markdown]
-# Careful raters gather at the top left. Only ?<!--valence_flagged--> of the valence raters are flagged, but ?<!--arousal_flagged--> of the arousal raters. They are hardly that much lazier: many will have understood the word differently. So a flag is a reason to look, and nobody is dropped until you say so.
+# Careful raters gather at the top left. Only 1%<!--valence_flagged--> of the valence raters are flagged, but 17%<!--arousal_flagged--> of the arousal raters. They are hardly that much lazier: many will have understood the word differently. So a flag is a reason to look, and nobody is dropped until you say so.
 
 # %%
 fewer = al.drop_raters(data, raters)
@@ -191,7 +191,7 @@ after = al.reliability(fewer, jackknife=False).icc_single
 pd.DataFrame({"mean shift": shift, "before": reliability.icc_single, "after": after})
 
 # %% [markdown]
-# Without the flagged, a mean of arousal moves by ?<!--arousal_shift--> points on average, and one rater's reliability rises from ?<!--arousal_single--> to ?<!--arousal_after-->. That rise proves nothing: dropping people who disagree always raises the agreement of the rest. Fix your rule before you see the data, and report both figures.
+# Without the flagged, a mean of arousal moves by 0.17<!--arousal_shift--> points on average, and one rater's reliability rises from 0.19<!--arousal_single--> to 0.27<!--arousal_after-->. That rise proves nothing: dropping people who disagree always raises the agreement of the rest. Fix your rule before you see the data, and report both figures.
 #
 # ## Your own study
 #
@@ -233,7 +233,13 @@ pd.DataFrame({"mean shift": shift, "before": reliability.icc_single, "after": af
 # print((20 * single / (1 + 19 * single)).round(2).to_dict())
 # ```
 #
-# Dividing Equation 12.1 through by the total variance gives this, the Spearman-Brown formula: expect 0.96 for valence and 0.82 for arousal.
+# It prints:
+#
+# ```text
+# {'valence': 0.96, 'arousal': 0.83}
+# ```
+#
+# Dividing the equation through by the total variance gives this, the Spearman-Brown formula: twenty raters are plenty for valence, and too few for arousal.
 #
 # </details>
 
@@ -252,6 +258,12 @@ pd.DataFrame({"mean shift": shift, "before": reliability.icc_single, "after": af
 # print(middling.valence_sd.agg(["min", "max"]).round(1).to_dict())
 # ```
 #
+# It prints:
+#
+# ```text
+# {'min': 0.3, 'max': 1.7}
+# ```
+#
 # It is not: nearly everyone finds some of these pictures neutral, whereas others divide people, so check the SD before you use one as a control.
 #
 # </details>
@@ -266,8 +278,11 @@ if chapter.recording():
     chapter.record(data, ".0%", 0.002, **flagged.add_suffix("_flagged"))
     figures = reliability.icc_single.add_suffix("_single").to_dict()
     figures |= reliability.icc_mean.add_suffix("_mean").to_dict()
-    figures |= dict(five_low=five[0.05], five_high=five[0.95])
-    figures |= dict(clean=icc(panel.to_numpy(), 10), turned=icc(spoiled.to_numpy(), 10))
-    figures |= dict(arousal_shift=shift.arousal, arousal_after=after.arousal)
+    figures |= {"five_low": five[0.05], "five_high": five[0.95]}
+    figures |= {
+        "clean": icc(panel.to_numpy(), 10),
+        "turned": icc(spoiled.to_numpy(), 10),
+    }
+    figures |= {"arousal_shift": shift.arousal, "arousal_after": after.arousal}
     chapter.record(data, ".2f", 0.002, **figures)
     chapter.claim(data, arousal_needs_more=needed.arousal > 3 * needed.valence)
