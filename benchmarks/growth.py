@@ -1,4 +1,4 @@
-"""A study's steps at a usual size and at ten times that, through the library, the notebooks and the command.
+"""A study's steps at a usual size and at ten times that, through the library and the commands.
 
 The pictures are Flickr-LDL's, with their features cached. The ratings are simulated: 30 raters on two scales.
 """
@@ -19,7 +19,6 @@ from .timing import timed
 
 SIZES = (100, 1000)
 RATERS = 30
-NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 CONDITIONS = {"low": "valence < 4", "high": "valence >= 4"}
 SHOWN = (800, 600)
 
@@ -42,7 +41,6 @@ def steps(file: Path) -> dict[str, Callable[[], object]]:
     folder = file.parent
     data = al.load_ratings(file, folder, scale=(1, 7))
     assert data.ratings is not None
-    al.extract(data, "low_level")
     table = data.ratings.join(al.measure_stimuli(data.paths, SHOWN))
     count = len(data) // 10
     chosen = al.match_stimuli(table, CONDITIONS, count, ["luminance"])
@@ -53,11 +51,9 @@ def steps(file: Path) -> dict[str, Callable[[], object]]:
         command = [sys.executable, "-m", *map(str, arguments)]
         subprocess.run(command, cwd=folder.parent, check=True, capture_output=True)
 
-    def notebook(name: str, *more: object) -> None:
-        parameters = ["-p", "pictures", folder, "-p", "ratings", file, "-p", "scale", "1, 7", *more]
-        python("papermill", NOTEBOOKS / f"{name}.ipynb", "out.ipynb", *parameters)
+    def command(*arguments: object) -> None:
+        python("affectlib", *arguments, "--scale", 1, 7, "-o", tempfile.mkdtemp(dir=folder.parent))
 
-    matching = ["-p", "count", count, "-p", "match", "luminance", "-p", "exclude", ""]
     return {
         "`load_ratings`": lambda: al.load_ratings(file, folder, scale=(1, 7)),
         "`screen_raters`": lambda: al.screen_raters(data),
@@ -72,8 +68,10 @@ def steps(file: Path) -> dict[str, Callable[[], object]]:
         "`match_stimuli`, two tenths": lambda: al.match_stimuli(table, CONDITIONS, count, ["luminance"]),
         "`export_stimuli`, those": lambda: al.export_stimuli(chosen, folder.with_name(f"out{count}"), SHOWN),
         "`affectlib score`, launch to exit": lambda: python("affectlib", "score", folder),
-        "Chapter 12, by papermill": lambda: notebook("12_your_own_study"),
-        "Chapter 16, by papermill": lambda: notebook("16_matched_stimuli", *matching),
+        "`affectlib norms`": lambda: command("norms", file),
+        "`affectlib norms --pictures`": lambda: command("norms", file, "--pictures", folder),
+        "The same with `--model`": lambda: command("norms", file, "--pictures", folder, "--model"),
+        "`affectlib match`": lambda: command("match", folder, "--ratings", file),
     }
 
 

@@ -192,9 +192,15 @@ def _add_norms(commands: Any) -> None:
     )
     add("--pictures", metavar="FOLDER", help="the rated pictures, for thumbnails and --model")
     add("--drop", nargs="+", action="extend", metavar="RATER", help="exclude these raters")
-    add("--drop-flagged", action="store_const", const=True, help="exclude raters where they look careless")
+    add(
+        "--drop-flagged",
+        action=argparse.BooleanOptionalAction,
+        help="exclude raters where they look careless",
+    )
     add("--target", type=float, metavar="R", help="the reliability to plan raters for (default: 0.9)")
-    add("--model", action="store_const", const=True, help="add a concept map, a validation and model.npz")
+    add(
+        "--model", action=argparse.BooleanOptionalAction, help="add a concept map, a validation and model.npz"
+    )
     add("--device", default="auto", help="for --model: auto (default), cpu, cuda or mps")
     add("--settings", metavar="FILE", help="an earlier run's settings.json, or your own answers")
     add("-o", "--output", default="study", metavar="FOLDER", help="a new folder (default: study)")

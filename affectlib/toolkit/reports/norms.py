@@ -53,7 +53,7 @@ def _spreads(found: Findings) -> Iterator[tuple[str, str]]:
             ax.set_ylim(bottom=0)
         else:
             ax = _axes("Mean rating", "Pictures")
-            ax.hist(norms[scale].dropna(), 16, ends, color=BLUE)
+            ax.hist(norms[scale].dropna(), 16, range=ends, color=BLUE)
         ax.set_xlim(ends)
         yield scale, _address(ax)
     if {"valence", "arousal"} <= found.data.ends.keys():
@@ -93,7 +93,7 @@ def _unused(left_out: pd.DataFrame) -> Iterator[dict[str, Any]]:
         "reason", sort=False
     ):
         numbers = rows["row"].map("row {:.0f}".format, na_action="ignore")
-        parts = rows.assign(row=numbers).drop(columns="reason").head(20).fillna("")
+        parts = rows.assign(row=numbers).drop(columns="reason").head(20).astype(object).fillna("")
         places = [", ".join(filter(None, place)) for place in parts.to_numpy(str)]
         yield {"reason": reason, "count": len(rows), "places": places}
 

@@ -138,7 +138,9 @@ def series(parts: Iterable[object], most: int | None = None) -> str:
 
 def number(value: Any, digits: int = 2) -> str:
     """As it is printed in a table or a sentence. A missing one is a dash."""
-    return "–" if pd.isna(value) else f"{value:z,.{digits}f}".replace("-", "−")
+    if pd.isna(value):
+        return "–"
+    return f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
 
 
 def software(*packages: str) -> str:

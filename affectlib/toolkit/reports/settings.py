@@ -3,18 +3,19 @@
 import difflib
 import inspect
 import json
+import math
 import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ...datasets.dataset import Dataset
 from ..ratings.load import load_ratings
 from ..ratings.questions import RatingsError
 
-Result = TypeVar("Result")
 Settings = dict[str, Any]
 Kinds = Mapping[str, tuple[type, ...]]
 
@@ -26,6 +27,13 @@ OF_NORMS: dict[str, tuple[type, ...]] = {
     "target": (float,),
     "model": (bool,),
     "concepts": (list,),
+}
+SHARED: dict[str, tuple[type, ...]] = {
+    "ratings": (list, str),
+    "pictures": (str,),
+    "scale": (list, dict),
+    **dict.fromkeys(["columns", "answers", "where"], (dict,)),
+    **dict.fromkeys(["picture_above", "row_names"], (bool,)),
 }
 NAMES_OF_KINDS = {
     bool: "true or false",
@@ -70,7 +78,7 @@ def read_settings(file: str | None, given: Mapping[str, Any], kinds: Kinds) -> S
     `kinds` has the types that each of the command's own settings may have. The others go to the ratings reader.
     A relative path in `file` starts from that file's folder.
     """
-    stored = {} if file is None else _read(file, kinds)
+    stored = {} if file is None else _read(file, {**SHARED, **kinds})
     typed = {name: value for name, value in given.items() if value not in (None, [])}
     settings = {name: value for name, value in (stored | typed).items() if value is not None}
     for name in settings.keys() & PLACES:
@@ -98,22 +106,28 @@ def _ask(prompt: str) -> str:
         raise ValueError("Nobody answered.") from None
 
 
-def _filled_in(value: Any, label: str = "") -> Any:
+def _typed_number(prompt: str, can_be_none: bool = False) -> float | None:
+    while True:
+        typed = _ask(f"  {prompt}: ")
+        if can_be_none and typed.lower() == "none":
+            return None
+        with suppress(ValueError):
+            value = float(typed.replace(",", "."))
+            if math.isfinite(value):
+                return value
+
+
+def _filled_in(value: Any, name: str = "", is_inner: bool = False) -> Any:
     """`value` with a number, typed by the user, for each ``...`` in it."""
     if isinstance(value, dict):
-        return {name: _filled_in(part, repr(name)) for name, part in value.items()}
-    if isinstance(value, tuple | list) and any(part is ... for part in value):
-        return [
-            _filled_in(part, f"{label}, the {end}")
-            for part, end in zip(value, ("lowest", "highest"), strict=True)
-        ]
-    while value is ...:
-        typed = _ask(f"  The number for {label} (or 'none'): ")
-        try:
-            value = None if typed.lower() == "none" else float(typed.replace(",", "."))
-        except ValueError:
-            continue
-    return value
+        return {key: _filled_in(part, key, bool(name)) for key, part in value.items()}
+    if value == (..., ...):
+        return [_typed_number(f"The {end} possible rating ({name})") for end in ("lowest", "highest")]
+    if value is not ...:
+        return value
+    if is_inner:
+        return _typed_number(f"The number for {name!r}, or 'none' if it is no rating", can_be_none=True)
+    return _typed_number("The number")
 
 
 def _answer_at_terminal(error: RatingsError) -> Settings:
@@ -139,7 +153,7 @@ def _what_to_set(error: RatingsError, file: str | None) -> str:
     return "\n".join([*lines, "At a terminal, you are asked instead."])
 
 
-def asking(work: Callable[[Settings], Result], settings: Settings, file: str | None) -> Result:
+def asking[Result](work: Callable[[Settings], Result], settings: Settings, file: str | None) -> Result:
     """Do `work` until the ratings raise no more questions. Answers from a terminal are added to `settings`."""
     while True:
         try:

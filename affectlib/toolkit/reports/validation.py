@@ -102,6 +102,7 @@ def validate(everything: Dataset, concepts: Sequence[str], device: str) -> Valid
         within = [values - values.groupby(categories).transform("mean") for values in (rated, paired)]
         r_within = within[0].corrwith(within[1])
         table["r_within_categories"] = pd.concat({"model": r_within}).swaplevel()
-    by_picture = pd.concat({"rated": rated, **guesses}, axis=1).swaplevel(axis=1).assign(fold=fold)
+    by_picture = pd.concat({"rated": rated, **guesses}, axis=1).swaplevel(axis=1)
+    by_picture["fold", ""] = fold
     tables = {"concepts": _concept_map(X, rated), "validation": table, "held_out": by_picture}
     return Validation(scorer, data, tables)

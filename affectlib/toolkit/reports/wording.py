@@ -143,7 +143,7 @@ def _needed(found: Findings) -> str:
 def _doubts_about(scale: str, found: Findings) -> Iterator[str]:
     counts = found.norms[f"{scale}_n"]
     if found.reliability.at[scale, "icc_mean"] < POOR:
-        yield f"the reliability of {scale} is below {POOR}"
+        yield f"the reliability of {scale} is low"
     if lacking := found.norms[scale].isna().sum():
         yield f"{scale} is missing for {counted(lacking, 'picture')}"
     if thin := (counts < counts.median() / 2).sum():
@@ -308,9 +308,10 @@ def _model(found: Findings) -> Iterator[str]:
         where = (
             f"for {series(beaten)}{'' if len(beaten) == len(gains) else ' only'}"
             if len(beaten)
-            else "for none"
+            else "for no rating"
         )
-        yield f"By a corrected resampled t-test, its absolute error was below that of the {rival} {where} (p < 0.05)."
+        yield f"Its absolute error was reliably below that of the {rival} {where}."
+    yield "That was judged by a corrected resampled t-test over the folds, at p < 0.05."
 
 
 def methods(found: Findings) -> str:
