@@ -123,7 +123,7 @@ figure.suptitle("Arousal needs several times as many raters as valence")
 chapter.show("Agreement rises with the number of raters, much faster for valence.")
 
 # %% [markdown]
-# The dots follow the line, so the promise holds on average. But see how they spread for small panels: with five raters of arousal, nine in ten pairs of panels agree between 0.36<!--five_low--> and 0.74<!--five_high-->. A pilot with five raters says little about the next five, which is why `al.reliability` also gives intervals. Plan with `raters_needed_high`, the number at the interval's cautious end.
+# The line is Equation 12.1 for this quarter of the pictures. The dots follow it, so the promise holds on average. But see how they spread for small panels: with five raters of arousal, nine in ten pairs of panels agree between 0.36<!--five_low--> and 0.74<!--five_high-->. A pilot with five raters says little about the next five, which is why `al.reliability` also gives intervals. Plan with `raters_needed_high`, the number at the interval's cautious end.
 #
 # ## Who was careless?
 #
@@ -137,7 +137,7 @@ print(f"As rated:         {icc(panel.to_numpy(), 10):.2f}")
 print(f"One rater turned: {icc(spoiled.to_numpy(), 10):.2f}")
 
 # %% [markdown]
-# The reliability falls only from 0.91<!--clean--> to 0.71<!--turned-->, which nobody would question. Yet every mean is pulled toward the middle of the scale. To find the cause, look at each rater: correlate their ratings with the mean of the *others*. Leaving the rater out matters, since in a small panel anyone agrees somewhat with a mean that they are part of.
+# One rater in ten takes the reliability from 0.91<!--clean--> to 0.71<!--turned-->, and pulls every mean toward the middle of the scale. The ICC does not say why: this could as well be a scale on which people differ. To find the cause, look at each rater: correlate their ratings with the mean of the *others*. Leaving the rater out matters, since in a small panel anyone agrees somewhat with a mean that they are part of.
 
 
 # %%
@@ -182,7 +182,7 @@ figure.suptitle("Nearly all raters agree on valence, and many do not on arousal"
 chapter.show("Valence raters gather at high agreement; arousal raters scatter widely.")
 
 # %% [markdown]
-# Careful raters gather at the top left. Only 1%<!--valence_flagged--> of the valence raters are flagged, but 17%<!--arousal_flagged--> of the arousal raters. They are hardly that much lazier: many will have understood the word differently. So a flag is a reason to look, and nobody is dropped until you say so.
+# Careful raters gather at the top left. Only 1%<!--valence_flagged--> of the valence raters are flagged, but 17%<!--arousal_flagged--> of the arousal raters. They need not be lazier: some may have understood the word differently. So a flag is a reason to look, and nobody is dropped until you say so.
 
 # %%
 fewer = al.drop_raters(data, raters)
@@ -214,7 +214,7 @@ pd.DataFrame({"mean shift": shift, "before": reliability.icc_single, "after": af
 #
 # - The ICC is the share of the means' variance that other raters would repeat.
 # - How many raters you need depends on the scale: arousal takes several times as many as valence.
-# - A high reliability does not show that every rater was careful. Screen them one by one.
+# - The reliability does not show whether every rater was careful. Screen them one by one.
 #
 # ## Exercises
 
