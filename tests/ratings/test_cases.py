@@ -129,3 +129,10 @@ def test_no_cell_is_shown_that_is_not_needed(tmp_path):
 def test_times_with_separators_of_thousands():
     data = al.load_ratings(CASES / "thousands_in_times.csv")
     assert data.trials["response_time"].tolist() == [2400, 3100, 850, 920]
+
+
+def test_pictures_side_by_side_are_asked_about_without_a_folder():
+    with pytest.raises(al.RatingsError, match="all name pictures"):
+        al.load_ratings(
+            pd.DataFrame({"left": ["a.jpg", "b.jpg"], "right": ["c.jpg", "d.jpg"], "valence": [1, 2]})
+        )

@@ -129,7 +129,7 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
         ("rater,picture,emotion,felt|1,a,awe,yes|1,a,fear,no|1,b,awe,no|1,b,fear,yes", "For 'yes'", {"awe": [1, 0], "fear": [0, 1]}),
         ("picture,joy,fear|a,0,1|a,0,7|b,8,8|b,2,2", ["If each emotion", "If each row"], {"joy": [0, 5], "fear": [4, 5]}),
         ("picture,joy,fear|a,1,1|b,7,7|c,6,2", "If they are votes", {"joy": [.5, .5, .75], "fear": [.5, .5, .25]}),
-        ("picture,joy,fear|a,3,1|b,99,99|c,0,2", ["If they hold a code", "If they are votes"], {"joy": [.75, 0], "fear": [.25, 1]}),
+        ("picture,joy,fear|a,3,1|b,99,99|c,0,2", "If they hold a code", {"joy": [.75, 0], "fear": [.25, 1]}),
         ("picture,positive,negative|a,0,5|b,4,1", "If they are votes", {"positive": [0, .8], "negative": [1, .2]}),
         ("picture,joy,fear,other|a,1,0,3", "If they are", {"joy": [.25], "fear": [0], "other": [.75]}),
         # Values
@@ -193,6 +193,7 @@ def test_small_numbers_pair_pictures_only_when_asked_to(study, text):
         ("picture,valence,notes|a,1,|b,4,25,|c,3,ok", "row 3 has 4 cells"),
         ("picture,valence|a,1|b,2|Arousal|picture,valence|a,7|b,6", "row 2 and row 6 rate the same"),
         ("picture,valence,picture,arousal|a,1,c,5|b,2,b,6|c,3,a,7", "all name pictures"),
+        ("left,right,valence|a.jpg,b.jpg,1|b.jpg,c.jpg,2", "all name pictures"),
         ("picture,emotion|a,awe;fear|b,fear|c,awe", "row 2 .*several emotions"),
         ("rater,a.jpg - valence,b.jpg - valence|1,3,x", "row 2 has 'x' in the column 'b.jpg - valence'"),
         ("a,awe|b,fear|c,awe", "no header"),

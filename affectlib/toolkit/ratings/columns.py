@@ -4,8 +4,10 @@ An entry has its ``line``, the picture's name as ``item``, its ``rater`` ("" for
 ``text``. Votes have an ``emotion``. Where the table has them, ``sd``, ``n`` and ``response_time`` come along as text.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,7 @@ from .words import (
     SETS_APART,
     Role,
     by_text,
-    constant,
+    categorical,
     distinct,
     emotion_name,
     folded,
@@ -26,6 +28,7 @@ from .words import (
     is_number,
     mentioned_scale,
     names_scales,
+    number,
     role,
     says_answer,
     statistic,
@@ -75,16 +78,16 @@ def _roles(cells: pd.DataFrame, table: Table, options: Options) -> Roles:
     roles = {header: _named_role(header, table, options) for header in cells}
     given = [header for header in roles if options.key(header) or options.key(table.labels.get(header, ""))]
     taken = {roles[header] for header in given}
-    numeric = {roles[header] for header in _having(roles, "values") if holds_numbers(cells[header])}
+    numeric = {header: roles[header] for header in _having(roles, "values") if holds_numbers(cells[header])}
     for header in _having(roles, "values", "emotion", "label", "rating", "votes", "scale", "response_time"):
         kind, name = roles[header]
-        texts = distinct(cells[header])
         if header in given:
             continue
+        texts = distinct(cells[header])
         if kind == "label":
             is_real = "emotion" in header.casefold() or any(map(is_emotion, texts))
         elif kind == "values":  # beside numbers, "neg" and "pos" say how the pictures were chosen
-            is_real = roles[header] not in numeric or holds_numbers(cells[header])
+            is_real = header in numeric or roles[header] not in numeric.values()
         else:
             is_real = folded(header) != "content" or holds_numbers(cells[header])
         if not is_real or not (texts or kind == "emotion"):
@@ -100,6 +103,8 @@ def _roles(cells: pd.DataFrame, table: Table, options: Options) -> Roles:
 def _candidates(cells: pd.DataFrame, roles: Roles) -> list[str]:
     """The columns of numbers that could be ratings, the likeliest first."""
     headers = _having(roles, "rating", "unknown")
+    if not headers:
+        return []
     is_named = (cells[ITEM] != "").to_numpy()
     found = [header for header in headers if holds_numbers(cells[header][is_named])]
     found += [header for header in headers if says_answer(header) and holds_numbers(cells[header])]
@@ -130,22 +135,29 @@ def _what_is_rated(cells: pd.DataFrame, roles: Roles, table: Table, options: Opt
     mentions = defaultdict(list)
     for header in filter(mentioned_scale, headers):
         mentions[mentioned_scale(header)].append(header)
-    choices: dict[str, dict] = {}
+    answers = [
+        options.answer(f"For {header!r}", columns={subject(header) or "rating": header})
+        for header in headers[:4]
+        if not mentioned_scale(header)
+    ]
     if mentions:
-        choices["For the first of each scale"] = {scale: its[0] for scale, its in mentions.items()}
-    for header in [header for header in headers if not mentioned_scale(header)][:4]:
-        choices[f"For {header!r}"] = {subject(header) or "rating": header}
-    own = {subject(header): header for header in headers if header in table.labels or subject(header)}
+        first = {scale: its_headers[0] for scale, its_headers in mentions.items()}
+        answers.insert(0, options.answer("For the first of each scale", columns=first))
+    own = {subject(header): header for header in headers}
     if len(own) == len(headers) > 1 and "" not in own:
-        choices["If each column is a scale"] = own
-    is_wide = len(headers) > 1 and not _having(roles, "rater") and not table.origins and cells[ITEM].is_unique
-    if is_wide:
-        choices["If each column is one rater's"] = dict(mentions) or {"rating": headers}
-    answers = [options.answer(meaning, columns=columns) for meaning, columns in choices.items()]
-    if is_wide and not any(map(says_answer, headers)):
-        answers.reverse()
-    if is_wide and not mentions:
-        answers.append(options.answer("If they are votes for emotions", emotions=headers))
+        answers.append(options.answer("If each column is a scale", columns=own))
+    is_by_hand = (
+        not (table.platform.name or table.origins or _having(roles, "rater")) and cells[ITEM].is_unique
+    )
+    if is_by_hand and len(headers) > 1:
+        raters = options.answer(
+            "If each column is one rater's", columns=dict(mentions) or {"rating": headers}
+        )
+        share_a_word = set.intersection(*(set(re.findall(r"[^\W\d_]+", header)) for header in headers))
+        answers.insert(0 if share_a_word and not any(map(says_answer, headers)) else len(answers), raters)
+        votes = options.answer("If they are votes for emotions", emotions=headers)
+        totals = cells[headers].map(number).astype(float).sum(axis=1)
+        answers.insert(0 if totals.nunique() == 1 else len(answers), votes)
     return NothingRated(
         f"{table.file}: no column is known as a scale by its name, and {headers[:12]} could hold ratings. "
         "In columns=, a scale gets the name that you give it.",
@@ -205,7 +217,7 @@ def _raters(cells: pd.DataFrame, roles: Roles, table: Table, reading: Reading) -
         places = reading.places.loc[cells.index]
         return (places["file"] + ", row " + places["row"].astype(str)).to_numpy(object)
     table.uses.update(dict.fromkeys(headers, "rater"))
-    raters = constant("", len(cells))
+    raters = np.full(len(cells), "", object)
     for header in headers:
         part = by_text(cells[header], lambda text: "" if is_blank(text) else text)
         raters = part if header == headers[0] else np.where(raters == "", part, raters + " " + part)
@@ -290,49 +302,50 @@ def entries_of(cells: pd.DataFrame, table: Table, reading: Reading) -> list[pd.D
     roles.update((header, Role("rater")) for header, use in table.uses.items() if use == "rater")
     rated = list(_rated(cells, roles, table, reading))
     rated_headers = list(dict.fromkeys(header for _, header, _ in rated))
-    has_raters = (raters != "").any()
+    has_raters = any(raters)
+    shared = {"item": categorical(cells[ITEM]), "rater": categorical(raters)}
+    every_row = np.ones(len(cells), bool)
     frames = []
 
-    def add(scale: str, header: str, rows: np.ndarray, **others: np.ndarray) -> None:
-        count = len(cells)
-        columns = {
-            "item": cells[ITEM],
-            "rater": raters,
-            "scale": constant(scale, count),
-            "text": cells[header],
-        }
-        columns |= {"column": constant(header, count), "emotion": constant("", count)} | others
-        frame = {name: pd.Categorical(np.asarray(values)[rows]) for name, values in columns.items()}
-        frames.append(pd.DataFrame({"line": cells.index[rows], **frame}))
+    def add(scale: str, header: str, rows: np.ndarray, **others: Any) -> None:
+        columns = shared | {"scale": scale, "column": header, "text": cells[header], "emotion": ""} | others
+        frame = pd.DataFrame({"line": cells.index})
+        for name, texts in columns.items():
+            is_one = isinstance(texts, str)
+            frame[name] = (
+                texts if name in shared and not is_one else categorical(texts, len(cells) if is_one else 1)
+            )
+        if not scale.startswith(VOTES):
+            rows = rows & ~by_text(frame["text"], is_blank, bool)
+        frames.append(frame[rows])
 
     for scale, header, rows in rated:
-        others = {}
+        others: dict[str, Any] = {}
         for kind, other in _companions(header, scale, rated_headers, roles, options).items():
             if holds_numbers(cells[other]) and not table.platform.is_bookkeeping(other):
                 others[kind] = cells[other].to_numpy()
                 table.note(other, f"{scale} {kind.upper()}" if len(kind) < 3 else "response time")
         if not has_raters and sum(name == scale and its_rows is rows for name, _, its_rows in rated) > 1:
-            others["rater"] = constant(header, len(cells))
+            others["rater"] = header
         if (is_position := counts_from_zero(cells, header, table.platform)).any():
             others["position"] = np.where(is_position, "yes", "")
-        add(scale, header, rows & ~by_text(cells[header], is_blank, bool), **others)
+        add(scale, header, rows, **others)
         table.note(header, scale)
     for header in _having(roles, "emotion"):
         name = roles[header].name
-        add(VOTES + name, header, np.ones(len(cells), bool), emotion=constant(name, len(cells)))
+        add(VOTES + name, header, every_row, emotion=name)
         table.note(header, VOTES + name)
     for header in [] if _having(roles, "emotion") else _having(roles, "label"):
         if header in table.uses:
             continue
         labels = by_text(cells[header], emotion_name)
-        is_labeled = ~by_text(cells[header], is_blank, bool)
         counts = _having(roles, "votes")[:1]
         if counts and (options.key(counts[0]) or not cells[ITEM].is_unique):
-            for name in pd.unique(labels[is_labeled]):
+            for name in distinct(pd.Series(labels)):
                 add(VOTES + name, counts[0], labels == name, emotion=labels)
             table.note(counts[0], "votes for the label")
         else:
-            add(LABEL, header, is_labeled, emotion=labels)
+            add(LABEL, header, every_row, emotion=labels)
         table.note(header, LABEL)
     if not any(map(len, frames)):
         raise _what_is_rated(cells, roles, table, options)

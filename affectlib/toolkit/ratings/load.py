@@ -21,7 +21,7 @@ from .picture_names import Pictures, paired, with_items
 from .questions import FILE, ROW, NothingRated, Options, RatingsError, Reading, Table
 from .sheets import EXTENSIONS, read_tables
 from .values import with_values
-from .words import emotion_name, folded, is_emotion, listed
+from .words import categorical, emotion_name, folded, is_emotion, listed
 
 Sources = Mapping[str, Path | pd.DataFrame]
 
@@ -44,7 +44,7 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     names = dict.fromkeys(name for frame in frames for name in frame.columns.drop("line"))
     joined = pd.concat([frame[["line"]] for frame in frames], ignore_index=True)
     for name in names:
-        parts = [frame.get(name, pd.Categorical([""]).repeat(len(frame))) for frame in frames if len(frame)]
+        parts = [frame.get(name, categorical("", len(frame))) for frame in frames if len(frame)]
         joined[name] = union_categoricals(parts)
     return joined
 
@@ -67,7 +67,7 @@ def _entries(pictures: Pictures, reading: Reading) -> pd.DataFrame:
     if not frames:
         raise failures[max(failures)]
     entries = _joined(frames)
-    return entries.assign(file=pd.Categorical(reading.places["file"])[entries["line"].to_numpy()])
+    return entries.assign(file=categorical(reading.places["file"])[entries["line"].to_numpy()])
 
 
 def _read(name: str, sources: Sources, pictures: Pictures, options: Options) -> Dataset:

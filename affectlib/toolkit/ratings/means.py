@@ -12,7 +12,7 @@ from ...pictures.duplicates import group_pictures
 from ...tables import EMOTIONS
 from .picture_names import Pictures
 from .questions import FILE, REJECTED, ROW, UNRATED, RatingsError, Reading, grouped
-from .words import SCALES, distinct, folded, is_blank
+from .words import SCALES, folded, is_blank
 
 NOT_USED = "not used"
 
@@ -116,7 +116,7 @@ def _account(reading: Reading) -> pd.DataFrame:
         for header in table.labels:
             is_choice = folded(header) in map(folded, reading.options.where)
             use = table.uses.get(header, "choice of rows" if is_choice else NOT_USED)
-            example = "" if use in (NOT_USED, "rater") else "".join(distinct(table.cells[header], 1))
+            example = "" if use in (NOT_USED, "rater") else next(filter(None, table.cells[header]), "")
             note = "could be a rating" if use == NOT_USED and header in doubts else ""
             rows.append([file, header, example[:200], use, note])
     return pd.DataFrame(rows, columns=["file", "column", "example", "read_as", "note"])

@@ -13,11 +13,22 @@ import pandas as pd
 
 from ...pictures.finding import EXTENSIONS, RAW_EXTENSIONS
 from .questions import FILE, ITEM, Answer, NothingRated, Options, RatingsError, Reading, Table
-from .words import SCALES, by_text, distinct, is_blank, is_number, mentioned_scale, names_scales, plain, role
+from .words import (
+    SCALES,
+    by_text,
+    distinct,
+    is_blank,
+    is_number,
+    mentioned_scale,
+    names_scales,
+    plain,
+    role,
+    statistic,
+)
 
 _EXTENSION = rf"(?:{'|'.join(map(re.escape, EXTENSIONS))})(?![^\W_])"
 _SCALE = rf"[\W_]*(?<![a-z])(?:{'|'.join(SCALES)}|val|aro|dom)(?![a-z])[\W_]*"
-NAMES_TRIED = 20_000  # distinct cells of a column, to tell whether it names pictures
+ROWS_TRIED = 20_000  # to tell whether a column names pictures, if its header does not say so
 
 
 def has_extension(name: str) -> bool:
@@ -140,16 +151,22 @@ def _no_names(table: Table, headers: list[str], pictures: Pictures, options: Opt
         patterns = Counter[str]()
     else:
         cause = f"{table.file}: no column is known to name the pictures, among {headers[:20]}."
-        patterns = Counter(_likely_pattern(header) for header in headers)
+        patterns = Counter(map(_likely_pattern, [] if any(map(statistic, headers)) else headers))
         headers = [
-            header for header in headers if patterns[_likely_pattern(header)] == 1 and len(texts[header]) > 1
+            header for header in headers if patterns[_likely_pattern(header)] < 2 and len(texts[header]) > 1
         ]
     headers = [
         header
         for header in headers
         if role(header).kind in ("unknown", "other") and not mentioned_scale(header)
     ]
-    headers.sort(key=lambda header: (all(map(is_number, texts[header])), -len(texts[header])))
+    headers.sort(
+        key=lambda header: (
+            all(map(is_number, texts[header])),
+            -len(texts[header]),
+            header.startswith("unnamed "),
+        )
+    )
     long = [
         options.answer(f"If {header!r} names them", columns={"picture": header}) for header in headers[:3]
     ]
@@ -166,13 +183,13 @@ def _column_items(table: Table, pictures: Pictures, options: Options) -> pd.Seri
     given = options.present("picture", cells)
     found = {}
     for header in given if "picture" in options.columns else free:
-        texts = distinct(cells[header], NAMES_TRIED)
+        texts = distinct(cells[header].iloc[: None if header in given + called else ROWS_TRIED], ROWS_TRIED)
         # Numbers may count rows or be ratings, and so find pictures by accident.
         if any(pictures.has(text) for text in texts if header in given + called or not is_number(text)):
             found[header] = _items(cells[header], pictures, options)
     if not found and not pictures.paths:
         found = {header: _items(cells[header], pictures, options) for header in given or called}
-    counts = {header: len(distinct(items, NAMES_TRIED)) for header, items in found.items()}
+    counts = {header: len(distinct(items, ROWS_TRIED)) for header, items in found.items()}
     headers = sorted(filter(counts.get, counts), key=lambda header: (-counts[header], header not in called))
     if not headers:
         raise _no_names(table, free, pictures, options)
@@ -182,7 +199,9 @@ def _column_items(table: Table, pictures: Pictures, options: Options) -> pd.Seri
         pairs = pd.DataFrame({0: items, 1: found[header]})[
             (items != "") & (found[header] != "")
         ].drop_duplicates()
-        files = pairs.map(pictures.files)
+        files = pairs.map(
+            pictures.files if pictures.paths else lambda name: has_extension(name) and _key(name)[0]
+        )
         if pairs.nunique().min() < len(pairs) or not files[0].equals(files[1]):
             answers = [
                 options.answer(f"For {header!r}", columns={"picture": header}) for header in headers[:5]

@@ -12,6 +12,7 @@ import pandas as pd
 from .words import by_text
 
 NEVER = "(?!)"
+_WRAPPED = re.compile(r"""^\[?['"]?(?:num_)?([\d.]+)['"]?\]?$""")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ PLATFORMS = (
         r"|External.*Reference|Location.*|DistributionChannel|UserLanguage"
         r"|.*(First Click|Last Click|Page Submit|Click Count)",
         rejected={
-            "Status": "(?i)1|2|8|9|12|17|.*(preview|test|spam).*",
+            "Status": "(?i)1|2|8|9|12|17|40|.*(preview|test|spam).*",
             "DistributionChannel": "preview|test",
         },
     ),
@@ -81,7 +82,8 @@ PLATFORMS = (
         "PsychoPy",
         known_by=r"psychopyVersion|.+\.(thisN|thisRepN|keys|response)",
         raters=("participant",),
-        bookkeeping=r".+\.(started|stopped|duration|corr|ran|order)|thisRow\.t|frameRate|date|expStart",
+        bookkeeping=r".+\.(started|stopped|duration|corr|ran|order|x|y|time|(left|mid|right)Button|this(?!N).+)"
+        r"|thisRow\.t|frameRate|date|expStart",
     ),
     Platform(
         "OpenSesame",
@@ -125,9 +127,9 @@ def unwrapped(cells: pd.DataFrame) -> pd.DataFrame:
     PsychoPy writes a key as ``['7']`` or ``num_7``. jsPsych writes a survey as one JSON object, whose answers each
     get a column here, such as ``response.valence``.
     """
-    for header in cells.filter(regex=r"\.keys$"):
-        digits = by_text(cells[header], lambda text: re.sub(r"^\W*(?:num_?|Numpad)?(\d)\W*$", r"\1", text))
-        cells[header] = pd.Series(digits, cells.index, object)
+    for header in cells.filter(regex=r"\.(keys|rt)$|^Response$"):
+        numbers = by_text(cells[header], lambda text: _WRAPPED.sub(r"\1", text))
+        cells[header] = pd.Series(numbers, cells.index, object)
     for header in cells.columns.intersection(["response", "responses"]):
         codes, texts = pd.factorize(cells[header])
         objects = pd.DataFrame(list(map(_json_object, texts)), dtype=object)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .questions import FILE, LABEL, ROW, RatingsError, Reading, grouped
 from .rows import MAX_LEVELS
-from .words import by_text, distinct, holds_numbers, is_emotion, number, plain, role
+from .words import by_text, categorical, distinct, holds_numbers, is_emotion, number, plain, role
 
 KEYS = ["rater", "picture", "scale"]
 SURE = 20  # answers that two people do not share by chance
@@ -36,8 +36,9 @@ _OCCASION = re.compile(
 
 def without_statistics(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """A row of means is no rater, nor are the rows that come with it. It is known by its name or by its numbers."""
-    names = pd.Index(by_text(entries["rater"], lambda name: plain(name).strip(":.")), object)
-    is_footer = names.isin(_MEANS + _SPREADS) & names.isin(_MEANS).any()
+    names = {name: plain(name).strip(":.") for name in entries["rater"].unique()}
+    statistics = _MEANS + _SPREADS if set(_MEANS) & set(names.values()) else []
+    is_footer = entries["rater"].isin([name for name in names if names[name] in statistics])
     if any(table.origins for table in reading.tables):
         rows = entries.assign(value=by_text(entries["text"], number, float))
         above = grouped(rows, "file", "picture", "scale")["value"]
@@ -56,9 +57,12 @@ def with_raters(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     has_names = entries["file"].isin(entries["file"][entries["rater"] != ""])
     entries = reading.drop(entries, has_names & (entries["rater"] == ""), "no rater")
     spellings: dict[str, str] = {}
-    raters = by_text(entries["rater"], lambda name: spellings.setdefault(plain(name), name))
+    raters = entries["rater"].map(lambda name: spellings.setdefault(plain(name), name)).astype("category")
+    is_nameless = raters == ""
+    if not is_nameless.any():
+        return entries.assign(rater=raters)
     is_shared = grouped(entries, "picture", "scale")["file"].transform("nunique") > 1
-    files = entries["file"][is_shared & (raters == "")].unique().tolist()
+    files = entries["file"][is_shared & is_nameless].unique().tolist()
     if files and has_names.any() and not options.settles(FILE):
         answers = [options.answer("If they hold norms or a list of the pictures", ignore=files)]
         answers.append(options.answer("If each is one rater's", ignore=[FILE]))
@@ -66,8 +70,8 @@ def with_raters(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
             f"{files[:5]} name no rater, unlike other files that rate the same pictures.", answers
         )
     if files and (has_names.any() or not {"sd", "n"} & set(entries)):
-        raters = np.where(raters == "", entries["file"], raters)
-    return entries.assign(rater=pd.Categorical(raters))
+        raters = categorical(np.where(is_nameless, entries["file"], raters))
+    return entries.assign(rater=raters)
 
 
 def check_agreement(entries: pd.DataFrame, reading: Reading) -> None:

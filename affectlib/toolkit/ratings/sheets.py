@@ -6,10 +6,10 @@ import io
 import re
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from itertools import pairwise, zip_longest
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count, islice, pairwise, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import clevercsv
 import numpy as np
@@ -29,12 +29,35 @@ SAMPLE = 4_000  # characters from which the separator is told
 Row = tuple[str, ...]
 
 
-class Sheet(NamedTuple):
-    """Rows of stripped text. With `labels`, the longer names of its columns, the first row is its header."""
+class Sheet:
+    """Rows of stripped text. With `labels`, the longer names of its columns, the first row is its header.
 
-    name: str
-    rows: list[Row]
-    labels: Row | None = None
+    Each distinct text is kept once. `codes` has its position in `texts` for each cell, and 0 beyond a row's end.
+    """
+
+    def __init__(self, name: str, rows: Iterable[Sequence[str]], labels: Row | None = None) -> None:
+        self.name = name
+        self.labels = labels
+        positions: dict[str, int] = defaultdict(count(1).__next__)
+        remaining = iter(rows)
+        flat = [np.zeros(0, np.int32)]
+        lengths: list[int] = []
+        while some := list(islice(remaining, 500)):  # few enough to stay in the processor's cache
+            flat.append(np.fromiter(map(positions.__getitem__, chain.from_iterable(some)), np.int32))
+            lengths += map(len, some)
+        self.lengths = np.array(lengths, int)
+        is_cell = np.arange(self.lengths.max(initial=0)) < self.lengths[:, None]
+        self.codes = np.zeros(is_cell.shape, np.int32)
+        self.codes[is_cell] = np.concatenate(flat)
+        self.texts = np.array(["NA", *map(str.strip, positions)], object)
+        self.top = [self.row(number) for number in range(min(TOP, len(lengths)))]
+
+    def row(self, number: int) -> Row:
+        return tuple(self.texts[self.codes[number, : self.lengths[number]]])
+
+    def count(self, test: Callable[[str], Any]) -> np.ndarray:
+        """How many cells of each row pass a test."""
+        return np.array([False, *map(test, self.texts[1:])], bool)[self.codes].sum(axis=1)
 
 
 def _text(value: object) -> str:
@@ -70,15 +93,14 @@ def _text_sheet(content: bytes, encoding: str | None) -> Sheet:
     csv.field_size_limit(MAX_BYTES)  # a cell may hold a trace of the gaze
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    strip = functools.cache(str.strip)  # so that equal cells share their memory
-    rows = [tuple(map(strip, row)) for row in reader]
+    sheet = Sheet("", reader)
     # A stray quote makes one cell of the rows below it. A comment on several lines does not look like rows.
-    for number, row in enumerate(rows if reader.line_num > len(rows) else [], 1):
-        for line in "".join(row).split("\n")[1:]:
+    for number in np.flatnonzero(sheet.count(lambda cell: "\n" in cell)):
+        for line in "".join(sheet.row(number)).split("\n")[1:]:
             parts = line.strip('"').split(separator)
-            if len(parts) >= max(2, len(row)) and any(map(is_number, parts)):
-                raise RatingsError(f"row {number} opens a quote that runs over the rows below it.")
-    return Sheet("", rows)
+            if len(parts) >= max(2, sheet.lengths[number]) and any(map(is_number, parts)):
+                raise RatingsError(f"row {number + 1} opens a quote that runs over the rows below it.")
+    return sheet
 
 
 def _formulas_without_value(content: bytes, sheet_number: int) -> Iterator[tuple[int, int]]:
@@ -111,7 +133,7 @@ def _workbook_sheets(content: bytes) -> Iterator[Sheet]:
             for row in rows[number : number + 1]:
                 row += [""] * (column + 1 - len(row))
                 row[column] = "=(a formula without a value)"
-        yield Sheet(about.name, list(map(tuple, rows)))
+        yield Sheet(about.name, rows)
 
 
 def _spss_sheet(path: Path) -> Sheet:
@@ -152,13 +174,13 @@ def _read_sheets(source: Path | pd.DataFrame, encoding: str | None) -> list[Shee
 def _chosen(sheets: list[Sheet], options: Options) -> list[Sheet]:
     """The sheets that ``sheet`` names, or else the only one with a table that has numbers or emotions."""
     by_name = {sheet.name: sheet for sheet in sheets}
-    if "" in by_name:
+    if "" in by_name or not sheets:
         return sheets
     names = listed(options.sheet)
     if absent := [name for name in names if name not in by_name]:
         raise RatingsError(f"there is no sheet {absent[0]!r}, only {list(by_name)}.")
     for sheet in [] if names else sheets:
-        if any(is_number(cell) or is_emotion(cell) for row in sheet.rows[:TOP] for cell in row[1:]):
+        if any(is_number(cell) or is_emotion(cell) for row in sheet.top for cell in row[1:]):
             names.append(sheet.name)
     if len(names) > 1 and options.sheet is None:
         answers = [options.answer(f"For {name!r}", sheet=name) for name in names[:5]]
@@ -190,7 +212,7 @@ def _two_rows(upper: Row, lower: Row) -> Row | None:
 
 def _find_header(sheet: Sheet, options: Options) -> tuple[Row, Row, range]:
     """The header, its labels, and the positions of their rows. It is the row with the most names that are known."""
-    top = sheet.rows[:TOP]
+    top = sheet.top
     for number, (upper, lower) in enumerate(pairwise(top)):  # Qualtrics has its questions in a second row
         has_ids = any(
             cell.startswith('{"ImportId"') for row in top[number + 2 : number + 3] for cell in row[:1]
@@ -215,7 +237,7 @@ def _find_header(sheet: Sheet, options: Options) -> tuple[Row, Row, range]:
         if any(row[1:]):
             scores[number] = (2 * known - 3 * has_number, len(filled))
     if not scores:
-        return (), (), range(len(sheet.rows), len(sheet.rows))
+        return (), (), range(len(sheet.codes), len(sheet.codes))
     best = max(scores, key=scores.__getitem__)
     if scores[best][0] == -3 or any(is_emotion(cell) for cell in top[best][1:2] if scores[best] == (2, 2)):
         raise RatingsError(
@@ -227,25 +249,22 @@ def _find_header(sheet: Sheet, options: Options) -> tuple[Row, Row, range]:
     return top[best], (), range(best, best + 1)
 
 
-def _fitted(header: Row, body: dict[int, Row], options: Options) -> Row:
-    """The header, once it is known to fit the rows, which are keyed by their numbers."""
+def _fitted(header: Row, sheet: Sheet, body: np.ndarray, options: Options) -> Row:
+    """The header, once it is known to fit the rows at the positions `body`."""
     header = ("",) * bool(options.row_names) + header
     width = len(header)
-    longer = {number: row for number, row in body.items() if len(row) > width}
-    if (
-        len(longer) == len(body)
-        and options.row_names is None
-        and all(row[0].isdigit() for row in body.values())
-    ):
+    longer = body[sheet.lengths[body] > width]
+    are_all = len(longer) == len(body)
+    if are_all and options.row_names is None and all(map(str.isdigit, sheet.texts[sheet.codes[body, 0]])):
         answers = [options.answer("If each starts with a row name from R", row_names=True)]
-        answers.append(options.answer("If not", row_names=False))
+        if not any(sheet.texts[sheet.codes[body, width]]):
+            answers.append(options.answer("If not", row_names=False))
         raise RatingsError("every row has more cells than the header.", answers)
-    for number, row in longer.items():  # a separator at the end of every row is harmless
-        if set(row[width:]) - {"", "\\"} or (
-            len(longer) < len(body) and header[-1] and row[width - 1].isdigit()
-        ):
+    for number in longer:  # a separator at the end of every row is harmless
+        row = sheet.row(number)
+        if set(row[width:]) - {"", "\\"} or (not are_all and header[-1] and row[width - 1].isdigit()):
             raise RatingsError(
-                f"row {number} has {len(row)} cells but the header has {width}. Is there a separator, such as a "
+                f"row {number + 1} has {len(row)} cells but the header has {width}. Is there a separator, such as a "
                 "decimal comma, in a cell without quotes? If rows start with names from R, pass row_names=True."
             )
     return header
@@ -258,65 +277,63 @@ def _unique(header: Row, labels: Row) -> dict[str, str]:
     for position, (cell, label) in enumerate(zip_longest(header, labels[: len(header)], fillvalue=""), 1):
         name = re.sub(r"^'(.*)'$", r"\1", " ".join(cell.split())) or f"unnamed {position}"
         seen[name.casefold()] += 1
-        count = seen[name.casefold()]
-        names[name if count == 1 else f"{name} #{count}"] = " ".join(label.split()) or name
+        times = seen[name.casefold()]
+        names[name if times == 1 else f"{name} #{times}"] = " ".join(label.split()) or name
     return names
 
 
-def _blocks(sheet: Sheet, options: Options) -> Iterator[tuple[dict[str, str], dict[int, Row]]]:
-    """Headers with their rows by number: several where files were pasted under each other. Titles have no header."""
+def _blocks(sheet: Sheet, options: Options) -> Iterator[tuple[dict[str, str], np.ndarray]]:
+    """Headers with the positions of their rows: several where files were pasted under each other. Titles have none."""
     header, labels, span = _find_header(sheet, options)
-    yield {}, {number: row for number, row in enumerate(sheet.rows[: span.start], 1) if any(row)}
-    names = {name for name in header if not is_blank(name) and not is_number(name)}
-    spellings = {spell(name) for name in names for spell in (str, str.lower, str.title, str.upper)}
-    body: dict[int, Row] = {}
-    blocks = [(header, body)]
-    for number, row in enumerate(sheet.rows[span.stop :], span.stop + 1):
-        shares_names = not spellings.isdisjoint(row) and 2 * len(spellings.intersection(row)) >= len(names)
-        if shares_names and any(row[1:]) and (row == header or not any(map(is_number, row))):
-            body = {}
-            blocks.append((row, body))
-        elif any(row):
-            body[number] = row
-    for its_header, body in blocks:
-        if body:
-            yield _unique(_fitted(its_header, body, options), labels if its_header == header else ()), body
+    filled = np.flatnonzero(sheet.count(bool))
+    yield {}, filled[filled < span.start]
+    body = filled[filled >= span.stop]
+    names = {folded(name) for name in header if not is_blank(name) and not is_number(name)}
+    shared = sheet.count(lambda cell: folded(cell) in names)
+    headers = {-1: header}
+    for number in body[2 * shared[body] >= max(1, len(names))]:
+        row = sheet.row(number)
+        if any(row[1:]) and (row == header or not any(map(is_number, row))):
+            headers[number] = row
+    for start, stop in pairwise([*headers, len(sheet.codes)]):
+        rows = body[body.searchsorted(start, "right") : body.searchsorted(stop)]
+        if len(rows):
+            fitted = _fitted(headers[start], sheet, rows, options)
+            yield _unique(fitted, labels if headers[start] == header else ()), rows
 
 
 def read_tables(sources: Mapping[str, Path | pd.DataFrame], options: Options) -> Reading:
     """A reading that has the tables of `sources`. A line that is in no table stands above a header."""
     files: list[str] = []
-    numbers: list[int] = []
+    numbers = []
     unread = []
-    alike: dict[tuple, tuple[list[Row], list[range]]] = defaultdict(lambda: ([], []))
+    alike = defaultdict(list)
     for file, source in sources.items():
         try:
             sheets = [] if options.ignores(file) else _read_sheets(source, options.encoding)
-            chosen = _chosen(sheets, options) if sheets else []
+            chosen = _chosen(sheets, options)
             for sheet in chosen:
-                for labels, body in _blocks(sheet, options):
-                    rows, lines = alike[tuple(labels.items())]
-                    padding = ("NA",) * len(labels)
-                    rows += [
-                        row if len(row) == len(labels) else (row + padding)[: len(labels)]
-                        for row in body.values()
-                    ]
-                    lines.append(range(len(files), len(files) + len(body)))
-                    files += [f"{file} [{sheet.name}]" if len(chosen) > 1 else file] * len(body)
-                    numbers += body
+                for labels, rows in _blocks(sheet, options):
+                    codes = np.pad(sheet.codes[rows], [(0, 0), (0, len(labels))])[:, : len(labels)]
+                    alike[tuple(labels.items())].append(
+                        (sheet.texts[codes], len(files) + np.arange(len(rows)))
+                    )
+                    files += [f"{file} [{sheet.name}]" if len(chosen) > 1 else file] * len(rows)
+                    numbers.append(rows + 1)
         except RatingsError as error:
             raise RatingsError(f"{file}: {error.question}", error.answers) from None
         unread += [f"{file} [{sheet.name}]" for sheet in sheets if sheet not in chosen]
         unread += [] if files and files[-1].startswith(file) else [file]
-    places = pd.DataFrame({"file": pd.Series(files, dtype=object), "row": numbers})
     alike.pop((), None)
+    if not alike:
+        raise RatingsError(f"{next(iter(sources))}: there is no header, or no rows below it.")
+    places = pd.DataFrame({"file": pd.Series(files, dtype=object), "row": np.concatenate(numbers)})
     tables = []
-    for pairs, (rows, lines) in alike.items():
-        cells = unwrapped(pd.DataFrame(rows, np.concatenate(lines), list(dict(pairs)), dtype=object))
+    for pairs, blocks in alike.items():
+        texts, lines = map(np.concatenate, zip(*blocks, strict=True))
+        cells = unwrapped(pd.DataFrame(texts, lines, list(dict(pairs)), dtype=object))
         labels = {header: header for header in cells} | dict(pairs)
         tables.append(Table(cells.join(places["file"].rename(FILE)), labels, platform_of(labels)))
-    if not tables:
-        raise RatingsError(f"{next(iter(sources))}: there is no header, or no rows below it.")
     unread_rows = pd.DataFrame(
         {"file": unread, "row": np.nan, "item": "", "reason": UNREAD}, [-1] * len(unread)
     )

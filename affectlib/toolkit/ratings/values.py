@@ -127,7 +127,18 @@ def _check_votes(votes: pd.DataFrame, scales: dict, reading: Reading) -> None:
     say_so = all(
         SHARES.intersection(words(header)) or "%" in header or options.key(header) for header in headers
     )
-    if options.emotions or say_so or (are_whole and (totals.nunique() == 1 or values.max() == 1)):
+    codes = [code for code in CODES if code in _far_out(values)]
+    # A table of one row per picture holds means or counts, and means are not whole. Sliders run to 100.
+    is_table = (votes["rater"] == "").all() and not votes.duplicated(["picture", "scale"]).any()
+    are_counts = (
+        are_whole and is_table and values.min() == 0 and not (codes or values.max() <= 100 < totals.max())
+    )
+    if (
+        options.emotions
+        or say_so
+        or are_counts
+        or (are_whole and (totals.nunique() == 1 or values.max() == 1))
+    ):
         return
     own = dict(grouped(votes, "emotion")["column"].first())
     answers = [
@@ -136,7 +147,7 @@ def _check_votes(votes: pd.DataFrame, scales: dict, reading: Reading) -> None:
     ]
     if not are_whole or values.min() > 0 or (votes["rater"] != "").any():
         answers.reverse()
-    if codes := [code for code in CODES if code in _far_out(values)]:
+    if codes:
         answers.insert(0, options.answer("If they hold a code for a missing value", missing=codes))
     place = reading.place(totals.idxmin()[0], totals.idxmax()[0])
     raise RatingsError(

@@ -85,8 +85,10 @@ def by_text(cells: Any, function: Callable[[Any], Any], dtype: type = object) ->
     return np.array([function(text) for text in texts], dtype)[codes]
 
 
-def constant(text: str, count: int) -> np.ndarray:
-    return np.array([text], object).repeat(count)
+def categorical(texts: Any, count: int = 1) -> pd.Categorical:
+    """A column of texts, or one text `count` times, in the form that is quick to compare and to group by."""
+    codes, levels = pd.factorize(np.asarray([texts] if isinstance(texts, str) else texts, object))
+    return pd.Categorical.from_codes(codes.repeat(count), pd.Index(levels, object))
 
 
 def distinct(cells: pd.Series, limit: int = 200) -> list[str]:
