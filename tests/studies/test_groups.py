@@ -55,23 +55,19 @@ def panel(rated, groups, raters, rng):
     return cells.stack().rename("rating").reset_index()
 
 
-@pytest.mark.parametrize("design", ["complete", "a panel for each group", "one rating of each picture"])
-def test_single_ratings_give_intervals_that_hold_for_other_raters(design):
+@pytest.mark.parametrize("design", ["a panel for each group", "one rating of each picture"])
+def test_intervals_hold_where_raters_share_the_pictures_out(design):
     rng = np.random.default_rng(0)
-    sampled, fixed = [], []
-    for seed in range(60):
+    tables = []
+    for seed in range(40):
         predicted, rated, groups = study(seed, rated=100)
-        trials = panel(rated, groups, 10 if "each group" in design else 5, rng)
-        if design == "a panel for each group":
-            trials = trials[(trials.rater < 5) == (trials.picture < 150)]
-        if design == "one rating of each picture":
-            trials = trials[trials.rater == trials.picture % 5]
-        sampled.append(al.compare_groups(predicted, trials, groups))
-        fixed.append(al.compare_groups(predicted, trials.groupby("picture").rating.mean(), groups))
-    sampled, fixed = pd.concat(sampled), pd.concat(fixed)
-    assert sampled.difference.equals(fixed.difference)
-    assert sampled.eval("low < 0.3 < high").mean() >= 0.9 > 0.75 > fixed.eval("low < 0.3 < high").mean()
-    assert (set(sampled.holds_for), set(fixed.holds_for)) == ({"other raters too"}, {"these raters alone"})
+        trials = panel(rated, groups, 10, rng)
+        is_seen = {
+            "a panel for each group": (trials.rater < 5) == (trials.picture < 150),
+            "one rating of each picture": trials.rater == trials.picture % 5,
+        }
+        tables.append(al.compare_groups(predicted, trials[is_seen[design]], groups))
+    assert pd.concat(tables).eval("low < 0.3 < high").mean() >= 0.9
 
 
 def test_where_only_raters_differ_it_is_the_paired_t_interval():

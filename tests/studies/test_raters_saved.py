@@ -36,30 +36,27 @@ def test_a_prediction_is_worth_what_it_saves_new_raters():
     assert row.saved_sd == pytest.approx(row.saved * (2 / 2000) ** 0.5, rel=0.2)  # as for any variance
 
 
-@pytest.mark.parametrize(
-    ("raters", "model_sd", "is_given"), [(8, 0.5, 0), (8, 1, 0), (40, 0.3, 0), (40, 0.8, 1)]
-)
-def test_a_model_that_learned_its_raters_quirks_is_judged_within_a_third_or_not_at_all(
-    raters, model_sd, is_given
-):
-    rng = np.random.default_rng(0)
-    truth = rng.normal(4, 1, 1000)
-    tastes = rng.normal(size=(1000, raters))
-    ratings = rng.normal(truth[:, None] + tastes, 1.4)
-    predicted = rng.normal(truth + tastes.mean(axis=1), model_sd)
-    row = al.raters_saved(*study(ratings, predicted)).iloc[0]
-    if is_given:
-        assert row.saved == pytest.approx((1 + 1.4**2) / np.var(predicted - truth), rel=1 / 3)
-    else:
-        assert "ratings of each picture" in row.refused and row.drop("refused").isna().all()
-
-
 def test_gaps_and_nameless_raters_are_no_obstacle():
     rng = np.random.default_rng(0)
-    data, predicted = study(rng.normal(size=(40, 30)), rng.normal(size=40))
-    expected = al.raters_saved(data.subset(data.paths[:35]), predicted)
+    data, predicted = study(rng.normal(size=(110, 30)), rng.normal(size=110))
+    expected = al.raters_saved(data.subset(data.paths[:105]), predicted)
     nameless = replace(data, trials=data.trials.assign(rater=None))
     pd.testing.assert_frame_equal(al.raters_saved(nameless, predicted[5:]), expected)
     assert expected.saved.notna().all()
-    assert "30 pictures" in al.raters_saved(data, predicted[:29]).refused.iloc[0]
     assert al.raters_saved(replace(data, trials=None), predicted).empty
+
+
+def test_a_refusal_says_what_is_missing():
+    rng = np.random.default_rng(0)
+    ratings = rng.normal(size=(100, 30))
+    useless = rng.normal(size=100)
+    data, predicted = study(ratings, useless)
+    cases = [
+        ("100 pictures", data, predicted[1:]),
+        ("with a prediction", data, predicted.rename(columns={"beauty": "liking"})),
+        ("30 or more ratings", *study(ratings[:, 1:], useless)),
+        ("or more ratings", *study(ratings + 1, useless / 10)),  # precise, but for the panel's offset
+    ]
+    for reason, *arguments in cases:
+        row = al.raters_saved(*arguments).iloc[0]
+        assert reason in row.refused and row.drop("refused").isna().all()

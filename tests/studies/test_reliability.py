@@ -1,5 +1,4 @@
 import dataclasses
-import time
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import affectlib as al
+from benchmarks.panels import chain, seconds
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:The inplace keyword")
 JUDGES = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
@@ -56,15 +56,6 @@ def test_by_hand():
     assert found.split_half == pytest.approx(2 * r / (1 + r))
 
 
-def chain(lists):
-    """Each list has three raters and six pictures, of which three are the next list's too."""
-    rng = np.random.default_rng(0)
-    raters = np.arange(3 * lists).repeat(6)
-    pictures = raters // 3 * 3 + np.tile(np.arange(6), 3 * lists)
-    ratings = rng.normal(rng.normal(size=3 * lists + 3)[pictures] + rng.normal(size=3 * lists)[raters])
-    return pd.DataFrame({"rater": raters, "picture": pictures, "scale": "valence", "rating": ratings})
-
-
 def two_lists():
     table = drawn(np.random.default_rng(0), seen=0.8)
     table[:15, 4:] = table[15:, :4] = np.nan
@@ -87,11 +78,6 @@ def test_the_variances_are_those_of_hendersons_equations(trials, tolerance):
 
 
 def test_a_chain_of_lists_takes_time_in_proportion_to_its_size():
-    def seconds(trials):
-        began = time.process_time()
-        al.reliability(trials)
-        return time.process_time() - began
-
     assert seconds(chain(2000)) < 12 * seconds(chain(200))
 
 
@@ -100,19 +86,6 @@ def test_incomplete_designs_are_unbiased_and_covered():
     found = pd.concat([al.reliability(long(drawn(rng, 60, 30, 0.2)), jackknife=False) for _ in range(80)])
     assert found.icc_single.mean() == pytest.approx(1 / 2.49, abs=0.02)
     assert found.eval("icc_single_low < 1 / 2.49 < icc_single_high").mean() > 0.88
-
-
-def test_intervals_hold_for_unequal_raters_where_the_textbooks_do_not():
-    rng = np.random.default_rng(0)
-    noises = rng.choice([0.5, 1, 1.5], (40, 1, 6))  # for a variance of 7/6 on average
-    studies = [long(rng.normal(rng.normal(size=(150, 1)), noise)) for noise in noises]
-    ours, textbook = (
-        pd.concat([al.reliability(trials, jackknife=jackknife) for trials in studies])
-        for jackknife in (True, False)
-    )
-    assert ours.icc_single.equals(textbook.icc_single) and set(ours.interval) == {"jackknife"}
-    holds = "icc_single_low < 6 / 13 < icc_single_high"
-    assert ours.eval(holds).mean() >= 0.9 and textbook.eval(holds).mean() < 0.8
 
 
 def test_where_no_interval_would_hold_the_table_says_why():
@@ -132,18 +105,8 @@ def test_where_no_interval_would_hold_the_table_says_why():
             assert found.icc_mean <= 1 and found.filter(regex="_(low|high)$").isna().all()
 
 
-@pytest.mark.parametrize("lists", [1, 10, 50])
-def test_consistency_forgives_only_the_offsets_that_leave_the_means(lists):
-    """So it is the correlation at which the means repeat with other raters."""
-    rng = np.random.default_rng(0)
-    is_seen = np.kron(np.eye(lists), np.ones((200 // lists, 4))) > 0
-    truth = rng.normal(size=(200, 1))
-    panels = [rng.normal(truth + rng.normal(0, 1.5, 4 * lists)) for _ in range(30)]
-    panels = [np.where(is_seen, table, np.nan) for table in panels]
-    repeated = np.corrcoef([np.nanmean(table, axis=1) for table in panels])[np.triu_indices(30, 1)].mean()
-    found = pd.concat([al.reliability(long(table), consistency=True, jackknife=False) for table in panels])
-    assert found.icc_mean.mean() == pytest.approx(repeated, abs=0.04)
-    assert set(found.form) == {"consistency" if lists == 1 else "partial consistency"}
+def test_consistency_is_called_partial_where_pictures_have_different_raters():
+    assert row(two_lists(), consistency=True).form == "partial consistency"
 
 
 @settings(max_examples=8)

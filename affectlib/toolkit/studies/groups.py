@@ -76,6 +76,18 @@ def _of_raters(first: pd.Series, second: pd.Series) -> tuple[float, float]:
     return variance, min(share * (_noise(first) + _noise(second)), variance)
 
 
+def _of_one_scale(rated: pd.DataFrame) -> pd.DataFrame:
+    if not {"picture", "rater", "rating"} <= set(rated):
+        raise ValueError(
+            f"A table of single ratings needs the columns picture, rater and rating, and this has {list(rated)[:12]}. "
+            "Give mean ratings as one column, such as table['valence']."
+        )
+    trials = trials_of(rated.assign(scale=rated.get("scale", "")))
+    if trials["scale"].nunique() > 1:
+        raise ValueError("Give the ratings of one scale, as trials.query(\"scale == 'valence'\") does.")
+    return trials
+
+
 def _check(predicted: pd.Series, rated: pd.Series, groups: pd.Series, level: float) -> None:
     for name, values in {"predicted": predicted, "rated": rated, "groups": groups}.items():
         if not isinstance(values, pd.Series):
@@ -139,9 +151,7 @@ def compare_groups(
     """
     trials = None
     if isinstance(rated, pd.DataFrame):
-        trials = trials_of(rated.assign(scale=rated.get("scale", "")))
-        if trials["scale"].nunique() > 1:
-            raise ValueError("Give the ratings of one scale, as trials.query(\"scale == 'valence'\") does.")
+        trials = _of_one_scale(rated)
         rated = trials.groupby("picture", observed=True)["rating"].mean()
     _check(predicted, rated, groups, level)
     groups = groups.reindex(predicted.index)

@@ -42,7 +42,7 @@ def trials_of(data: Dataset | pd.DataFrame) -> pd.DataFrame:
         raise ValueError(
             f"A table of trials needs the columns {TRIAL_COLUMNS}, and this has {list(data)[:12]}."
         )
-    trials = data.dropna(subset=["picture", "scale", "rating"])
+    trials = data.dropna(subset=["picture", "scale", "rating"]).astype({"rating": float})
     repeats = trials[trials.duplicated(["rater", "picture", "scale"]) & trials["rater"].notna()]
     if len(repeats):
         raise ValueError(f"A rater rates a picture twice, as in {repeats.iloc[0].to_dict()}. Average those.")
@@ -347,34 +347,37 @@ def reliability(
 
 
 SIZES = np.array([2, 3, 5, 10, 20])
-PANEL = 30  # ratings of each picture, for a saving that is right within a third
-MARGIN = 4  # times the saving, which those ratings must also be
-FEWEST_PICTURES = 30
+# What a saving needs in order to be right within a third, as `benchmarks.panels` measures it.
+FEWEST_PICTURES = 100
+FEWEST_RATINGS = 30  # of each picture
+MARGIN = 6  # ratings of each picture for each rater who is saved
 SAVINGS = ["error_alone", "error_with_model", "saved", "saved_sd", "saved_by_mean"]
 
 
-def _savings(trials: pd.DataFrame, predicted: pd.Series, draws: int, seed: int) -> pd.DataFrame:
+def _savings(trials: pd.DataFrame, predicted: pd.Series | None, draws: int, seed: int) -> pd.DataFrame:
     """Errors are against the panel's means, whose noise adds to them, and subtracts where the model learned it."""
     pictures = trials.groupby("picture", observed=True)["rating"].agg(["mean", "var", "size"])
     pictures = pictures.assign(predicted=predicted).dropna()
-    means, variances, counts, guesses = pictures.to_numpy(float).T
-    errors = (guesses - means) ** 2
     table = pd.DataFrame(index=pd.Index(SIZES, name="raters"), columns=SAVINGS, dtype=float)
     if len(pictures) < FEWEST_PICTURES:
         return table.assign(
             refused=f"it needs {FEWEST_PICTURES} pictures with a prediction and several ratings"
         )
+    means, variances, counts, predictions = pictures.to_numpy(float).T
     noise = variances.mean()
-    saved = noise / errors.mean()
-    needed = max(PANEL, MARGIN * saved)
+    errors = predictions - means
+    # Without the mean error: a panel that happens to rate high hides the saving, and would pass for large enough.
+    needed = max(FEWEST_RATINGS, MARGIN * noise / errors.var())
     if round(1 / np.mean(1 / counts)) < needed:
         return table.assign(refused=f"it needs {np.ceil(needed):.0f} or more ratings of each picture")
+    squares = errors**2
+    saved = noise / squares.mean()
     drawn = np.random.default_rng(seed).choice(len(pictures), (draws, len(pictures)))
     return table.assign(
         error_alone=(noise / SIZES) ** 0.5,
         error_with_model=(noise / (SIZES + saved)) ** 0.5,
         saved=saved,
-        saved_sd=np.std(variances[drawn].sum(axis=1) / errors[drawn].sum(axis=1)),
+        saved_sd=np.std(variances[drawn].sum(axis=1) / squares[drawn].sum(axis=1)),
         saved_by_mean=noise / means.var(ddof=1),
         refused="",
     )
@@ -393,8 +396,8 @@ def raters_saved(
     ``error_with_model``; the raters ``saved``, with the SD over `draws` resamplings of the pictures; and
     ``saved_by_mean``, the baseline, for which the prediction is the mean of all pictures.
 
-    A model learns its raters' quirks, which a small panel cannot tell from the truth. So a scale needs 30 pictures
-    with 30 single ratings each, and four times as many as are saved. Otherwise its numbers are NaN, and ``refused``
+    A model learns its raters' quirks, which a small panel cannot tell from the truth. So a scale needs 100 pictures
+    with 30 single ratings each, and six times as many as are saved. Otherwise its numbers are NaN, and ``refused``
     says why. Without single ratings, there are no rows.
 
     Examples
@@ -407,7 +410,7 @@ def raters_saved(
     True
     """
     tables = {
-        scale: _savings(trials, predicted[scale], draws, random_state)
+        scale: _savings(trials, pd.DataFrame(predicted).get(scale), draws, random_state)
         for scale, trials in trials_of(data).groupby("scale", sort=False, observed=True)
     }
     return pd.concat(tables, names=["scale"]) if tables else pd.DataFrame(columns=[*SAVINGS, "refused"])
