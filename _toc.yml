@@ -34,7 +34,7 @@ parts:
       - file: notebooks/13_a_million_pictures.ipynb
       - file: notebooks/14_other_pictures_other_raters.ipynb
       - file: notebooks/15_benchmarks.ipynb
-      - file: notebooks/16_matched_stimuli.ipynb
+      - file: notebooks/16_matching.ipynb
   - caption: Reference
     chapters:
       - file: book/results

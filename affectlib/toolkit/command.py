@@ -120,12 +120,12 @@ def _match(args: argparse.Namespace) -> int:
         args.refuse(
             "without --ratings, values are predicted from 1 to 7: write rules for that, and omit --scale"
         )
-    name = new_folder(args.output).name
+    folder = new_folder(args.output)
 
     def work(settings: dict[str, Any]) -> "Report":
         data = ratings_of(settings) if "ratings" in settings else None
-        request = Request(**only(settings, OF_MATCH)).revised(args.reject, args.allow)
-        return stimuli_report(settings["pictures"], data, request, name, args.device)
+        request = Request(**only(settings, OF_MATCH)).revised(settings["pictures"], args.reject, args.allow)
+        return stimuli_report(settings["pictures"], data, request, folder, args.device)
 
     return _conclude(asking(work, settings, args.settings), settings, args.output)
 

@@ -86,12 +86,14 @@ def test_settings_repeat_a_run_and_rejections_add_up(capsys):
     main(["match", "--settings", "a/settings.json", "-o", "same"])
     assert text_of("same/stimuli.csv") == text_of("a/stimuli.csv")
     one, two = [name for name in first.index if name not in ODD][:2]
-    main(["match", "--settings", "a/settings.json", "--reject", one.removesuffix(".png"), "-o", "b"])
+    main(["match", "--settings", "a/settings.json", "--reject", one, "-o", "b"])
     main(["match", "--settings", "b/settings.json", "--reject", two, "-o", "c"])
     assert set(first.index.difference(chosen_in("c").index)) == {one, two}
-    assert "1 in all are new" in capsys.readouterr().out
+    assert "New since the last run: 1." in capsys.readouterr().out
     main(["match", "--settings", "c/settings.json", "--allow", one, "-o", "d"])
     assert pd.read_csv("d/excluded.csv").name.tolist() == [two]
+    os.remove(f"pool/{two}")
+    assert main(["match", "--settings", "d/settings.json", "-o", "e"]) == 0
 
 
 def test_further_changes_are_named():
@@ -103,7 +105,7 @@ def test_further_changes_are_named():
         data, match=["luminance", "bars"], exclude=[], keep=loose.settings["keep"], **options
     )
     gone = loose.settings["keep"].keys() - strict.settings["keep"].keys()
-    assert 0 < len(gone) < 6 and all(name in strict.summary[-1] for name in gone)
+    assert 0 < len(gone) < 8 and all(name in strict.summary[-1] for name in gone)
 
 
 def test_a_report_from_a_notebook_is_repeated_by_the_command():
@@ -124,20 +126,31 @@ def test_a_set_that_is_not_matched_is_not_called_so(capsys):
         assert "still differ in valence" in text and "are matched" not in text
 
 
+def test_categories_are_told_in_pictures(study):
+    study["category"] = np.where(study.valence > 5, "dog", "cat")
+    study.loc[study.valence.nlargest(3).index, "category"] = "cat"
+    study.loc[study.valence.nsmallest(4).index, "category"] = "dog"
+    study.to_csv("r.csv")
+    assert main(["match", *RATED, *SMALL, *TWO, "--match", "category"]) == 0
+    methods = text_of("experiment/methods.txt")
+    assert "Of each kind of category, the conditions sad and glad differ by up to 1 picture." in methods
+    assert "are matched" not in methods
+
+
 def test_a_refusal_writes_nothing_and_its_advice_works(capsys):
     apart = ["--condition", "sad: valence < 3", "--condition", "glad: valence > 7", "--count", "8"]
     assert main(["match", *RATED, *SMALL, *apart, "--match", "valence", "arousal: sad/glad"]) == 1
     message = capsys.readouterr().err
-    assert "cannot be matched on valence" in message and "--match 'arousal: sad/glad'" in message
+    assert "may differ in valence" in message and "--match arousal" in message
     assert sorted(os.listdir()) == ["pool", "r.csv"]
-    assert main(["match", *RATED, *SMALL, *apart, "--match", "arousal: sad/glad"]) == 0
+    assert main(["match", *RATED, *SMALL, *apart, "--match", "arousal"]) == 0
 
 
 @pytest.mark.parametrize(
     ("more", "message"),
     [
         (["--match", "brightness"], "write luminance"),
-        (["--reject", "nobody"], "No picture is called 'nobody'"),
+        (["--reject", "235"], "No picture is called '235'. The nearest name is '235.png'"),
         (["--condition", "sad: valence < 30"], "another scale: here valence runs from 1 to 9"),
         (["-o", "pool"], "already exists"),
     ],
@@ -162,7 +175,7 @@ def test_what_is_left_out_has_a_reason_and_can_be_taken_back(monkeypatch, study)
 
     monkeypatch.setattr(selection, "find_content", snakes_in_ones)
     open("pool/2.png", "w").close()
-    main(["match", *RATED, *SMALL, "snakes", *TWO, "--match", "--allow", "11"])
+    main(["match", *RATED, *SMALL, "snakes", *TWO, "--match", "--allow", "11.png"])
     excluded = pd.read_csv("experiment/excluded.csv", index_col="name")
     assert excluded.reason.to_dict() == {"1.png": "snakes", "2.png": "unreadable"}
     assert "We left out 2 pictures" in text_of("experiment/methods.txt")
@@ -172,6 +185,7 @@ def test_clicked_names_stay_text_in_the_page_and_in_the_shell(study, tmp_path):
     keep = {name: ["all", 1] for name in ODD}
     settings = {"conditions": {"all": "valence >= 1"}, "count": 4, "lists": 1, "keep": keep, "match": []}
     (tmp_path / "s.json").write_text(json.dumps(settings))
+    os.mkdir("my $tudy-2")
     main(["match", *RATED, *SMALL, "--settings", "s.json", "-o", "my $tudy"])
     with sync_playwright() as playwright:
         program = shutil.which("google-chrome") or shutil.which("chromium")
@@ -186,5 +200,5 @@ def test_clicked_names_stay_text_in_the_page_and_in_the_shell(study, tmp_path):
         ["sh", "-c", f"printf '%s\\n' {command}"], capture_output=True, text=True, check=True
     )
     assert main(shell.stdout.splitlines()[1:]) == 0
-    assert sorted(json.loads(text_of("my $tudy-2/settings.json"))["reject"]) == sorted(ODD)
-    assert not chosen_in("my $tudy-2").index.isin(ODD).any()
+    assert sorted(json.loads(text_of("my $tudy-3/settings.json"))["reject"]) == sorted(ODD)
+    assert not chosen_in("my $tudy-3").index.isin(ODD).any()

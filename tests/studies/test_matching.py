@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import affectlib as al
 from affectlib.toolkit.studies import search
-from affectlib.toolkit.studies.search import first_seating
 
 THREE = {"negative": "valence < -0.5", "neutral": "-0.3 < valence < 0.3", "positive": "valence > 0.5"}
 TWO = {"low": "valence < 0", "high": "valence > 0"}
@@ -136,7 +135,7 @@ def test_ratings_among_scores_are_marked(pool):
     [
         ({"conditions": {**TWO, "rare": "valence > 9"}}, "'rare' needs 20 pictures: 0 of 1200"),
         ({"groups": "source"}, "'low' needs 20 .* of 3 groups"),
-        ({"conditions": {**TWO, "a": "theme < 8", "b": "theme < 8"}}, "conditions 'a' and 'b' compete"),
+        ({"conditions": {**TWO, "a": "theme < 8", "b": "theme < 8"}}, "condition '[ab]' competes"),
         (
             {"match": ["light", "twin", "busy"]},
             r"^twin cannot be matched between the conditions \['low', 'high'\]",
@@ -162,7 +161,7 @@ def test_an_impossible_request_names_its_cause(pool, quick, arguments, message):
 
 
 def test_a_picture_that_is_listed_twice_is_refused(pool):
-    with pytest.raises(ValueError, match="'p0' and 'p0' are one picture"):
+    with pytest.raises(ValueError, match="'p0' has an earlier row too"):
         al.match_stimuli(pd.concat([pool, pool]), TWO)
 
 
@@ -174,7 +173,7 @@ def test_one_file_under_two_spellings_is_one_picture(tmp_path, monkeypatch, draw
     Path("hard.jpg").hardlink_to("a.jpg")
     other = spelling.format(here=tmp_path) if isinstance(spelling, str) else spelling
     table = pd.DataFrame({"x": [1, 1, 1.5]}, ["a.jpg", other, "b.jpg"])
-    with pytest.raises(ValueError, match="are one picture"):
+    with pytest.raises(ValueError, match="has an earlier row too"):
         al.match_stimuli(table, {"all": "x > 0"}, 2)
     assert al.pick_stimuli(table, x=(0, 2)).index.tolist() == ["a.jpg", "b.jpg"]
 
@@ -202,11 +201,11 @@ def test_seating_fails_only_where_trying_everything_does(rows):
         return a[seats[:2]].all() and b[seats[2:]].all() and len(set(groups[seats])) == 4
 
     try:
-        seats = first_seating({"a": a, "b": b}, groups, np.full((2, 2), -1), np.random.default_rng(0))
+        chosen = al.match_stimuli(pd.DataFrame({"theme": groups}), {"a": a, "b": b}, 2, groups="theme")
     except ValueError:
         assert not any(is_valid(list(seats)) for seats in permutations(range(len(rows)), 4))
     else:
-        assert is_valid(seats.ravel())
+        assert is_valid(chosen.index)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 3))

@@ -1,12 +1,15 @@
 """Matched stimuli with their report: what ``affectlib match`` writes."""
 
+import itertools
 import os
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...datasets.dataset import Dataset
@@ -14,9 +17,9 @@ from ...files import PathLike
 from ...networks.backbone import SIGLIP
 from ...pictures.borders import Frame
 from ..studies.export import write_stimuli
-from ..studies.matching import balance_table, find_column
+from ..studies.matching import balance_table
 from ..studies.screening import screen_raters
-from ..studies.selection import Request, Selection, select, variable
+from ..studies.selection import Request, Selection, select
 from .report import Report, counted, new_folder, render, series, software, thumbnails
 
 ALIKE = 0.1  # the largest d that is called matched, whatever the tolerance
@@ -32,37 +35,39 @@ OF_MATCH: dict[str, tuple[type, ...]] = {
 }
 
 
-def _balance(selection: Selection) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The variables that were to be matched, each with whether it is; and the other scales and covariates."""
+def _matching(selection: Selection, balance: pd.DataFrame) -> Iterator[str]:
+    """Numbers are told in standard deviations, and categories in pictures."""
     chosen = selection.chosen
-    asked = [find_column(chosen, variable(entry)) for entry in selection.match]
-    balance = balance_table(chosen, selection.match)
-    balance["matched"] = (balance["d_conditions"] <= ALIKE) & (balance["sd_ratio"] <= SPREADS_ALIKE)
-    others = [name for name in selection.measures if name not in asked]
-    return balance, balance_table(chosen, others)
-
-
-def _matching(balance: pd.DataFrame) -> Iterator[str]:
-    compared = balance.dropna(subset="d_conditions")
-    if compared.empty:
+    numbers = balance[balance.index.isin(chosen.columns)]
+    if balance["d_conditions"].isna().all():
         yield "The conditions were not matched on anything."
-    for is_matched, rows in compared.groupby("matched", sort=False):
+    for is_matched, rows in numbers.dropna(subset="d_conditions").groupby("matched", sort=False):
         names = series(
             name if some == "all" else f"{name} ({some} only)" for name, some in rows["between"].items()
         )
-        sizes = f"d = {rows['d_conditions'].max():.3f}, and ratio of SDs {rows['sd_ratio'].max():.2f}"
+        sizes = f"d = {rows['d_conditions'].max():.3f}, ratio of SDs {rows['sd_ratio'].max():.2f}"
         yield f"The conditions {'are matched on' if is_matched else 'still differ in'} {names}; at most {sizes}."
+    for column, between in selection.match.items():
+        if column not in numbers.index and len(between) > 1:
+            counts = pd.crosstab(chosen[column], chosen["condition"])[between]
+            apart = np.ptp(counts, axis=1).max()
+            verdict = (
+                f"differ by up to {counted(apart, 'picture')}" if apart else "have equally many pictures"
+            )
+            yield f"Of each kind of {column}, the conditions {series(between)} {verdict}."
+    if numbers["d_lists"].notna().any():
+        largest = numbers["d_lists"].max()
+        yield f"A condition's lists differ by at most d = {largest:.3f} in {series(numbers.index)}."
 
 
 def _origin(selection: Selection, data: Dataset | None) -> Iterator[str]:
-    counts = selection.pool["values_from"].value_counts()
     scales = series(f"{name} from {low:g} to {high:g}" for name, (low, high) in selection.ends.items())
     if data is None:
-        yield f"For a pool of {counted(counts.sum(), 'picture')}, affectlib's model predicted {scales}."
+        yield f"The pool held {counted(len(selection.pool), 'picture')}, and affectlib's model predicted {scales}."
         return
-    yield f"The pool held {counted(counts['rated'], 'rated picture')}{f' ({scales})' if scales else ''}."
-    if "predicted" in counts:
-        yield f"A kernel model of those ratings predicted the values of {counts['predicted']:,} more."
+    yield f"The pool held {counted(len(data), 'rated picture')}{f' ({scales})' if scales else ''}."
+    if more := len(selection.pool) - len(data):
+        yield f"It also held {more:,} without ratings, which a kernel model of the others' ratings stood in for."
 
 
 def _left_out(excluded: pd.DataFrame) -> str:
@@ -74,34 +79,25 @@ def _left_out(excluded: pd.DataFrame) -> str:
     return f"We left out {counted(len(excluded), 'picture')} ({parts}{overlap})."
 
 
-def _methods(
-    selection: Selection, data: Dataset | None, balance: pd.DataFrame, left_out: str
-) -> Iterator[str]:
+def _methods(selection: Selection, data: Dataset | None, left_out: str, matching: list[str]) -> Iterator[str]:
     request = selection.request
     yield from _origin(selection, data)
     yield from () if data is None else data.decisions.values()
     if request.exclude:
-        yield f"An image-text model, {SIGLIP.name}, screened the pictures for {series(request.exclude)}."
+        but = f" but {len(request.allow)}" if request.allow else ""
+        yield f"An image-text model, {SIGLIP.name}, screened all pictures{but} for {series(request.exclude)}."
     yield left_out
-    if request.allow:
-        yield f"We let {counted(len(request.allow), 'picture')} stay in the pool whatever the screening found."
-    rules = series(f"{name} ({rule})" for name, rule in (request.conditions or {}).items())
-    yield f"We chose {request.count} pictures for each of these conditions: {rules}."
-    related = "near-duplicates," if data is None else "near-duplicates, or rated pictures of one theme,"
+    rules = series(f"{name} ({rule})" for name, rule in request.conditions.items())
+    lists = f", in {request.lists} equal lists," if request.lists > 1 else ""
+    yield f"We chose {request.count} pictures{lists} for each condition: {rules}."
     if selection.pool["group"].duplicated().any():
-        yield f"Of any {related} at most one was used."
-    edges = (
-        "with grey bars where their shape differs"
-        if request.fit == "pad"
-        else "cropped where their shape differs"
+        grouped = "" if data is None or data.group_labels is None else ", or rated pictures of one group,"
+        yield f"Of any near-duplicates{grouped} at most one was used."
+    edges = "with grey bars" if request.fit == "pad" else "cropped"
+    yield "Pictures were measured and exported at {} × {} pixels, {} if of another shape.".format(
+        *request.size, edges
     )
-    yield "Pictures were measured and exported at {} × {} pixels, {}.".format(*request.size, edges)
-    if len(balance):
-        yield "A tabu search chose them so as to make the conditions alike in mean and in spread."
-    yield from _matching(balance)
-    if request.lists > 1 and len(balance):
-        largest = balance["d_lists"].max()
-        yield f"Each condition has {request.lists} equal lists, which differ in those by at most d = {largest:.3f}."
+    yield from matching
     yield software()
 
 
@@ -110,7 +106,7 @@ def _doubts(selection: Selection, data: Dataset | None, earlier: Request) -> Ite
     moved = [name for name, place in earlier.keep.items() if now.keep.get(name) != tuple(place)]
     if further := [name for name in moved if name not in now.reject]:
         yield f"Besides those rejected, {counted(len(further), 'picture')} had to change: {series(further)}."
-    if "valence" in selection.pool and "arousal" not in selection.pool and earlier.conditions is None:
+    if "valence" in selection.pool and "arousal" not in selection.pool and not earlier.conditions:
         yield "Arousal was not rated, so the pictures of middling valence may not be calm."
     if data is not None and len(data.left_out):
         counts = data.left_out["reason"].value_counts()
@@ -127,46 +123,50 @@ def _as_word(text: str) -> str:
     return "'{}'".format(re.sub("(['‘’])", r"\1\1", text)) if os.name == "nt" else shlex.quote(text)
 
 
-def _next_name(name: str) -> str:
-    stem, dash, number = name.rpartition("-")
-    return f"{stem}-{int(number) + 1}" if stem and number.isdecimal() else f"{name}-2"
+def _next_name(folder: Path) -> str:
+    """A name beside `folder` that is not taken, such as experiment-3 after experiment-2."""
+    stem = re.sub(r"-\d\d?$", "", folder.name)
+    names = (f"{stem}-{number}" for number in itertools.count(2))
+    return next(name for name in names if name != folder.name and not os.path.lexists(folder.with_name(name)))
 
 
 def stimuli_report(
-    pictures: PathLike, data: Dataset | None, request: Request, name: str, device: str
+    pictures: PathLike, data: Dataset | None, request: Request, folder: Path, device: str
 ) -> Report:
-    """The unsaved report. `name` is that of its folder, for the command that the page gives."""
+    """The unsaved report. Its page gives a command for when it is in `folder`."""
+    pictures = os.path.abspath(os.path.expanduser(pictures))
     selection = select(pictures, data, request, device)
     chosen = selection.chosen
     excluded = selection.pool.loc[selection.pool["reasons"].astype(bool), ["name", "reasons"]]
-    balance, others = _balance(selection)
     left_out = _left_out(excluded)
-    methods = " ".join(_methods(selection, data, balance, left_out))
+    excluded["reason"] = excluded.pop("reasons").map(", ".join)
+    balance = balance_table(chosen, selection.match)
+    balance["matched"] = (balance["d_conditions"] <= ALIKE) & (balance["sd_ratio"] <= SPREADS_ALIKE)
+    others = balance_table(chosen, [name for name in selection.measures if name not in selection.match])
+    matching = list(_matching(selection, balance))
+    methods = " ".join(_methods(selection, data, left_out, matching))
 
     is_new = ~chosen["name"].isin(request.keep) & bool(request.keep)
-    outcome = f"Chose {selection.request.count} pictures for each of {series(chosen['condition'].unique())}"
-    outcome += f", of which {is_new.sum()} in all are new." if request.keep else "."
+    outcome = f"Chose {selection.request.count} pictures for each of {series(selection.request.conditions)}"
+    outcome += f". New since the last run: {is_new.sum()}." if request.keep else "."
     doubts = list(_doubts(selection, data, request))
-    summary = [outcome, *_origin(selection, data), left_out, *_matching(balance)]
+    summary = [outcome, *_origin(selection, data), left_out, *matching]
 
-    excluded["reason"] = excluded.pop("reasons").map(", ".join)
     shown = excluded.sort_values("reason", kind="stable")[:MOST_EXCLUDED]
+    tables = {"chosen": chosen, "balance": balance, "not_matched": others, "excluded": excluded}
     values = {
-        "title": f"Stimuli: {name}",
+        "title": f"Stimuli: {folder.name}",
         "summary": summary,
         "doubts": doubts,
         "left_out": left_out,
         "methods": methods,
         "request": selection.request,
-        "chosen": chosen[["name", "condition", "list", "values_from"]].assign(is_new=is_new),
-        "balance": balance,
-        "others": others,
-        "excluded": shown,
-        "unshown": len(excluded) - len(shown),
+        "is_new": is_new,
+        "shown": shown,
         "thumbnails": thumbnails([*chosen.index, *shown.index], 240),
         "word": _as_word,
-        "settings": f"{name}/settings.json",
-        "output": _next_name(name),
+        "settings": f"{folder.name}/settings.json",
+        "output": _next_name(folder),
     }
     frame = Frame(request.size, request.fit)
     files = {
@@ -175,11 +175,8 @@ def stimuli_report(
         "not_matched.csv": others,
         "excluded.csv": excluded.rename_axis("path"),
     }
-    tables = {"chosen": chosen, "balance": balance, "not_matched": others, "excluded": excluded}
-    settings = {"pictures": os.path.abspath(os.path.expanduser(pictures)), **asdict(selection.request)}
-    return Report(
-        render("stimuli.html", values), methods, tables, files, settings, summary=[*summary, *doubts]
-    )
+    settings = {"pictures": pictures, **asdict(selection.request)}
+    return Report(render("stimuli.html", values | tables), methods, tables, files, settings, summary + doubts)
 
 
 def matching_report(
@@ -218,16 +215,16 @@ def matching_report(
     {'contrast': True}
     """
     request = Request(**options)
-    name = "experiment" if folder is None else new_folder(folder).name
+    target = Path("experiment") if folder is None else new_folder(folder)
     if not isinstance(pictures, Dataset):
-        report = stimuli_report(pictures, None, request, name, device)
+        report = stimuli_report(pictures, None, request, target, device)
     elif not pictures.has_pictures:
         raise ValueError(
             f"Matching needs the pictures of {pictures.name}. Pass their folder to load_ratings."
         )
     else:
         home = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in pictures.paths])
-        report = stimuli_report(home, pictures, request, name, device)
+        report = stimuli_report(home, pictures, request, target, device)
         _add_ratings(report, pictures, home)
     if folder is not None:
         report.save(folder)

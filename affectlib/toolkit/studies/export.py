@@ -21,7 +21,7 @@ from ...parallel import in_order, progress_bar
 from ...pictures.borders import Frame
 from ...pictures.reading import open_picture
 from ...tables import name_of, select, write_table
-from .matching import find_column, is_category
+from .matching import find_column
 
 # Model-written. Any other name is a phrase of its own.
 CONTENT = {
@@ -119,13 +119,10 @@ def measure_stimuli(
     return extract(paths, blocks, device, on_error=on_error).rename(columns=name_of)
 
 
-def _standard(values: pd.Series) -> pd.Series:
-    return (values - values.mean()) / (values.std() or 1)
-
-
 def _from_pixels(paths: pd.Index, frame: Frame | None) -> pd.DataFrame:
-    block = Block((PixelCovariates(frame),), FROM_PIXELS)
-    return extract(paths, block).rename(columns=name_of).set_axis(paths)
+    return (
+        extract(paths, Block((PixelCovariates(frame),), FROM_PIXELS)).rename(columns=name_of).set_axis(paths)
+    )
 
 
 def _check_framing(chosen: pd.DataFrame, frame: Frame) -> None:
@@ -135,38 +132,24 @@ def _check_framing(chosen: pd.DataFrame, frame: Frame) -> None:
     if it is one of the energies, which also give away a table that was measured in another frame.
     """
     shown = _from_pixels(chosen.index, frame)
-    named = [column for column in chosen if name_of(column) in shown and not is_category(chosen[column])]
-    for column in named:
+    for column, before in chosen.select_dtypes("number").astype(float).items():
         name = name_of(column)
-        before = chosen[column].astype(float)
-        shifts = (_standard(shown[name]) - _standard(before)).groupby(chosen["condition"]).mean()
-        if not np.ptp(shifts) > MOST_SHIFT:
+        if name not in shown:
+            continue
+        changes = shown[name] / (shown[name].std() or 1) - before / (before.std() or 1)
+        shift = np.ptp(changes.groupby(chosen["condition"]).mean())
+        if not shift > MOST_SHIFT:
             continue
         if name in ENERGIES or np.allclose(before, _from_pixels(chosen.index, None)[name], atol=0.005):
             raise ValueError(
-                f"At this size the conditions would move {np.ptp(shifts):.2f} SD against each other in {column}, "
+                f"At this size the conditions would move {shift:.2f} SD against each other in {column}, "
                 "which undoes the matching. Measure the pool as it will be shown, with "
                 f"measure_stimuli(paths, {frame.size}, {frame.fit!r}), and match again."
             )
 
 
-def _for_psychopy(cell: object) -> object:
-    """PsychoPy runs a cell in square brackets as Python."""
-    return f"'{cell}" if str(cell).startswith("[") else cell
-
-
-def _trials(chosen: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    """Few columns, and none called "list", since PsychoPy makes a global variable of each."""
-    trials = pd.DataFrame({"picture": names})
-    trials["condition"] = chosen[find_column(chosen, "condition")].tolist()
-    trials["list_number"] = chosen[find_column(chosen, "list")].astype(int).tolist()
-    if "values_from" in chosen:
-        trials["values_from"] = chosen["values_from"].tolist()
-    return trials
-
-
 def _write_trials(trials: pd.DataFrame, folder: Path) -> None:
-    safe = trials.map(_for_psychopy)
+    safe = trials.replace(r"^\[", "'[", regex=True)  # PsychoPy runs a cell in square brackets as Python
     write_table(safe, folder / "conditions.csv")
     for number, of_list in safe.groupby("list_number"):
         write_table(of_list.reset_index(drop=True), folder / f"list_{number}.csv")
@@ -175,24 +158,26 @@ def _write_trials(trials: pd.DataFrame, folder: Path) -> None:
     (folder / "conditions.js").write_text(f"const stimuli = {inert};\n", "ascii")
 
 
-def _write_copy(path: PathLike, frame: Frame, target: Path) -> None:
-    copy = frame(open_picture(path, PixelCovariates(frame).min_side))
-    copy.info = {}  # no profile, place or date of the original
-    copy.save(target, compress_level=1)
-
-
 def write_stimuli(chosen: pd.DataFrame, folder: Path, frame: Frame) -> None:
-    names = [f"pictures/{number:03}.png" for number in range(1, len(chosen) + 1)]
-    trials = _trials(chosen, names)
+    def write_copy(row: int) -> None:
+        copy = frame(open_picture(chosen.index[row], PixelCovariates(frame).min_side))
+        copy.info = {}  # no profile, place or date of the original
+        copy.save(folder / names[row], compress_level=1)
+
+    rows = range(len(chosen))
+    names = [f"pictures/{row + 1:03}.png" for row in rows]
     shown = chosen.rename_axis("path")
     shown.insert(0, "picture", names, allow_duplicates=True)
+    # Few columns, and none called "list", since PsychoPy makes a global variable of each.
+    trials = pd.DataFrame({"picture": names})
+    trials["condition"] = chosen[find_column(chosen, "condition")].tolist()
+    trials["list_number"] = chosen[find_column(chosen, "list")].astype(int).tolist()
+    if "values_from" in chosen:
+        trials["values_from"] = chosen["values_from"].tolist()
 
     (folder / "pictures").mkdir(parents=True)
-    pairs = zip(chosen.index, names, strict=True)
-    with progress_bar(len(names), True) as bar:
-        for _ in in_order(
-            lambda pair: _write_copy(pair[0], frame, folder / pair[1]), pairs, min(cpu_count(), 8)
-        ):
+    with progress_bar(len(rows), True, desc="Copies") as bar:
+        for _ in in_order(write_copy, rows, min(cpu_count(), 8)):
             bar.update()
     write_table(shown, folder / "stimuli.csv")
     _write_trials(trials, folder)

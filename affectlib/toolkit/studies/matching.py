@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import product
 from numbers import Integral
 from typing import Any
 
@@ -11,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from ...tables import name_of
-from .search import Comparison, Search, difference, first_seating, pooled_sd, sd_ratio
+from .search import SPARE, Comparison, Search, difference, sd, sd_ratio
 
 MOST_CATEGORIES = 100
-OTHER_NAMES = {"brightness": "luminance", "lightness": "luminance"}
 
 Conditions = Mapping[Any, str | pd.Series]
 Match = str | Mapping[str, Sequence[str]] | Sequence[str | Mapping[str, Sequence[str]]]
@@ -29,10 +29,8 @@ def _labels_by_name(table: pd.DataFrame) -> dict[Any, Any]:
 
 
 def _what_it_has(table: pd.DataFrame, asked: Any) -> str:
-    hints = [
-        f" For {other}, write {ours}." for other, ours in OTHER_NAMES.items() if other in str(asked).lower()
-    ]
-    return f"The table has: {', '.join(map(str, table.columns[:40]))}.{''.join(hints)}"
+    hint = " For brightness, write luminance." if "brightness" in str(asked).lower() else ""
+    return f"The table has: {', '.join(map(str, table.columns[:40]))}.{hint}"
 
 
 def find_column(table: pd.DataFrame, name: Any) -> Any:
@@ -42,17 +40,14 @@ def find_column(table: pd.DataFrame, name: Any) -> Any:
     return labels[name]
 
 
-def identify(labels: pd.Index) -> pd.Index:
-    """A text for each label, which is the same for all spellings of one file, and for all links to it."""
-
-    def identity(label: Any) -> str:
-        if not isinstance(label, str | os.PathLike):
-            return repr(label)
-        path = os.path.expanduser(label)
-        status = os.stat(path) if os.path.isfile(path) else None
-        return f"file {status.st_dev} {status.st_ino}" if status and status.st_ino else os.path.abspath(path)
-
-    return pd.Index(map(identity, labels), dtype=object)
+def identity(label: Any) -> str:
+    """A text that is the same for all spellings of one file, and for all links to it."""
+    if not isinstance(label, str | os.PathLike):
+        return repr(label)
+    path = os.path.expanduser(label)
+    if os.path.isfile(path) and (status := os.stat(path)).st_ino:
+        return f"file {status.st_dev} {status.st_ino}"
+    return os.path.abspath(path)
 
 
 def _is_unfamiliar(table: pd.DataFrame) -> pd.Series:
@@ -79,54 +74,42 @@ def is_category(column: pd.Series) -> bool:
     return pd.api.types.is_bool_dtype(column) or not pd.api.types.is_numeric_dtype(column)
 
 
-def _variables(column: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
+def _variables(column: pd.Series) -> dict[str, np.ndarray]:
     """A column of numbers as it is, and one of categories as a 0 or 1 for each category."""
+    name = name_of(column.name)
     if not is_category(column):
-        yield name_of(column.name), column.to_numpy(float, na_value=np.nan)
-        return
+        return {name: column.to_numpy(float, na_value=np.nan)}
     codes, categories = pd.factorize(column)
-    for code, category in enumerate(categories):
-        yield f"{name_of(column.name)}: {category}", (codes == code).astype(float)
+    return {f"{name}: {category}": 1.0 * (codes == code) for code, category in enumerate(categories)}
 
 
-def _by_row(table: pd.DataFrame, values: Any) -> Any:
-    """An array or list with a value for each row, as a Series. Anything else as it is."""
-    has_one_each = isinstance(values, np.ndarray | list) and np.shape(values) == (len(table),)
-    return pd.Series(values, table.index) if has_one_each else values
+def _by_row(table: pd.DataFrame, values: Any, subject: str) -> pd.Series:
+    if isinstance(values, pd.Series) and not table.index.isin(values.index).all():
+        raise ValueError(f"{subject} lacks some of the table's rows. Give a Series with the same index.")
+    return pd.Series(values, table.index)
 
 
-def _meets(table: pd.DataFrame, name: Any, rule: str | pd.Series) -> np.ndarray:
+def _meets(table: pd.DataFrame, name: Any, rule: Any) -> np.ndarray:
     """Which rows meet the `rule` of the condition `name`."""
-    answer = _by_row(table, rule)
     if isinstance(rule, str):
         short = {key: table[label] for key, label in _labels_by_name(table).items() if key != label}
         try:
-            answer = table.eval(rule, engine="python", resolvers=[short], local_dict={}, global_dict={})
+            rule = table.eval(rule, engine="python", resolvers=[short], local_dict={}, global_dict={})
         except Exception as error:  # whatever the expression raises
             raise ValueError(
                 f"Cannot read the condition {name!r}: {error}. {_what_it_has(table, rule)}"
             ) from None
-    if not isinstance(answer, pd.Series) or not pd.api.types.is_bool_dtype(answer):
+    if np.ndim(rule) != 1 or not pd.api.types.is_bool_dtype(pd.Series(rule)):
         raise ValueError(f"The condition {name!r} must be true or false for each row, as 'valence < 3' is.")
-    if not table.index.isin(answer.index).all():
-        raise ValueError(f"The condition {name!r} is not indexed as the table is.")
-    return answer.loc[table.index].to_numpy(bool, na_value=False)
+    return _by_row(table, rule, f"The condition {name!r}").to_numpy(bool, na_value=False)
 
 
-def _group_numbers(table: pd.DataFrame, groups: str | pd.Series | None) -> np.ndarray:
+def _group_numbers(table: pd.DataFrame, groups: Any) -> np.ndarray:
     """A number per row. A row without a group has one to itself."""
-    alone = np.arange(len(table))
-    if groups is None:
-        return alone
-    labels = _by_row(table, groups)
-    if not isinstance(labels, pd.Series):
-        labels = table[find_column(table, groups)]
-    if not table.index.isin(labels.index).all():
-        raise ValueError(
-            "groups lacks some of the table's rows. Give a Series with the same index, or a column."
-        )
-    numbers, _ = pd.factorize(labels.loc[table.index])
-    return np.where(numbers < 0, len(table) + alone, numbers)
+    if groups is not None and not np.ndim(groups):
+        groups = table[find_column(table, groups)]
+    numbers, _ = pd.factorize(_by_row(table, groups, "groups"))
+    return np.where(numbers < 0, len(table) + np.arange(len(table)), numbers)
 
 
 def named_in(rule: str | pd.Series, table: pd.DataFrame) -> list[Any]:
@@ -137,7 +120,11 @@ def named_in(rule: str | pd.Series, table: pd.DataFrame) -> list[Any]:
     return [labels[name] for name in names if name in labels]
 
 
-def _check_counts(count: int, lists: int, tolerance: float) -> None:
+def _check(table: pd.DataFrame, conditions: Conditions, count: int, lists: int, tolerance: float) -> None:
+    if not isinstance(table, pd.DataFrame):
+        raise ValueError("table is a DataFrame with a row per picture, such as data.ratings.")
+    if not isinstance(conditions, Mapping) or not conditions:
+        raise ValueError('conditions is a dict such as {"sad": "valence < 3", "glad": "valence > 5"}.')
     if not (isinstance(count, Integral) and isinstance(lists, Integral) and 1 <= lists <= count / 2):
         raise ValueError(
             f"count and lists are whole numbers that give a list 2 or more, not {count} and {lists}."
@@ -146,6 +133,10 @@ def _check_counts(count: int, lists: int, tolerance: float) -> None:
         raise ValueError(f"The {count} pictures of a condition do not make {lists} equal lists.")
     if not tolerance > 0:
         raise ValueError(f"tolerance must be above 0, not {tolerance}.")
+    if taken := {"condition", "list"} & set(table):
+        raise ValueError(f"The result needs the column {taken.pop()!r}. Rename or drop the table's.")
+    if twins := table.index[table.index.map(identity).duplicated()].tolist():
+        raise ValueError(f"The picture {twins[0]!r} has an earlier row too, so it could be chosen twice.")
 
 
 def _eligible(
@@ -176,58 +167,46 @@ def _eligible(
 
 
 def _comparisons(
-    pool: pd.DataFrame, conditions: Conditions, between: dict[Any, list[Any]]
+    pool: pd.DataFrame, conditions: Conditions, between: dict[Any, list[Any]], lists: int
 ) -> Iterator[Comparison]:
-    """A condition that a column is not matched in is compared with itself, so that its lists agree all the same."""
-    numbers = {name: number for number, name in enumerate(conditions)}
-    defining = {
-        name: [column for column in named_in(rule, pool) if not is_category(pool[column])]
-        for name, rule in conditions.items()
-    }
-    for column in dict.fromkeys([*between, *sum(defining.values(), [])]):
+    """A condition's lists agree in all that is matched anywhere, and in the numbers that its rule names."""
+    cells = dict(zip(conditions, np.arange(len(conditions) * lists).reshape(-1, lists), strict=True))
+    wanted = [
+        (column, f"the conditions {names}", [cells[name] for name in names], False)
+        for column, names in between.items()
+    ]
+    for name, rule in conditions.items():
+        defining = [column for column in named_in(rule, pool) if not is_category(pool[column])]
+        for column in dict.fromkeys([*between, *defining]):
+            wanted.append((column, f"the lists of {name!r}", list(cells[name][:, None]), True))
+
+    for column, whose, parts, is_of_lists in wanted:
         if is_category(pool[column]) and pool[column].nunique() > MOST_CATEGORIES:
             raise ValueError(
                 f"{column} is read as {pool[column].nunique()} categories, and the limit is {MOST_CATEGORIES}. "
                 "If it holds numbers, convert it. For one picture of each category, pass it as groups."
             )
-        together = between.get(column, [])
-        alone = [name for name in conditions if column in between or column in defining[name]]
-        families = [together, *([name] for name in alone if name not in together)]
-        for name, values in _variables(pool[column]):
-            for family in filter(None, families):
-                its_numbers = {each: numbers[each] for each in family}
-                if is_category(pool[column]):
-                    yield Comparison(column, name, values, "count", its_numbers)
-                else:
-                    yield Comparison(column, name, values, "mean", its_numbers)
-                    yield Comparison(column, name, values, "spread", its_numbers)
+        if len(parts) < 2:
+            continue
+        for name, values in _variables(pool[column]).items():
+            subject = f"{name} cannot be matched between {whose}"
+            for kind in ["count"] if is_category(pool[column]) else ["mean", "spread"]:
+                yield Comparison(column, subject, values, kind, np.array(parts), is_of_lists)
 
 
-def _kept_seats(
-    keep: pd.DataFrame, files: pd.Index, eligible: dict[Any, np.ndarray], count: int, lists: int
-) -> np.ndarray:
-    """The row in `files` of each picture of `keep`, (conditions, lists, size). -1 is a gap."""
-    seats = np.full((len(eligible), lists, count // lists), -1)
-    rows = files.get_indexer(identify(keep.index))
-    cells = keep.groupby([find_column(keep, "condition"), find_column(keep, "list")], dropna=False).indices
-    for (name, number), positions in cells.items():
-        if name not in eligible or number not in range(1, lists + 1) or len(positions) > count // lists:
+def _kept_cells(keep: pd.DataFrame | None, table: pd.DataFrame, places: list[tuple], size: int) -> np.ndarray:
+    """For each row of `table`, the number of the place at which `keep` has it."""
+    if keep is None:
+        return np.full(len(table), SPARE)
+    cells = {}
+    for place, rows in keep.groupby([find_column(keep, "condition"), find_column(keep, "list")]):
+        if place not in places or len(rows) > size:
             raise ValueError(
-                f"The {len(positions)} pictures to keep in list {number} of {name!r} have no place in "
-                f"{lists} lists of {count // lists} for each of {list(eligible)}."
+                f"The {len(rows)} pictures to keep in list {place[1]} of {place[0]!r} have no place: "
+                f"there are {size} in each of {places}."
             )
-        own = [row for row in rows[positions] if row >= 0 and eligible[name][row]]
-        seats[list(eligible).index(name), int(number) - 1, : len(own)] = own
-    return seats
-
-
-def _warn_of_changes(keep: pd.DataFrame, chosen: pd.DataFrame) -> None:
-    before, after = (
-        pd.MultiIndex.from_arrays([identify(each.index), each["condition"], each["list"]])
-        for each in (keep, chosen)
-    )
-    if gone := keep.index[~before.isin(after)].tolist():
-        warnings.warn(f"{len(gone)} of the pictures to keep had to change too: {gone}", stacklevel=3)
+        cells |= dict.fromkeys(rows.index.map(identity), places.index(place))
+    return np.array([cells.get(identity(label), SPARE) for label in table.index])
 
 
 def match_stimuli(
@@ -282,48 +261,44 @@ def match_stimuli(
     >>> len(reviewed.index.difference(chosen.index))
     2
     """
-    _check_counts(count, lists, tolerance)
-    if not isinstance(table, pd.DataFrame):
-        raise ValueError("table is a DataFrame with a row per picture, such as data.ratings.")
-    if not isinstance(conditions, Mapping) or not conditions:
-        raise ValueError(
-            'conditions is a dict such as {"negative": "valence < 3", "positive": "valence > 5"}.'
-        )
-    files = identify(table.index)
-    if files.has_duplicates:
-        first, second, *_ = table.index[files == files[files.duplicated()][0]]
-        raise ValueError(f"The rows {first!r} and {second!r} are one picture, which could be chosen twice.")
-    if taken := {"condition", "list"} & set(table):
-        raise ValueError(f"The result needs the column {taken.pop()!r}. Rename or drop the table's.")
+    _check(table, conditions, count, lists, tolerance)
     between = _read_match(table, match, list(conditions))
     numbers = _group_numbers(table, groups)
     rejected = set() if keep is None else set(keep.attrs.get("seen", ())) - set(map(str, keep.index))
     is_left = ~table.index.map(str).isin(rejected)
-    eligible = {
-        name: _eligible(table, name, rule, list(between), numbers, count, is_left)
-        for name, rule in conditions.items()
-    }
+    eligible = np.array(
+        [
+            _eligible(table, *condition, list(between), numbers, count, is_left)
+            for condition in conditions.items()
+        ]
+    )
+    places = list(product(conditions, range(1, lists + 1)))
+    size = count // lists
+    kept = _kept_cells(keep, table, places, size)
 
-    in_pool = np.any(list(eligible.values()), axis=0)
-    pool = table[in_pool]
-    eligible = {name: rows[in_pool] for name, rows in eligible.items()}
-    kept = np.full((len(conditions), lists, count // lists), -1)
-    if keep is not None:
-        kept = _kept_seats(keep, files[in_pool], eligible, count, lists)
-    rng = np.random.default_rng(random_state)
-    seats = first_seating(eligible, numbers[in_pool], kept.reshape(-1, count), rng).reshape(kept.shape)
-    if comparisons := list(_comparisons(pool, conditions, between)):
-        search = Search(comparisons, np.array(list(eligible.values())), numbers[in_pool], tolerance, rng)
-        seats = search.mended(seats, seats != kept) if (seats == kept).any() else search.best(seats)
+    in_pool = eligible.any(axis=0)
+    comparisons = list(_comparisons(table[in_pool], conditions, between, lists))
+    by_cell = np.vstack([eligible.repeat(lists, axis=0), in_pool])[:, in_pool]
+    search = Search(comparisons, by_cell, numbers[in_pool], tolerance, np.random.default_rng(random_state))
+    cells = np.full(len(table), SPARE)
+    cells[in_pool] = search.first(kept[in_pool], size)
+    if short := [name for cell, (name, _) in enumerate(places) if (cells == cell).sum() < size]:
+        raise ValueError(
+            f"The condition {short[0]!r} competes with others for the same pictures or groups: together they can "
+            f"have {(cells != SPARE).sum()}, and need {count * len(conditions)}. Lower count, or widen them."
+        )
+    if comparisons:
+        is_kept = (cells == kept) & (kept != SPARE)
+        cells[in_pool] = search.mended(cells[in_pool], is_kept[in_pool])
+    if gone := table.index[(cells != kept) & (kept != SPARE)].tolist():
+        warnings.warn(f"{len(gone)} of the pictures to keep had to change too: {gone}", stacklevel=2)
 
-    chosen = pool.iloc[np.sort(seats).ravel()].copy()
-    chosen["condition"] = [name for name in conditions for _ in range(count)]
-    chosen["list"] = np.indices(seats.shape)[1].ravel() + 1
+    rows = np.argsort(cells, stable=True)[-count * len(conditions) :]
+    chosen = table.iloc[rows].copy()
+    chosen["condition"], chosen["list"] = zip(*(places[cell] for cell in cells[rows]), strict=True)
     if "unfamiliar" in chosen and "values_from" not in chosen and chosen["unfamiliar"].notna().nunique() > 1:
         chosen["values_from"] = np.where(chosen["unfamiliar"].isna(), "rated", "predicted")
     chosen.attrs["seen"] = sorted(rejected.union(map(str, chosen.index)))
-    if keep is not None:
-        _warn_of_changes(keep[identify(keep.index).isin(files)], chosen)
     return chosen
 
 
@@ -342,32 +317,29 @@ def balance_table(chosen: pd.DataFrame, match: Match) -> pd.DataFrame:
     >>> al.balance_table(chosen, ["size"]).loc["size", ["a mean", "b mean", "d_conditions"]].tolist()
     [2.0, 3.0, 1.0]
     """
-    members = chosen.groupby(find_column(chosen, "condition"), sort=False).indices
-    conditions = list(chosen["condition"].unique())
+    labels = chosen[find_column(chosen, "condition")].to_numpy()
+    conditions = list(dict.fromkeys(labels))
     lists = chosen["list"].to_numpy() if "list" in chosen else np.ones(len(chosen))
     rows = {}
     for column, between in _read_match(chosen, match, conditions).items():
-        for name, values in _variables(chosen[column]):
+        for name, values in _variables(chosen[column]).items():
             row: dict[str, Any] = {}
             among_lists = []
             for condition in conditions:
-                own = values[members[condition]]
-                its_lists = lists[members[condition]]
-                row[f"{condition} mean"] = own.mean()
-                row[f"{condition} SD"] = pooled_sd([own])
-                among_lists.append(difference([own[its_lists == number] for number in np.unique(its_lists)]))
-            matched = [values[members[condition]] for condition in between]
-            is_complete = np.isfinite(values).all()
-            is_compared = len(matched) > 1 and np.isfinite(np.concatenate(matched)).all()
-            row["d_conditions"] = difference(matched) if is_compared else np.nan
-            row["sd_ratio"] = sd_ratio(matched) if is_compared else np.nan
-            row["d_lists"] = max(among_lists) if is_complete and np.ptp(lists) else np.nan
+                is_own = labels == condition
+                row[f"{condition} mean"] = values[is_own].mean()
+                row[f"{condition} SD"] = sd(values[is_own])
+                among_lists.append(
+                    difference([values[is_own & (lists == each)] for each in set(lists[is_own])])
+                )
+            matched = [values[labels == condition] for condition in between]
+            row["d_conditions"] = difference(matched)
+            row["sd_ratio"] = sd_ratio(matched)
+            row["d_lists"] = np.max(among_lists)
             row["between"] = "all" if between == conditions else ", ".join(map(str, between))
             rows[name] = row
-    table = pd.DataFrame.from_dict(
-        rows, "index", columns=None if rows else ["d_conditions", "sd_ratio", "d_lists"]
-    )
-    return table.rename_axis("variable")
+    columns = None if rows else ["d_conditions", "sd_ratio", "d_lists"]
+    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("variable")
 
 
 def pick_stimuli(
@@ -393,7 +365,7 @@ def pick_stimuli(
     inside &= ~_is_unfamiliar(scores)
     distances = (offsets[inside] ** 2).sum(axis=1).to_numpy()
     picked = scores[inside].iloc[distances.argsort(kind="stable")]
-    picked = picked[~identify(picked.index).duplicated()]
+    picked = picked[~picked.index.map(identity).duplicated()]
     if groups is not None:
         its_groups = groups.loc[picked.index]
         is_repeat = its_groups.duplicated() & its_groups.notna()

@@ -1,68 +1,69 @@
 """The search behind `match_stimuli`: a first choice that fills every condition, then swaps that make them alike.
 
-A cell is one list of one condition, and its seats hold row numbers of the pool. The cost is the sum over terms t of
-``s[:, t] @ costs[:, :, t] @ s[:, t]``, where ``s[c, t]`` is the sum of term t over the pictures of cell c. While one
-cell trades with another, or with the rest of the pool, that is the squared distance of its sum from a point, and a
-tabu search comes close to it.
+A cell is one list of one condition. A choice is an array `cells`, with the cell of each picture of the pool, or SPARE.
+Its cost is the sum over terms t of ``s[:, t] @ costs[:, :, t] @ s[:, t]``, where ``s[c, t]`` is the sum of term t over
+the pictures of cell c. While one cell trades with another, or with the spare pictures, that is the squared distance of
+its sum from a point, and a tabu search comes close to it.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import maximum_bipartite_matching, min_weight_full_bipartite_matching
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from ...parallel import compiled
+from ...parallel import compiled, progress_bar
+
+SPARE = -1  # as a last cell, which takes any picture and costs nothing
 
 # The search ends once it is within these.
 AIM = 0.01  # standardized difference between conditions
 LIST_AIM = 0.0125  # the same between lists, for each list that there is
-SPREAD_AIM = 0.05  # by how much one SD may exceed another
-COUNT_AIM = 0.25  # pictures of a category: none
+SPREAD_AIM = 0.05  # by how much one condition's SD may exceed another's
 
-# In the cost, against a sum that is one SD off: a sum of squares that is, and one picture too many of a category.
-SPREAD_WEIGHT = 0.012
-CATEGORY_WEIGHT = 4
+# What it costs if a sum, a sum of squares or a count is one off: between conditions, and between lists.
+WEIGHTS = {"mean": (1, 0.64), "spread": (0.012, 0.008), "count": (16, 1)}
+FAR = 3  # aims
+STRESS = 3  # after a round, what is beyond its limit or FAR from its aim weighs this much more
+HOPELESS = 1.5  # limits beyond a limit, halfway through the rounds
 
 ROUNDS = (10, 25, 50, 100, 200, 400, 800, 1600, 3200, 3200)  # the steps of each trade, round by round
-FAIR_TRY = 400  # steps after which a fault of HOPELESS times the aim ends the search
-HOPELESS = 25
+REFILLS = (10,) * 5  # the same, for filling gaps
 SWEEPS = 8  # in a round
-STRESS = 3  # after a round, what is at fault weighs this much more
-REFILLS = 5  # short rounds to fill some seats
-FEW = 3  # further pictures, after which it asks whether any choice will do, and tries one suspect only
 SUSPECTS = 8  # kept pictures that are each tried as the next to go
+FEW = 3  # further pictures, after which it asks whether any choice will do, and tries one suspect only
 
-SEATS = 32  # of a cell, and
-OFFERS = 224  # of the other pictures, take part in one trade, so that its time does not depend on the pool
+SEATS = 32  # of a cell's pictures, and
+OFFERS = 224  # of the others, take part in one trade, so that its time does not depend on the pool
 RESTS = 8  # the most steps for which a picture that was just given away cannot come back
 
 
-def pooled_sd(parts: Sequence[np.ndarray]) -> float:
-    return float(np.sqrt(np.mean([part.var(ddof=1) if len(part) > 1 else 0 for part in parts])))
+def sd(part: np.ndarray) -> float:
+    """Exactly 0 for a constant."""
+    return part.std(ddof=1) if np.ptp(part) else 0.0
 
 
+@np.errstate(divide="ignore")
 def difference(parts: Sequence[np.ndarray]) -> float:
     """The largest standardized difference (Cohen's d) between the means of any two parts."""
-    means = np.array([part.mean() for part in parts])
-    variances = np.array([pooled_sd([part]) ** 2 for part in parts])
-    gaps = np.abs(means[:, None] - means)
-    is_real = gaps > 1e-12 * np.abs(means).max()  # not the rounding of a constant
-    with np.errstate(divide="ignore"):
-        return float(
-            np.max(gaps[is_real] / np.sqrt((variances[:, None] + variances) / 2)[is_real], initial=0)
-        )
+    found = []
+    for one, other in combinations(parts, 2):
+        is_equal = np.isclose(one.mean(), other.mean(), rtol=1e-12, atol=0)
+        pooled = np.sqrt((sd(one) ** 2 + sd(other) ** 2) / 2)
+        found.append(0.0 if is_equal else abs(one.mean() - other.mean()) / pooled)
+    return np.max(found or np.nan)
 
 
+@np.errstate(divide="ignore")
 def sd_ratio(parts: Sequence[np.ndarray]) -> float:
     """The largest standard deviation over the smallest."""
-    spreads = [pooled_sd([part]) if np.ptp(part) else 0 for part in parts]
-    if not max(spreads):
-        return 1.0
-    return max(spreads) / min(spreads) if min(spreads) else np.inf
+    if len(parts) < 2:
+        return np.nan
+    spreads = np.array([sd(part) for part in parts])
+    return spreads.max() / spreads.min() if spreads.any() else 1.0
 
 
 class Unmatched(ValueError):
@@ -72,119 +73,60 @@ class Unmatched(ValueError):
 
 
 class Gap(NamedTuple):
-    """`size` is a multiple of what the search aims at, and `excess` how far it is past its limit, in limits."""
-
-    size: float
-    excess: float
-    fault: str  # what to say, if it is past
-    is_of_lists: bool = False
+    apart: float
+    aim: float
+    limit: float
+    finding: str
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One statistic that some conditions are to agree on: its term of the cost, and how far they are from it.
+    """One statistic on which some conditions, or the lists of one, are to agree.
 
-    `values` has one for each picture of the pool. `conditions` gives the number of each by its name.
+    `values` has one for each picture of the pool. `parts` has a row with the cells of each condition or list.
     """
 
     column: Any
-    name: str
+    subject: str
     values: np.ndarray
-    kind: Literal["count", "mean", "spread"]
-    conditions: dict[Any, int]
+    kind: str  # one of WEIGHTS
+    parts: np.ndarray
+    is_of_lists: bool
 
-    def term(self, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The term's values in the pool, and two cost matrices over the cells: for conditions, and for lists."""
-        conditions, lists, _ = seats.shape
-        numbers = list(self.conditions.values())
-        inside = np.isin(np.arange(conditions), numbers).repeat(lists).astype(float)
-        condition_mean = inside * np.kron(np.eye(conditions), np.full((lists, lists), 1 / lists))
-        between = lists * (condition_mean - np.outer(inside, inside) / inside.sum())
-        within = np.diag(inside) - condition_mean
+    def _chosen(self, cells: np.ndarray) -> list[np.ndarray]:
+        return [self.values[np.isin(cells, part)] for part in self.parts]
+
+    def term(self, cells: np.ndarray) -> np.ndarray:
         if self.kind == "count":
-            # Equal conditions come first, even where their lists must then differ by an odd picture.
-            return self.values, CATEGORY_WEIGHT * np.array([4 * between, within])
-        seated = self.values[seats[numbers]]
-        unit = pooled_sd([own.ravel() for own in seated])
-        if unit <= 1e-12 * np.abs(seated).max():  # constant within each condition
-            unit = np.nanstd(self.values) or 1
-        standard = np.nan_to_num(self.values - seated.mean()) / unit
-        costs = np.array([between, within * (AIM / LIST_AIM) ** 2])
-        if self.kind == "spread":
-            return standard**2, SPREAD_WEIGHT * costs  # equal squares make equal spreads
-        return standard, costs
+            return self.values
+        chosen = self._chosen(cells)
+        unit = np.mean([sd(part) for part in chosen]) or np.nanstd(self.values) or 1
+        standard = np.nan_to_num(self.values - np.mean(chosen)) / unit
+        return standard if self.kind == "mean" else standard**2  # equal squares make equal spreads
 
-    def gaps(self, seats: np.ndarray, tolerance: float) -> Iterator[Gap]:
-        seated = self.values[seats[list(self.conditions.values())]]
-        wholes = [own.ravel() for own in seated]
-        between = f"{self.name} cannot be matched between the conditions {list(self.conditions)}"
-        if self.kind == "spread":
-            ratio = sd_ratio(wholes)
-            fault = f"{between}: in the closest choice found, one SD is {ratio:.2f} times another"
-            yield Gap((ratio - 1) / SPREAD_AIM, (ratio - 1) / (4 * tolerance) - 1, fault)
-            return
-        yield self._gap(wholes, AIM, tolerance, between)
-        lists = seats.shape[1]
-        for condition, own in zip(self.conditions, seated, strict=True):
-            within = f"{self.name} cannot be matched between the lists of {condition!r}"
-            is_odd_one = self.kind == "count" and np.ptp(own.sum(axis=1)) == 1
-            if not is_odd_one:
-                yield self._gap(list(own), lists * LIST_AIM, lists * tolerance, within)._replace(
-                    is_of_lists=True
-                )
+    def cost(self, count: int) -> np.ndarray:
+        """Over `count` cells: the squared deviations of the parts' sums from their mean."""
+        members = np.eye(count)[self.parts].sum(axis=1)
+        deviations = members - members.mean(axis=0)
+        return WEIGHTS[self.kind][self.is_of_lists] * deviations.T @ deviations
 
-    def _gap(self, parts: list[np.ndarray], aim: float, tolerance: float, subject: str) -> Gap:
+    def gap(self, cells: np.ndarray, tolerance: float) -> Gap:
+        chosen = self._chosen(cells)
+        aim = AIM
+        if self.is_of_lists:
+            aim = LIST_AIM * len(chosen)
+            tolerance *= len(chosen)
+        if self.kind == "mean":
+            apart = difference(chosen)
+            means = ", ".join(f"{part.mean():.3g}" for part in chosen)
+            return Gap(apart, aim, tolerance, f"the means ({means}) are {apart:.2f} SD apart")
         if self.kind == "count":
-            counts = [int(part.sum()) for part in parts]
-            fault = f"{subject}: the closest choice found has {counts} such pictures"
-            limit = max(1, tolerance * len(parts[0]) / 4)
-            return Gap(np.ptp(counts) / COUNT_AIM, np.ptp(counts) / limit - 1, fault)
-        apart = difference(parts)
-        means = ", ".join(f"{part.mean():.3g}" for part in parts)
-        fault = f"{subject}: in the closest choice found, the means ({means}) are {apart:.2f} SD apart"
-        return Gap(apart / aim, apart / tolerance - 1, fault)
-
-
-def first_seating(
-    eligible: Mapping[Any, np.ndarray], groups: np.ndarray, kept: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Row numbers, all of different groups: as many of `kept` as can stay, and random ones for the other seats.
-
-    `kept` is (conditions, count), with -1 for a gap. If there is any such choice, this finds one.
-    """
-    count = kept.shape[1]
-    shuffled = rng.permutation(groups.max() + 1)[groups]
-    offers = np.zeros((len(eligible), groups.max() + 1), bool)
-    for offer, rows in zip(offers, eligible.values(), strict=True):
-        offer[shuffled[rows]] = True
-    offers &= offers.cumsum(axis=1) <= kept.size  # no condition can need more than these
-    seat_offers = csr_array(offers)[np.repeat(np.arange(len(eligible)), count)]
-    seated = maximum_bipartite_matching(seat_offers, "column").reshape(kept.shape)
-
-    is_short = (seated < 0).any(axis=1)
-    if is_short.any():
-        for _ in eligible:  # add the conditions that hold what the short ones could use
-            wanted = np.flatnonzero(offers[is_short].any(axis=0))
-            is_short |= np.isin(seated, wanted).any(axis=1)
-        names = " and ".join(repr(name) for name, short in zip(eligible, is_short, strict=True) if short)
-        raise ValueError(
-            f"The conditions {names} compete for the same pictures or groups: together they can have "
-            f"{(seated[is_short] >= 0).sum()}, and need {is_short.sum() * count}. Lower count, or widen them."
-        )
-
-    seated = rng.permuted(seated, axis=1)
-    is_kept = kept >= 0
-    if is_kept.any():
-        prices = (2 * seat_offers).tolil()
-        prices[np.flatnonzero(is_kept), shuffled[kept[is_kept]]] = 1
-        seated = min_weight_full_bipartite_matching(prices.tocsr())[1].reshape(kept.shape)
-
-    seats = np.empty_like(seated, np.int64)
-    for number, rows in enumerate(eligible.values()):
-        candidates = [*rng.permutation(np.flatnonzero(rows)), *kept[number, is_kept[number]]]
-        last_of_group = dict(zip(shuffled[candidates], candidates, strict=True))
-        seats[number] = [last_of_group[group] for group in seated[number]]
-    return seats
+            counts = [int(part.sum()) for part in chosen]
+            aim = 1 if self.is_of_lists else 0.25  # a count need not divide
+            limit = max(1, tolerance * len(chosen[0]) / 4)
+            return Gap(np.ptp(counts), aim, limit, f"they have {counts} such pictures")
+        ratio = 1 if self.is_of_lists else sd_ratio(chosen)  # lists' spreads have a cost, and no limit
+        return Gap(ratio - 1, SPREAD_AIM, 4 * tolerance, f"one SD is {ratio:.2f} times another")
 
 
 @compiled
@@ -202,21 +144,14 @@ def _closest(
     """
     held = np.arange(size)
     best = held.copy()
-    lowest = (offset**2).sum()
-    free_from = np.zeros(len(points), np.int64)
+    lowest = offset @ offset
+    free_from = np.zeros(len(points))
     holder = np.full(groups.max() + 1, -1)
     holder[groups[held]] = held
-    pull = np.empty(len(points))
     for step, rest in enumerate(rests):
-        for point in range(len(points)):
-            along = 0.0
-            for term in range(len(offset)):
-                along += points[point, term] * offset[term]
-            pull[point] = 2 * along
+        pull = 2 * (points @ offset)
         least, best_seat, new = np.inf, -1, -1
-        for point in range(len(points)):
-            if free_from[point] > step:
-                continue
+        for point in np.flatnonzero(free_from <= step):
             rival = holder[groups[point]]  # the one seat that it can take, if its group has one
             for seat in range(size) if rival < 0 else range(rival, rival + 1):
                 old = held[seat]
@@ -232,32 +167,25 @@ def _closest(
         free_from[old] = step + 1 + rest
         free_from[new] = step + 1 + rest // 2
         offset = offset + points[new] - points[old]
-        if (offset**2).sum() < lowest:
-            lowest = (offset**2).sum()
+        if offset @ offset < lowest:
+            lowest = offset @ offset
             best = held.copy()
     return best
 
 
-class Choice(NamedTuple):
-    """A seating, (conditions, lists, size), and how far it is from a match."""
+@dataclass(order=True)
+class Choice:
+    """The better one is the lesser."""
 
-    sizes: list[float]  # of all gaps, the largest first
-    faults: list[tuple[Gap, int]]  # each with its comparison's number, the largest first
-    seats: np.ndarray
-
-    @property
-    def at_fault(self) -> tuple[list[int], list[int]]:
-        """An index into the weights, which are (comparisons, 2)."""
-        return [number for _, number in self.faults], [int(gap.is_of_lists) for gap, _ in self.faults]
-
-
-def _rank(choice: Choice) -> tuple[float, list[float]]:
-    return sum(gap.excess for gap, _ in choice.faults), choice.sizes
+    excess: float  # the sum of `excesses`
+    worst: float  # the largest gap, in aims
+    excesses: np.ndarray = field(compare=False)  # by how many limits each comparison is beyond its limit
+    cells: np.ndarray = field(compare=False)
 
 
 @dataclass(frozen=True)
 class Search:
-    """`eligible` is (conditions, pool), and `groups` has a number for each picture of the pool."""
+    """`eligible` is (cells and SPARE, pool), and `groups` has a number for each picture of the pool."""
 
     comparisons: list[Comparison]
     eligible: np.ndarray
@@ -265,150 +193,142 @@ class Search:
     tolerance: float
     rng: np.random.Generator
 
-    def best(self, seats: np.ndarray) -> np.ndarray:
-        """The best seating of ever longer rounds, in which any picture may go."""
-        is_category = [[comparison.kind == "count"] for comparison in self.comparisons]
-        stress = np.ones((len(self.comparisons), 2))
-        choices = []
-        for steps in ROUNDS:
-            # Once categories are held equal, their mix cannot change. So at first they are held loosely.
-            weights = stress * np.where(is_category, min(1, steps / FAIR_TRY) ** 2, 1)
-            choice = self._round(seats, np.ones(seats.shape, bool), weights, steps)
-            choices.append(choice)
-            seats = choice.seats
-            is_done = not choice.faults and max(choice.sizes) <= 1
-            is_hopeless = steps >= FAIR_TRY and any(gap.size > HOPELESS for gap, _ in choice.faults)
-            if is_done or is_hopeless:
-                break
-            stress[choice.at_fault] *= STRESS
-        choice = min(choices, key=_rank)
-        if choice.faults:
-            gap, number = choice.faults[0]
-            refusal = Unmatched(
-                f"{gap.fault}. Widen the conditions or the pool, change count, match on less, "
-                f"or raise tolerance from {self.tolerance}."
-            )
-            refusal.column = self.comparisons[number].column
-            raise refusal
-        return choice.seats
+    def first(self, kept: np.ndarray, size: int) -> np.ndarray:
+        """`size` pictures per cell, all of different groups: as many as can stay in their `kept` cell, and random ones.
 
-    def mended(self, seats: np.ndarray, is_gap: np.ndarray) -> np.ndarray:
-        """A seating within the tolerance that differs from `seats` in the gaps, and in as few others as it can find.
-
-        It opens one further seat at a time, and afterwards puts back each picture that need not have gone.
+        If there is any such choice, this finds one. Otherwise some cells have fewer.
         """
-        choice = self._refill(seats, is_gap)
-        is_open = is_gap.copy()
-        numbers = np.arange(seats.size).reshape(seats.shape)
-        while choice.faults and not is_open.all():
-            further = (is_open & ~is_gap).sum()
+        offers = np.full((len(self.eligible) - 1, self.groups.max() + 1), -1)  # a picture per cell and group
+        for cell, offer in enumerate(offers):
+            candidates = self.rng.permutation(np.flatnonzero(self.eligible[cell]))
+            candidates = candidates[np.argsort(kept[candidates] == cell, stable=True)]
+            offer[self.groups[candidates]] = candidates  # of one group, the last stays
+        offers = self.rng.permutation(offers, axis=1)
+        cell_of_seat = np.arange(len(offers)).repeat(size)
+        is_early = (offers >= 0).cumsum(axis=1) <= len(cell_of_seat)  # no cell can need more than these
+        is_needed = (offers >= 0) & (is_early | (kept[offers] != SPARE))
+        offers = offers[:, is_needed.any(axis=0)][cell_of_seat]
+        prices = np.where(offers < 0, len(offers) + 1, kept[offers] != cell_of_seat[:, None])
+        seats, columns = linear_sum_assignment(prices)
+        pictures = offers[seats, columns]
+        cells = np.full(len(kept), SPARE)
+        cells[pictures[pictures >= 0]] = cell_of_seat[seats[pictures >= 0]]
+        return cells
+
+    def best(self, cells: np.ndarray) -> np.ndarray:
+        """The best choice of ever longer rounds, in which any picture may go."""
+        choice = self._improved(cells, np.zeros(len(cells), bool), ROUNDS)
+        if not choice.excess:
+            return choice.cells
+        fault = self.comparisons[choice.excesses.argmax()]
+        finding = fault.gap(choice.cells, self.tolerance).finding
+        remedy = "Use fewer lists, widen" if fault.is_of_lists else "Widen"
+        refusal = Unmatched(
+            f"{fault.subject}: in the closest choice found, {finding}. {remedy} the conditions or the pool, "
+            f"change count, match on less, or raise tolerance from {self.tolerance}."
+        )
+        refusal.column = fault.column
+        raise refusal
+
+    def mended(self, cells: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+        """A choice within the tolerance in which the kept pictures stay. If need be, it gives up one at a time."""
+        if not is_kept.any():
+            return self.best(cells)
+        choice = self._improved(cells, is_kept, REFILLS)
+        pictures = np.arange(len(cells))
+        for further in range(is_kept.sum()):
+            if not choice.excess:
+                return choice.cells
             if further == FEW:
-                self.best(seats)  # if nothing will do, this says so sooner
-            suspects = self._in_the_way(choice, is_open)[: SUSPECTS if further < FEW else 1]
-            tries = {seat: self._refill(choice.seats, is_open | (numbers == seat)) for seat in suspects}
-            seat, choice = min(tries.items(), key=lambda each: _rank(each[1]))
-            is_open.flat[seat] = True
-        if choice.faults:
-            return self.best(seats)
+                self.best(cells)  # if nothing will do, this says so sooner
+            tries = {
+                suspect: self._improved(choice.cells, is_kept & (pictures != suspect), REFILLS)
+                for suspect in self._suspects(choice, is_kept)[: SUSPECTS if further < FEW else 1]
+            }
+            suspect = min(tries, key=tries.__getitem__)
+            choice = tries[suspect]
+            is_kept = is_kept & (pictures != suspect)
+        return self.best(cells)
 
-        for seat in np.flatnonzero(is_open & ~is_gap):
-            restored = np.where(numbers == seat, seats, choice.seats)
-            if len(np.unique(self.groups[restored])) < seats.size:
-                continue
-            fewer = self._refill(restored, is_open & (numbers != seat))
-            if not fewer.faults:
-                choice = fewer
-                is_open.flat[seat] = False
-        return choice.seats
+    def _suspects(self, choice: Choice, is_kept: np.ndarray) -> np.ndarray:
+        """The kept pictures, first those that add most to what is beyond its limit."""
+        terms, costs = self._cost(choice.cells, choice.excesses)
+        kept = np.flatnonzero(is_kept)
+        pushes = _slopes(choice.cells, terms, costs)[choice.cells[kept]] * terms[kept]
+        return kept[np.argsort(-pushes.sum(axis=1), stable=True)]
 
-    def _refill(self, seats: np.ndarray, is_open: np.ndarray) -> Choice:
-        weights = np.ones((len(self.comparisons), 2))
-        choices = []
-        for _ in range(REFILLS):
-            choices.append(self._round(seats, is_open, weights, ROUNDS[0]))
-            if not choices[-1].faults:
-                break
-            seats = choices[-1].seats
-            weights[choices[-1].at_fault] *= STRESS
-        return min(choices, key=_rank)
-
-    def _in_the_way(self, choice: Choice, is_open: np.ndarray) -> np.ndarray:
-        """The closed seats, first those whose best replacement would do most against the faults."""
-        weights = np.ones((len(self.comparisons), 2))
-        weights[choice.at_fault] = STRESS**2
-        terms, costs = self._cost(choice.seats, weights)
-        cells = choice.seats.reshape(len(costs), -1)
-        sums = terms[cells].sum(axis=1)
-        is_spare = self.eligible.repeat(choice.seats.shape[1], axis=0)
-        is_spare[:, cells] = False
-        rises = []
-        for cell, own in enumerate(cells):
-            changes = terms[is_spare[cell]] - terms[own, None]
-            slope = (costs[cell] * sums).sum(axis=0)
-            rise = 2 * changes @ slope + changes**2 @ costs[cell, cell]
-            rises.append(rise.min(axis=1, initial=np.inf))
-        order = np.argsort(rises, axis=None)
-        return order[~is_open.ravel()[order]]
-
-    def _cost(self, seats: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _cost(self, cells: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The terms, (pool, terms), and their costs, (cells, cells, terms)."""
-        terms, costs = zip(*(comparison.term(seats) for comparison in self.comparisons), strict=True)
-        return np.column_stack(terms), np.einsum("tpab,tp->abt", costs, weights)
+        terms = [each.term(cells) for each in self.comparisons]
+        costs = [each.cost(len(self.eligible)) for each in self.comparisons]
+        return np.column_stack(terms), np.dstack(costs) * weights
 
-    def _round(self, seats: np.ndarray, is_open: np.ndarray, weights: np.ndarray, steps: int) -> Choice:
-        terms, costs = self._cost(seats, weights)
-        seats = seats.copy()
-        for _ in range(SWEEPS):
-            self._sweep(seats.reshape(len(costs), -1), is_open.reshape(len(costs), -1), terms, costs, steps)
-        gaps = [
-            (gap, number)
-            for number, comparison in enumerate(self.comparisons)
-            for gap in comparison.gaps(seats, self.tolerance)
-        ]
-        gaps.sort(reverse=True)
-        faults = [(gap, number) for gap, number in gaps if gap.excess > 0]
-        return Choice([gap.size for gap, _ in gaps], faults, seats)
+    def _improved(self, cells: np.ndarray, is_kept: np.ndarray, rounds: Sequence[int]) -> Choice:
+        is_category = [each.kind == "count" for each in self.comparisons]
+        stress = np.ones(len(self.comparisons))
+        choices = []
+        with progress_bar(len(rounds), True, "round", desc="Matching") as bar:
+            for steps in rounds:
+                # Once categories are held equal, their mix cannot change. So at first they are held loosely.
+                effort = min(1, steps / rounds[len(rounds) // 2])
+                cells = self._round(cells, is_kept, stress * np.where(is_category, effort**2, 1), steps)
+                apart, aims, limits, _ = zip(
+                    *(each.gap(cells, self.tolerance) for each in self.comparisons), strict=True
+                )
+                sizes = np.divide(apart, aims)
+                excesses = np.fmax(np.divide(apart, limits) - 1, 0)
+                choices.append(Choice(excesses.sum(), sizes.max(), excesses, cells))
+                is_done = not excesses.any() and sizes.max() <= 1
+                if is_done or (effort == 1 and excesses.max() > HOPELESS):
+                    break
+                stress[(excesses > 0) | (sizes > FAR)] *= STRESS
+                bar.update()
+        return min(choices)
 
-    def _sweep(
-        self, seats: np.ndarray, is_open: np.ndarray, terms: np.ndarray, costs: np.ndarray, steps: int
+    def _round(self, cells: np.ndarray, is_kept: np.ndarray, weights: np.ndarray, steps: int) -> np.ndarray:
+        terms, costs = self._cost(cells, weights)
+        cells = cells.copy()
+        for cell in self.rng.permutation(np.setdiff1d(cells[~is_kept], SPARE).repeat(SWEEPS)):
+            holders = np.setdiff1d(cells[self.eligible[cell] & ~is_kept], [cell, SPARE])
+            for other in [SPARE, *self.rng.permutation(holders)[:1]]:
+                self._trade(cells, cell, other, is_kept, terms, costs, steps)
+        return cells
+
+    def _trade(
+        self,
+        cells: np.ndarray,
+        cell: int,
+        other: int,
+        is_kept: np.ndarray,
+        terms: np.ndarray,
+        costs: np.ndarray,
+        steps: int,
     ) -> None:
-        """Let each cell of `seats`, (cells, size), trade its open seats with the pool and another cell, in place."""
-        rng = self.rng
-        groups = self.groups
-        eligible = self.eligible.repeat(len(seats) // len(self.eligible), axis=0)
-        pool = len(seats)  # as a further cell, which costs nothing and takes any picture
-        costs = np.pad(costs, ((0, 1), (0, 1), (0, 0)))
-        for cell in rng.permutation(np.flatnonzero(is_open.any(axis=1))):
-            has_offers = (is_open & eligible[cell, seats]).any(axis=1)
-            has_offers[cell] = False
-            for other in [pool, *rng.permutation(np.flatnonzero(has_offers))[:1]]:
-                if other == pool:
-                    own = rng.permutation(seats[cell, is_open[cell]])[:SEATS]
-                    is_free = np.ones(groups.max() + 1, bool)
-                    is_free[groups[seats]] = False
-                    is_free[groups[own]] = True
-                    is_offered = eligible[cell] & is_free[groups]
-                    is_offered[own] = False
-                    offered = np.flatnonzero(is_offered)
-                else:
-                    own = rng.permutation(seats[cell, is_open[cell] & eligible[other, seats[cell]]])[:SEATS]
-                    offered = seats[other, is_open[other] & eligible[cell, seats[other]]]
-                if not len(own) or not len(offered):
-                    continue
-                traded = np.concatenate([own, rng.choice(offered, min(len(offered), OFFERS), replace=False)])
+        """Let `cell` swap pictures with the `other`, in place."""
+        is_movable = self.eligible[cell] & self.eligible[other] & ~is_kept
+        own = self.rng.permutation(np.flatnonzero(is_movable & (cells == cell)))[:SEATS]
+        stays = (cells != SPARE) & (cells != other)
+        stays[own] = False
+        is_free = ~np.isin(self.groups, self.groups[stays])
+        offered = self.rng.permutation(np.flatnonzero(is_movable & is_free & (cells == other)))[:OFFERS]
+        traded = np.concatenate([own, offered])
+        if not len(own):
+            return
 
-                slope = ((costs[cell] - costs[other])[:pool] * terms[seats].sum(axis=1)).sum(axis=0)
-                curvature = costs[cell, cell] + costs[other, other] - 2 * costs[cell, other]
-                counts = curvature > 1e-12
-                stretch = np.sqrt(curvature[counts])
-                points = np.ascontiguousarray(terms[traded][:, counts] * stretch)
-                _, its_groups = np.unique(groups[traded], return_inverse=True)
-                rests = rng.integers(1, RESTS + 1, steps)
-                apart = cdist(points, points, "sqeuclidean")
-                held = traded[_closest(points, apart, its_groups, len(own), slope[counts] / stretch, rests)]
+        slopes = _slopes(cells, terms, costs)
+        curvature = costs[cell, cell] + costs[other, other] - 2 * costs[cell, other]
+        counts = curvature > 1e-12
+        stretch = np.sqrt(curvature[counts])
+        points = np.ascontiguousarray(terms[traded][:, counts] * stretch)
+        offset = (slopes[cell] - slopes[other])[counts] / stretch
+        apart = cdist(points, points, "sqeuclidean")
+        rests = self.rng.integers(1, RESTS + 1, steps)
+        held = _closest(points, apart, self.groups[traded], len(own), offset, rests)
+        cells[traded] = other
+        cells[traded[held]] = cell
 
-                given = np.setdiff1d(own, held)
-                taken = np.setdiff1d(held, own)
-                seats[cell, np.isin(seats[cell], given)] = taken
-                if other != pool:
-                    seats[other, np.isin(seats[other], taken)] = given
+
+def _slopes(cells: np.ndarray, terms: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Half of what the cost gains as each cell's sum of each term grows: (cells, terms)."""
+    sums = [terms[cells == cell].sum(axis=0) for cell in range(len(costs) - 1)]
+    return (costs[:, :SPARE] * sums).sum(axis=1)

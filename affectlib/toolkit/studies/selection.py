@@ -1,13 +1,14 @@
 """From a folder of pictures to a reviewed selection: the pool, what is left out of it, and the usual request."""
 
+import difflib
 import os
 import re
 import shlex
 import warnings
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
@@ -18,7 +19,7 @@ from ...pictures.duplicates import group_pictures
 from ...pictures.finding import find_pictures
 from ..scoring.scorer import Scorer
 from .export import CONTENT, find_content, measure_stimuli
-from .matching import identify, match_stimuli, named_in
+from .matching import find_column, identity, match_stimuli, named_in
 from .search import Unmatched
 
 USUAL_MATCH = ("luminance", "contrast", "saturation", "complexity", "people", "bars", "category")
@@ -30,7 +31,7 @@ UNFAMILIAR = "unfamiliar to the model"
 class Request:
     """The options of `matching_report`, in types that JSON holds. A picture's name is its path below the folder."""
 
-    conditions: Mapping[str, str] | None = None
+    conditions: Mapping[str, str] = field(default_factory=dict)
     count: int | None = None
     match: Sequence[Any] | None = None
     lists: int = 2
@@ -45,36 +46,34 @@ class Request:
     seed: int = 0
     keep: Mapping[str, tuple[str, int]] = field(default_factory=dict)  # each picture's condition and list
 
-    def revised(self, reject: Sequence[str], allow: Sequence[str]) -> Self:
-        """With further verdicts, each of which overrules an earlier one on the same picture."""
-        still_out = [name for name in self.reject if _forms(name).isdisjoint(map(_plain, allow))]
-        return replace(self, reject=[*still_out, *reject], allow=[*self.allow, *allow])
-
-
-def _plain(name: str) -> str:
-    return Path(name).as_posix()
-
-
-def _forms(name: str) -> set[str]:
-    return {name, Path(name).name, Path(name).stem}
+    def revised(self, folder: str, reject: Sequence[str], allow: Sequence[str]) -> Self:
+        """With further verdicts. An earlier one ends where it is overruled, or its picture has left the `folder`."""
+        out = {Path(name).as_posix() for name in reject}
+        back = {Path(name).as_posix() for name in allow}
+        standing = {name for name in [*self.reject, *self.allow] if Path(folder, name).exists()} - out - back
+        out |= standing.intersection(self.reject)
+        return replace(self, reject=sorted(out), allow=sorted((back | standing) - out))
 
 
 class Selection(NamedTuple):
+    """`pool` has every picture, with its ``name`` and the ``reasons`` for which it was left out."""
+
     request: Request  # with which it is made again
-    pool: (
-        pd.DataFrame
-    )  # every picture, with its ``name``, and a list of the ``reasons`` for which it was left out
+    pool: pd.DataFrame
     chosen: pd.DataFrame
-    match: list[Any]
+    match: dict[str, list[str]]  # the conditions that each column is matched between
     ends: dict[str, Ends]
     measures: list[str]  # the scales and the covariates
 
 
-def _originals(folder: PathLike) -> pd.Index:
-    """Each picture there once, without the copies that an earlier run has left among them."""
-    paths = pd.Index(find_pictures(folder))
-    paths = paths[[not (Path(path).absolute().parent.parent / "conditions.js").exists() for path in paths]]
-    return paths[~identify(paths).duplicated()]
+def _unrated(folder: PathLike, rated: pd.Index) -> list[str]:
+    """Each other picture there once, without the copies that an earlier run has left among them."""
+    originals = {
+        identity(path): path
+        for path in reversed(find_pictures(folder))
+        if not (Path(path).absolute().parent.parent / "conditions.js").exists()
+    }
+    return sorted(originals[file] for file in originals.keys() - rated.map(identity))
 
 
 def _pool(
@@ -82,56 +81,40 @@ def _pool(
 ) -> tuple[pd.DataFrame, dict, list]:
     """Ratings or else predictions, and covariates, for each picture; the scales' ends; and the measures' names."""
     rated = pd.DataFrame() if data is None else pd.concat([data.ratings, data.emotions], axis=1)
-    unrated = _originals(folder) if data is None or request.predict else pd.Index([])
-    unrated = unrated[~identify(unrated).isin(identify(rated.index))]
+    unrated = _unrated(folder, rated.index) if data is None or request.predict else []
     paths = [*rated.index, *unrated]
     covariates = measure_stimuli(paths, request.size, request.fit, device, on_error=lambda error: None)
-    readable = covariates.dropna().index
-    if readable.empty:
+    is_readable = covariates["bars"].notna()
+    if not is_readable.any():
         raise ValueError(f"There are no pictures that can be read in {os.path.abspath(folder)}.")
 
     pool = rated.assign(values_from="rated")
     ends = {} if data is None else data.ends
-    if len(unrated):
-        scorer = (
-            Scorer.load() if data is None else Scorer.fit(data.subset(data.paths.isin(readable)), (), device)
-        )
+    if unrated:
+        scorer = Scorer.load() if data is None else Scorer.fit(data.subset(is_readable), (), device)
         ends = scorer.ends
         scores = scorer.score(unrated, device).select_dtypes(["number", "boolean"])
         pool = pd.concat([pool, scores.assign(values_from="predicted")])
-    covariates = covariates.round({"bars": 2}).rename(
-        columns=lambda name: f"{name}_measured" if name in pool else name
-    )
+    covariates = covariates.round({"bars": 2}).rename(columns={name: f"{name}_measured" for name in pool})
     pool = pool.join(covariates)
     pool["group"] = group_pictures(pool.index, None if data is None else data.groups.reindex(pool.index))
     if data is not None and data.categories is not None:
         pool["category"] = data.categories.astype(object).reindex(pool.index).fillna("unknown")
-    pool["name"] = [Path(os.path.relpath(path, os.path.expanduser(folder))).as_posix() for path in pool.index]
+    pool["name"] = [Path(os.path.relpath(path, folder)).as_posix() for path in pool.index]
     pool["folder"] = pool["name"].map(os.path.dirname)
+    pool["reasons"] = _reasons(pool, is_readable, request, device)
     return pool, ends, [*(ends if data is None else rated), *covariates]
 
 
-def _full_names(names: pd.Series, given: Sequence[str]) -> list[str]:
-    """Where it is clear which picture is meant, a name may lack its subfolder and its extension."""
-    full = []
-    for name in map(_plain, given):
-        found = [each for each in names if each == name]
-        found = found or [each for each in names if name in _forms(each)]
-        if len(found) != 1:
-            raise ValueError(
-                f"{name!r} may be any of {found}." if found else f"No picture is called {name!r}."
-            )
-        full += found
-    return list(dict.fromkeys(full))
-
-
-def _reasons(pool: pd.DataFrame, request: Request, device: str) -> list[list[str]]:
-    is_readable = pool.filter(["bars", "bars_measured"]).iloc[:, -1].notna()
+def _reasons(pool: pd.DataFrame, is_readable: pd.Series, request: Request, device: str) -> list[list[str]]:
+    names = pool["name"].tolist()
+    for name in {*request.reject, *request.allow}.difference(names):
+        nearest = difflib.get_close_matches(name, names, 1, cutoff=0)
+        raise ValueError(f"No picture is called {name!r}. The nearest name is {nearest[0]!r}.")
     found = pd.DataFrame(index=pool.index)
     if request.exclude:
-        found = find_content(pool.index[is_readable], request.exclude, device).reindex(
-            pool.index, fill_value=False
-        )
+        found = find_content(pool.index[is_readable], request.exclude, device)
+        found = found.reindex(pool.index, fill_value=False)
     if "unfamiliar" in pool and not request.unfamiliar:
         found[UNFAMILIAR] = pool["unfamiliar"].isin([True])
     found.loc[pool["name"].isin(request.allow)] = False
@@ -177,106 +160,80 @@ def _check_rules(conditions: Mapping[str, str], ends: Mapping[str, Ends]) -> Non
                 )
 
 
-def _entries(given: Any, pool: pd.DataFrame) -> list[Any]:
-    """Each for one column. "arousal: sad/glad" stands for ``{"arousal": ["sad", "glad"]}``."""
-    if isinstance(given, Mapping):
-        return [{column: between} for column, between in given.items()]
-    column, colon, between = str(given).partition(":")
-    if given in pool or not colon:
-        return [given]
-    return [{column.strip(): [name.strip() for name in between.split("/")]}]
+def _match(pool: pd.DataFrame, conditions: Mapping[str, str], asked: Sequence[Any] | None) -> dict[str, Any]:
+    """What was `asked`, or else what is usual, varies and is named by no rule. And ``values_from``, if it is such.
 
-
-def _matched(pool: pd.DataFrame, conditions: Mapping[str, str], asked: Sequence[Any] | None) -> list[Any]:
-    """What was `asked` or else is usual, and ``values_from``. Only what varies, and no rule names, is added."""
+    "arousal: sad/glad" stands for ``{"arousal": ["sad", "glad"]}``.
+    """
     named = {name: named_in(rule, pool) for name, rule in conditions.items()}
-    free = [column for column in pool if pool[column].nunique() > 1 and column not in sum(named.values(), [])]
-    match = [entry for given in asked or () for entry in _entries(given, pool)]
+    free = {column for column in pool if pool[column].nunique() > 1}.difference(*named.values())
+    match: dict[str, Any] = {}
     if asked is None:
         measured = [f"{name}_measured" if f"{name}_measured" in pool else name for name in USUAL_MATCH]
-        match = [name for name in measured if name in free]
+        match = {name: list(conditions) for name in measured if name in free}
         emotional = [name for name in conditions if "arousal" not in named[name] and name != "neutral"]
         if "arousal" in pool and len(emotional) > 1:
-            match.append({"arousal": emotional})
-    if "values_from" in free and "values_from" not in match:
-        match.append("values_from")
-    return match
+            match["arousal"] = emotional
+    for entry in asked or ():
+        if isinstance(entry, Mapping):
+            match |= entry
+        elif ":" in str(entry) and entry not in pool:
+            column, _, between = entry.partition(":")
+            match[column.strip()] = [name.strip() for name in between.split("/")]
+        else:
+            match[entry] = list(conditions)
+    if "values_from" in free:
+        match["values_from"] = list(conditions)
+    return {find_column(pool, name): between for name, between in match.items()}
 
 
-def variable(entry: Any) -> str:
-    """The column of an entry of `match`."""
-    return next(iter(entry)) if isinstance(entry, Mapping) else entry
-
-
-def _choose(pool: pd.DataFrame, request: Request, match: list[Any]) -> pd.DataFrame:
-    """The largest usual selection. If a variable is in the way, the error gives a shorter `match` that works."""
+def _choose(pool: pd.DataFrame, request: Request, match: dict[str, Any]) -> pd.DataFrame:
+    """The largest usual selection. If a variable is in the way, the error gives the other ones as an option."""
+    conditions = request.conditions
     kept = pd.DataFrame(request.keep.values(), list(request.keep), ["condition", "list"])
     keep = pool[["name"]].join(kept, "name", "inner")
-    options: dict[str, Any] = {
-        "groups": "group",
-        "keep": keep,
-        "tolerance": request.tolerance,
-        "random_state": request.seed,
-    }
+    options: dict[str, Any] = {"keep": keep, "tolerance": request.tolerance, "random_state": request.seed}
     usual = dict.fromkeys(max(2, count // max(request.lists, 1)) * request.lists for count in COUNTS)
-    obstacles: dict[str, Unmatched] = {}
-    while True:
-        rest = [entry for entry in match if variable(entry) not in obstacles]
-        refusals: list[ValueError] = []
-        for count in usual if request.count is None else [request.count]:
-            try:
-                chosen = match_stimuli(pool, request.conditions or {}, count, rest, request.lists, **options)
-            except ValueError as refusal:
-                refusals.append(refusal)
-                continue
-            if not obstacles:
-                return chosen
-            texts = [
-                entry if isinstance(entry, str) else f"{variable(entry)}: {'/'.join(entry[variable(entry)])}"
-                for entry in rest
-            ]
-            raise ValueError(
-                f"This pool cannot be matched on {', '.join(obstacles)}. {next(iter(obstacles.values()))}\n"
-                f"If the conditions may differ in that, this gives {count} pictures each: --match {shlex.join(texts)}"
-            )
-        optional = set(map(variable, rest)) - {"values_from"}
-        blamed = [each for each in refusals if isinstance(each, Unmatched) and each.column in optional]
-        if not blamed:
-            raise refusals[-1]
-        [(worst, _)] = Counter(each.column for each in blamed).most_common(1)
-        obstacles[worst] = next(each for each in blamed if each.column == worst)
+    refusals = []
+    for count in usual if request.count is None else [request.count]:
+        try:
+            with warnings.catch_warnings(
+                action="ignore", category=UserWarning
+            ):  # the report names what changed
+                return match_stimuli(pool, conditions, count, match, request.lists, groups="group", **options)
+        except ValueError as refusal:
+            refusals.append(refusal)
+
+    blamed = [each for each in refusals if isinstance(each, Unmatched) and each.column in match]
+    if not blamed:
+        raise refusals[-1]
+    worst = mode(each.column for each in blamed)
+    rest = [
+        column if between == list(conditions) else f"{column}: {'/'.join(between)}"
+        for column, between in match.items()
+        if column != worst
+    ]
+    reason = next(each for each in blamed if each.column == worst)
+    raise ValueError(f"{reason}\nIf the conditions may differ in {worst}, add: --match {shlex.join(rest)}")
 
 
 def select(folder: PathLike, data: Dataset | None, request: Request, device: str) -> Selection:
     pool, ends, measures = _pool(folder, data, request, device)
-    reject = _full_names(pool["name"], request.reject)
-    allow = [name for name in _full_names(pool["name"], request.allow) if name not in reject]
     conditions = request.conditions or usual_conditions(pool, ends)
     _check_rules(conditions, ends)
-    request = replace(request, conditions=conditions, reject=reject, allow=allow)
-    pool["reasons"] = _reasons(pool, request, device)
+    request = replace(request, conditions=conditions)
 
-    # Under its own name, the flag would make the search pass over the pictures that were allowed.
-    left = (
-        pool[~pool["reasons"].astype(bool)]
-        .drop(columns="reasons")
-        .rename(columns={"unfamiliar": "_unfamiliar"})
-    )
-    match = _matched(left, conditions, request.match)
+    # With the flag, the search would pass over the unfamiliar pictures that were allowed.
+    left = pool[~pool["reasons"].astype(bool)].drop(columns=["reasons", "unfamiliar"], errors="ignore")
+    match = _match(left, conditions, request.match)
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* to keep had to change")  # the report names them
-            chosen = _choose(left, request, match).rename(columns={"_unfamiliar": "unfamiliar"})
+        places = _choose(left, request, match)[["condition", "list"]]
     except ValueError as refusal:
-        notes = [
-            f"Predictions run from {low:g} to {high:g}." for low, high in set(ends.values()) if data is None
-        ]
+        notes = [str(refusal), "Predictions run from 1 to 7."] if data is None else [str(refusal)]
         if unfamiliar := pool["reasons"].tolist().count([UNFAMILIAR]):
             notes.append(f"{unfamiliar} pictures were left out as {UNFAMILIAR}; --unfamiliar uses them.")
-        raise ValueError("\n".join([str(refusal), *notes])) from None
-    places = {
-        name: (condition, number)
-        for name, condition, number in chosen[["name", "condition", "list"]].to_numpy()
-    }
-    request = replace(request, count=len(chosen) // len(conditions), keep=places)
+        raise ValueError("\n".join(notes)) from None
+    chosen = pool.loc[places.index].drop(columns="reasons").join(places)
+    keep = dict(zip(chosen["name"], places.itertuples(index=False, name=None), strict=True))
+    request = replace(request, count=len(chosen) // len(conditions), keep=keep)
     return Selection(request, pool, chosen, match, ends, measures)

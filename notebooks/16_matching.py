@@ -71,7 +71,6 @@ while cost(best := min(swaps(rows), key=cost)) < cost(rows):
     rows = best
     print(example.luminance[rows].tolist(), f"cost {cost(rows):.3f}")
 
-# %%
 two = {"negative": "valence < 4", "positive": "valence > 4"}
 by_library = al.match_stimuli(example, two, count=3, match=["luminance"])
 agrees = set(by_library.index) == set(rows)
@@ -132,7 +131,6 @@ for seed in range(50):
     drawn = al.match_stimuli(pool, conditions, 40, groups="theme", random_state=seed)
     draws.append(al.balance_table(drawn, match).d_conditions)
 by_chance = pd.DataFrame(draws)
-by_chance.median().to_frame("median d").T
 
 # %% [markdown]
 # Now the search, with each condition split into two equivalent lists. Half of the participants might study list 1 and meet list 2 as the new pictures of a memory test, and the other half the reverse.
@@ -157,20 +155,17 @@ plt.legend(loc="upper center", ncols=2)
 chapter.show("For each variable, d in 50 random selections and in the matched one.")
 
 # %% [markdown]
-# The worst variable of a random selection differs by a median of 0.73<!--chance_worst--> standard deviations, and even the luckiest of the 50 has one at 0.50<!--chance_luckiest-->. Drawing again until a selection looks good would take a long time. Where the grey dots lie far from zero, the confound is in the pool itself, and larger random sets would not remove it.
+# The worst variable of a random selection differs by a median of 0.69<!--chance_worst--> standard deviations, and even the luckiest of the 50 has one at 0.47<!--chance_luckiest-->. Drawing again until a selection looks good would take a long time. Where the grey dots lie far from zero, the confound is in the pool itself, and larger random sets would not remove it.
 #
 # ## The balance table
 #
-# This is the table for your paper, shown here in two parts. `d_conditions` and `sd_ratio` are for the two conditions that differ most, among those that the column `between` names. `d_lists` is for the two lists of one condition that differ most.
+# This is the table for your paper, here without each condition's SD. `d_conditions` and `sd_ratio` are for the two conditions that differ most, among those that the column `between` names. `d_lists` is for the two lists of one condition that differ most.
 
 # %%
-balance.filter(regex="mean$|between")
-
-# %%
-balance[["d_conditions", "d_lists", "sd_ratio", "between"]]
+balance.filter(regex="mean$|^d_|ratio|between")
 
 # %% [markdown]
-# No variable differs by more than 0.011<!--d_conditions--> between conditions or 0.043<!--d_lists--> between lists, and no standard deviation is more than 1.09<!--sd_ratio--> times another. The neutral pictures have a mean arousal of 2.5<!--calm-->, and the others of 3.9<!--aroused-->.
+# No variable differs by more than 0.009<!--d_conditions--> between conditions or 0.021<!--d_lists--> between lists, and no standard deviation is more than 1.06<!--sd_ratio--> times another. The neutral pictures have a mean arousal of 2.5<!--calm-->, and the others of 3.8<!--aroused-->.
 #
 # The table has no p values. These pictures are not a sample from which to infer anything: they are the very ones that you will show, and with few pictures a test would pass a large difference.
 #
@@ -182,7 +177,7 @@ others = al.balance_table(chosen, ["valence", *unmatched])
 others[["d_conditions", "d_lists"]]
 
 # %% [markdown]
-# Valence differs, as it should, and yet the two lists of each condition have the same valence: whatever a rule names is matched between lists without being asked for. Of the other covariates, the worst is 0.51<!--d_unmatched--> apart. Matching removes only what you name, so add any that could explain your result.
+# Valence differs, as it should, and yet the two lists of each condition have the same valence: whatever a rule names is matched between lists without being asked for. Of the other covariates, the worst is 0.39<!--d_unmatched--> apart. Matching removes only what you name, so add any that could explain your result.
 #
 # ## Rejecting a picture
 #
@@ -194,7 +189,7 @@ anew = al.match_stimuli(pool.drop(rejected), conditions, **request)
 print(len(anew.index.difference(chosen.index)), "pictures are new")
 
 # %% [markdown]
-# There are very many matched selections, and the search lands on another. Now you have 53<!--anew--> new pictures to look at, of which one will not do, and so on. With `keep`, the search holds on to what you have approved, and fills only the gap.
+# There are very many matched selections, and the search lands on another. Now you have 59<!--anew--> new pictures to look at, of which one will not do, and so on. With `keep`, the search holds on to what you have approved, and fills only the gap.
 
 # %%
 reviewed = al.match_stimuli(pool, conditions, **request, keep=chosen.drop(rejected))
@@ -285,7 +280,7 @@ print(f"{rejected} gives way to {', '.join(new)}. The largest d is {d_reviewed:.
 # It prints:
 #
 # ```text
-# {'measured': 0.0, 'true': 0.4}
+# {'measured': 0.0, 'true': 0.5}
 # ```
 #
 # The measure is matched, and about half of the true difference is still there.
