@@ -51,7 +51,6 @@ def test_by_hand():
     found = row(long([[1, 3], [4, 4], [4, 8]]), target=0.8)
     assert found[["icc_single", "icc_mean"]].tolist() == pytest.approx([9 / 19, 9 / 14])
     assert found.raters_needed == 5  # 4 * (10/3) / 3, rounded up
-    assert found[["raters_for_80", "raters_for_90", "splits"]].tolist() == [5, 10, 50]
     r = np.corrcoef([1, 4, 4], [3, 4, 8])[0, 1]
     assert found.split_half == pytest.approx(2 * r / (1 + r))
 
@@ -121,9 +120,10 @@ def test_norms_with_sd_and_n_give_the_one_way_result():
     data = al.load_dataset("simulated")
     from_norms = al.reliability(dataclasses.replace(data, trials=None), jackknife=False)
     from_trials = al.reliability(data.trials.assign(rater=None), jackknife=False)
-    halves = ["split_half", "splits"]
-    pd.testing.assert_frame_equal(from_norms.drop(columns=halves), from_trials.drop(columns=halves))
-    assert from_norms.split_half.isna().all() and (from_norms.splits == 0).all()
+    pd.testing.assert_frame_equal(
+        from_norms.drop(columns="split_half"), from_trials.drop(columns="split_half")
+    )
+    assert from_norms.split_half.isna().all()
     assert al.reliability(dataclasses.replace(data, trials=None, raters=None)).icc_mean.isna().all()
 
 
@@ -132,7 +132,7 @@ def test_the_extremes():
     assert perfect[["icc_single", "icc_mean", "raters_needed"]].tolist() == [1, 1, 1]
     assert np.isnan(row(long(np.full((6, 5), 4))).icc_mean)
     assert row(long([[1, 7], [7, 1], [3, 4]])).raters_needed == np.inf
-    assert row(long([[1], [2], [3]])).dropna().to_dict() == {"interval": "none: there is no ICC", "splits": 0}
+    assert row(long([[1], [2], [3]])).dropna().to_dict() == {"interval": "none: there is no ICC"}
 
 
 def test_bad_input_is_named():

@@ -194,8 +194,7 @@ def _jackknife(panel: Panel, whole: Anova, consistency: bool, rng: np.random.Gen
 
 COLUMNS = ["model", "pictures", "raters", "per_picture"]
 COLUMNS += [f"{name}{end}" for name in ("icc_single", "icc_mean") for end in ("", "_low", "_high")]
-COLUMNS += ["split_half", "raters_needed", "raters_needed_high", "raters_for_80", "raters_for_90"]
-COLUMNS += ["form", "interval", "splits"]
+COLUMNS += ["split_half", "raters_needed", "raters_needed_high", "form", "interval"]
 
 
 def _correlation(ratio: float) -> float:
@@ -203,7 +202,7 @@ def _correlation(ratio: float) -> float:
     return -np.inf if ratio <= -1 else 1 - 1 / (1 + ratio)
 
 
-def _split_half(panel: Panel, rng: np.random.Generator) -> dict:
+def _split_half(panel: Panel, rng: np.random.Generator) -> float:
     """Spearman and Brown's correction is by the halves' real lengths, which differ from picture to picture."""
     sides = np.arange(panel.raters.max() + 1) % 2
     in_first = rng.permuted(np.tile(sides, (SPLITS, 1)), axis=1).T
@@ -211,10 +210,9 @@ def _split_half(panel: Panel, rng: np.random.Generator) -> dict:
     counts = panel.table(1) @ halves  # (pictures, 2 * splits)
     first, second = map(pd.DataFrame, np.hsplit(panel.table(panel.ratings) @ halves / counts, 2))
     has_both = first.notna() & second.notna()
-    correlations = first.corrwith(second)[has_both.sum() > 2]
-    r = np.float64(correlations.mean())
+    r = np.float64(first.corrwith(second)[has_both.sum() > 2].mean())
     lengthening = np.mean(1 / counts, where=np.tile(has_both, 2)) / np.mean(1 / panel.counts)
-    return {"split_half": _correlation(lengthening * r / (1 - r)), "splits": correlations.count()}
+    return _correlation(lengthening * r / (1 - r))
 
 
 def _needed(ratio: float, target: float) -> float:
@@ -240,8 +238,6 @@ def _row(
         "per_picture": per_picture,
         "raters_needed": _needed(ratio, target),
         "raters_needed_high": _needed(ends[0], target),
-        "raters_for_80": _needed(ratio, 0.8),
-        "raters_for_90": _needed(ratio, 0.9),
     }
     for suffix, value in {"": ratio, "_low": ends[0], "_high": ends[1]}.items():
         row[f"icc_single{suffix}"] = _correlation(value)
@@ -254,7 +250,7 @@ def _from_trials(trials: pd.DataFrame, consistency: bool, jackknife: bool, targe
     if (panel.counts > 1).sum() < 2:
         return {}
     rng = np.random.default_rng(seed)
-    halves = _split_half(panel, rng)
+    split_half = _split_half(panel, rng)
     anova = two_way(panel)
     raters = trials["rater"].nunique()
     if not jackknife:
@@ -265,7 +261,8 @@ def _from_trials(trials: pd.DataFrame, consistency: bool, jackknife: bool, targe
         ends, method = None, f"none: it needs {FEWEST} raters and {FEWEST} pictures"
     else:
         ends, method = _jackknife(panel, anova, consistency, rng), "jackknife"
-    return _row(anova, panel.counts, consistency, ends, method, target) | halves | {"raters": raters or None}
+    row = _row(anova, panel.counts, consistency, ends, method, target)
+    return row | {"raters": raters or None, "split_half": split_half}
 
 
 def _from_norms(norms: pd.DataFrame, scale: str, jackknife: bool, target: float) -> dict:
@@ -314,10 +311,9 @@ def reliability(
         - ``form``: "agreement", "consistency", or "partial consistency" where not all pictures share their raters.
         - ``interval``: "jackknife", for the F interval widened to a jackknife's over raters and pictures; "F"; or
           "none: " and the reason.
-        - ``split_half``, corrected to full length: the mean of that many random ``splits``, which may be 0.
-        - ``raters_needed`` per picture for the `target`, and ``raters_needed_high`` at the interval's low end;
-          ``raters_for_80`` and ``raters_for_90`` for reliabilities of 0.8 and 0.9. They are infinite for an ICC of
-          0 or less.
+        - ``split_half``, corrected to full length: the mean over 50 random halvings of the raters.
+        - ``raters_needed`` per picture for the `target`, and ``raters_needed_high`` at the interval's low end.
+          They are infinite for an ICC of 0 or less.
 
     Examples
     --------
@@ -342,8 +338,8 @@ def reliability(
             else:
                 rows.append(_from_norms(data.norms, scale, jackknife, target))
     table = pd.DataFrame(rows, pd.Index(scales, name="scale"), COLUMNS)
-    table = table.astype({"pictures": "Int64", "raters": "Int64", "splits": "Int64", "interval": object})
-    return table.fillna({"interval": "none: there is no ICC", "splits": 0})
+    table = table.astype({"pictures": "Int64", "raters": "Int64", "interval": object})
+    return table.fillna({"interval": "none: there is no ICC"})
 
 
 SIZES = np.array([2, 3, 5, 10, 20])
