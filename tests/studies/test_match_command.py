@@ -133,7 +133,7 @@ def test_categories_are_told_in_pictures(study):
     study.to_csv("r.csv")
     assert main(["match", *RATED, *SMALL, *TWO, "--match", "category"]) == 0
     methods = text_of("experiment/methods.txt")
-    assert "Of each kind of category, the conditions sad and glad differ by up to 1 picture." in methods
+    assert "sad and glad differ by up to 1 picture of each kind (category: cat and dog)." in methods
     assert "are matched" not in methods
 
 

@@ -54,7 +54,7 @@ def _matching(selection: Selection, balance: pd.DataFrame) -> Iterator[str]:
             verdict = (
                 f"differ by up to {counted(apart, 'picture')}" if apart else "have equally many pictures"
             )
-            yield f"Of each kind of {column}, the conditions {series(between)} {verdict}."
+            yield f"The conditions {series(between)} {verdict} of each kind ({column}: {series(counts.index, 6)})."
     if numbers["d_lists"].notna().any():
         largest = numbers["d_lists"].max()
         yield f"A condition's lists differ by at most d = {largest:.3f} in {series(numbers.index)}."
@@ -67,7 +67,8 @@ def _origin(selection: Selection, data: Dataset | None) -> Iterator[str]:
         return
     yield f"The pool held {counted(len(data), 'rated picture')}{f' ({scales})' if scales else ''}."
     if more := len(selection.pool) - len(data):
-        yield f"It also held {more:,} without ratings, which a kernel model of the others' ratings stood in for."
+        used = selection.chosen["values_from"].eq("predicted").sum()
+        yield f"For {more:,} more, of which {used} were chosen, we used the predictions of a kernel model of those."
 
 
 def _left_out(excluded: pd.DataFrame) -> str:
@@ -84,8 +85,8 @@ def _methods(selection: Selection, data: Dataset | None, left_out: str, matching
     yield from _origin(selection, data)
     yield from () if data is None else data.decisions.values()
     if request.exclude:
-        but = f" but {len(request.allow)}" if request.allow else ""
-        yield f"An image-text model, {SIGLIP.name}, screened all pictures{but} for {series(request.exclude)}."
+        exempt = f", with {len(request.allow)} exempt" if request.allow else ""
+        yield f"An image-text model, {SIGLIP.name}, screened the pictures for {series(request.exclude)}{exempt}."
     yield left_out
     rules = series(f"{name} ({rule})" for name, rule in request.conditions.items())
     lists = f", in {request.lists} equal lists," if request.lists > 1 else ""

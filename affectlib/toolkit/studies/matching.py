@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...tables import name_of
+from ...tables import align, name_of
 from .search import SPARE, Comparison, Search, difference, sd, sd_ratio
 
 MOST_CATEGORIES = 100
@@ -52,18 +52,18 @@ def identity(label: Any) -> str:
 
 def _is_unfamiliar(table: pd.DataFrame) -> pd.Series:
     """A row without the flag is a rated one."""
-    return table.get("unfamiliar", pd.Series(False, table.index)).isin([True])
+    return table.filter(["unfamiliar"]).isin([True]).any(axis=1)
 
 
-def _read_match(table: pd.DataFrame, match: Match, conditions: Sequence[Any]) -> dict[Any, list[Any]]:
+def _read_match(table: pd.DataFrame, match: Match, conditions: list[Any]) -> dict[Any, list[Any]]:
     """For each column in `match`, the conditions that it is matched between."""
     between: dict[Any, list[Any]] = {}
     for entry in [match] if isinstance(match, str | Mapping) else match:
         named = entry if isinstance(entry, Mapping) else {entry: conditions}
         for name, some in named.items():
-            column = find_column(table, name)
             if not isinstance(some, list | tuple | set) or not set(some) <= set(conditions):
-                raise ValueError(f"{name} can be matched between any of {list(conditions)}, not {some!r}.")
+                raise ValueError(f"{name} can be matched between any of {conditions}, not {some!r}.")
+            column = find_column(table, name)
             if column in between:
                 raise ValueError(f"match names {name} twice.")
             between[column] = [condition for condition in conditions if condition in some]
@@ -83,12 +83,6 @@ def _variables(column: pd.Series) -> dict[str, np.ndarray]:
     return {f"{name}: {category}": 1.0 * (codes == code) for code, category in enumerate(categories)}
 
 
-def _by_row(table: pd.DataFrame, values: Any, subject: str) -> pd.Series:
-    if isinstance(values, pd.Series) and not table.index.isin(values.index).all():
-        raise ValueError(f"{subject} lacks some of the table's rows. Give a Series with the same index.")
-    return pd.Series(values, table.index)
-
-
 def _meets(table: pd.DataFrame, name: Any, rule: Any) -> np.ndarray:
     """Which rows meet the `rule` of the condition `name`."""
     if isinstance(rule, str):
@@ -101,14 +95,16 @@ def _meets(table: pd.DataFrame, name: Any, rule: Any) -> np.ndarray:
             ) from None
     if np.ndim(rule) != 1 or not pd.api.types.is_bool_dtype(pd.Series(rule)):
         raise ValueError(f"The condition {name!r} must be true or false for each row, as 'valence < 3' is.")
-    return _by_row(table, rule, f"The condition {name!r}").to_numpy(bool, na_value=False)
+    rule = align(rule, table.index, f"the condition {name!r}", "the table", extra=True)
+    return pd.Series(rule, table.index).to_numpy(bool, na_value=False)
 
 
 def _group_numbers(table: pd.DataFrame, groups: Any) -> np.ndarray:
     """A number per row. A row without a group has one to itself."""
     if groups is not None and not np.ndim(groups):
         groups = table[find_column(table, groups)]
-    numbers, _ = pd.factorize(_by_row(table, groups, "groups"))
+    groups = align(groups, table.index, "groups", "the table", extra=True)
+    numbers, _ = pd.Series(groups, table.index).factorize()
     return np.where(numbers < 0, len(table) + np.arange(len(table)), numbers)
 
 
@@ -167,7 +163,7 @@ def _eligible(
 
 
 def _comparisons(
-    pool: pd.DataFrame, conditions: Conditions, between: dict[Any, list[Any]], lists: int
+    table: pd.DataFrame, conditions: Conditions, between: dict[Any, list[Any]], lists: int
 ) -> Iterator[Comparison]:
     """A condition's lists agree in all that is matched anywhere, and in the numbers that its rule names."""
     cells = dict(zip(conditions, np.arange(len(conditions) * lists).reshape(-1, lists), strict=True))
@@ -176,21 +172,21 @@ def _comparisons(
         for column, names in between.items()
     ]
     for name, rule in conditions.items():
-        defining = [column for column in named_in(rule, pool) if not is_category(pool[column])]
+        defining = [column for column in named_in(rule, table) if not is_category(table[column])]
         for column in dict.fromkeys([*between, *defining]):
             wanted.append((column, f"the lists of {name!r}", list(cells[name][:, None]), True))
 
     for column, whose, parts, is_of_lists in wanted:
-        if is_category(pool[column]) and pool[column].nunique() > MOST_CATEGORIES:
+        if is_category(table[column]) and table[column].nunique() > MOST_CATEGORIES:
             raise ValueError(
-                f"{column} is read as {pool[column].nunique()} categories, and the limit is {MOST_CATEGORIES}. "
+                f"{column} is read as {table[column].nunique()} categories, and the limit is {MOST_CATEGORIES}. "
                 "If it holds numbers, convert it. For one picture of each category, pass it as groups."
             )
         if len(parts) < 2:
             continue
-        for name, values in _variables(pool[column]).items():
+        for name, values in _variables(table[column]).items():
             subject = f"{name} cannot be matched between {whose}"
-            for kind in ["count"] if is_category(pool[column]) else ["mean", "spread"]:
+            for kind in ["count"] if is_category(table[column]) else ["mean", "spread"]:
                 yield Comparison(column, subject, values, kind, np.array(parts), is_of_lists)
 
 
@@ -276,20 +272,17 @@ def match_stimuli(
     size = count // lists
     kept = _kept_cells(keep, table, places, size)
 
-    in_pool = eligible.any(axis=0)
-    comparisons = list(_comparisons(table[in_pool], conditions, between, lists))
-    by_cell = np.vstack([eligible.repeat(lists, axis=0), in_pool])[:, in_pool]
-    search = Search(comparisons, by_cell, numbers[in_pool], tolerance, np.random.default_rng(random_state))
-    cells = np.full(len(table), SPARE)
-    cells[in_pool] = search.first(kept[in_pool], size)
+    comparisons = list(_comparisons(table, conditions, between, lists))
+    by_cell = np.vstack([eligible.repeat(lists, axis=0), np.ones(len(table), bool)])
+    search = Search(comparisons, by_cell, numbers, tolerance, np.random.default_rng(random_state))
+    cells = search.first(kept, size)
     if short := [name for cell, (name, _) in enumerate(places) if (cells == cell).sum() < size]:
         raise ValueError(
             f"The condition {short[0]!r} competes with others for the same pictures or groups: together they can "
             f"have {(cells != SPARE).sum()}, and need {count * len(conditions)}. Lower count, or widen them."
         )
     if comparisons:
-        is_kept = (cells == kept) & (kept != SPARE)
-        cells[in_pool] = search.mended(cells[in_pool], is_kept[in_pool])
+        cells = search.mended(cells, (cells == kept) & (kept != SPARE))
     if gone := table.index[(cells != kept) & (kept != SPARE)].tolist():
         warnings.warn(f"{len(gone)} of the pictures to keep had to change too: {gone}", stacklevel=2)
 
@@ -358,16 +351,10 @@ def pick_stimuli(
     """
     if not ranges or ranges.keys() - set(scores) or any(low >= high for low, high in ranges.values()):
         raise ValueError("Give (low, high) for one or more of the table's columns, such as valence=(5, 7).")
-    offsets = pd.DataFrame(index=scores.index)  # from the center, 1 at the region's edge
-    for name, (low, high) in ranges.items():
-        offsets[name] = (2 * scores[name] - low - high) / (high - low)
-    inside = (offsets.abs() <= 1 + 1e-9).all(axis=1)
-    inside &= ~_is_unfamiliar(scores)
-    distances = (offsets[inside] ** 2).sum(axis=1).to_numpy()
+    lows, highs = np.transpose(list(ranges.values()))
+    offsets = (2 * scores[list(ranges)] - lows - highs) / (highs - lows)  # 1 at the region's edge
+    inside = (offsets.abs() <= 1 + 1e-9).all(axis=1) & ~_is_unfamiliar(scores)
+    distances = (offsets[inside] ** 2).sum(axis=1)
     picked = scores[inside].iloc[distances.argsort(kind="stable")]
     picked = picked[~picked.index.map(identity).duplicated()]
-    if groups is not None:
-        its_groups = groups.loc[picked.index]
-        is_repeat = its_groups.duplicated() & its_groups.notna()
-        picked = picked[~is_repeat.to_numpy()]
-    return picked.head(count)
+    return picked[~pd.Index(_group_numbers(picked, groups)).duplicated()].head(count)

@@ -100,8 +100,8 @@ class Comparison:
         if self.kind == "count":
             return self.values
         chosen = self._chosen(cells)
-        unit = np.mean([sd(part) for part in chosen]) or np.nanstd(self.values) or 1
-        standard = np.nan_to_num(self.values - np.mean(chosen)) / unit
+        known = np.nan_to_num(self.values - np.mean(chosen), posinf=0, neginf=0)
+        standard = known / (np.mean([sd(part) for part in chosen]) or known.std() or 1)
         return standard if self.kind == "mean" else standard**2  # equal squares make equal spreads
 
     def cost(self, count: int) -> np.ndarray:

@@ -19,7 +19,7 @@ from ...pictures.duplicates import group_pictures
 from ...pictures.finding import find_pictures
 from ..scoring.scorer import Scorer
 from .export import CONTENT, find_content, measure_stimuli
-from .matching import find_column, identity, match_stimuli, named_in
+from .matching import identity, match_stimuli, named_in
 from .search import Unmatched
 
 USUAL_MATCH = ("luminance", "contrast", "saturation", "complexity", "people", "bars", "category")
@@ -177,19 +177,18 @@ def _match(pool: pd.DataFrame, conditions: Mapping[str, str], asked: Sequence[An
     for entry in asked or ():
         if isinstance(entry, Mapping):
             match |= entry
-        elif ":" in str(entry) and entry not in pool:
-            column, _, between = entry.partition(":")
+        elif ":" in str(entry) and str(entry) not in pool:
+            column, _, between = str(entry).partition(":")
             match[column.strip()] = [name.strip() for name in between.split("/")]
         else:
-            match[entry] = list(conditions)
+            match[str(entry)] = list(conditions)
     if "values_from" in free:
         match["values_from"] = list(conditions)
-    return {find_column(pool, name): between for name, between in match.items()}
+    return match
 
 
-def _choose(pool: pd.DataFrame, request: Request, match: dict[str, Any]) -> pd.DataFrame:
-    """The largest usual selection. If a variable is in the way, the error gives the other ones as an option."""
-    conditions = request.conditions
+def _largest(pool: pd.DataFrame, request: Request, match: dict[str, Any]) -> pd.DataFrame:
+    """The selection of the largest usual count, or else a refusal for the variable that is most often at fault."""
     kept = pd.DataFrame(request.keep.values(), list(request.keep), ["condition", "list"])
     keep = pool[["name"]].join(kept, "name", "inner")
     options: dict[str, Any] = {"keep": keep, "tolerance": request.tolerance, "random_state": request.seed}
@@ -200,21 +199,41 @@ def _choose(pool: pd.DataFrame, request: Request, match: dict[str, Any]) -> pd.D
             with warnings.catch_warnings(
                 action="ignore", category=UserWarning
             ):  # the report names what changed
-                return match_stimuli(pool, conditions, count, match, request.lists, groups="group", **options)
+                return match_stimuli(
+                    pool, request.conditions, count, match, request.lists, groups="group", **options
+                )
         except ValueError as refusal:
             refusals.append(refusal)
-
-    blamed = [each for each in refusals if isinstance(each, Unmatched) and each.column in match]
+    blamed = [each for each in refusals if isinstance(each, Unmatched)]
     if not blamed:
         raise refusals[-1]
     worst = mode(each.column for each in blamed)
-    rest = [
-        column if between == list(conditions) else f"{column}: {'/'.join(between)}"
-        for column, between in match.items()
-        if column != worst
+    raise next(each for each in blamed if each.column == worst)
+
+
+def _choose(pool: pd.DataFrame, request: Request, match: dict[str, Any]) -> pd.DataFrame:
+    """If variables are in the way, the error gives a shorter `match` that works."""
+    rest = dict(match)
+    obstacles = []
+    while True:
+        try:
+            chosen = _largest(pool, request, rest)
+            break
+        except Unmatched as refusal:
+            if refusal.column not in rest or refusal.column == "values_from":
+                raise
+            del rest[refusal.column]
+            obstacles.append(refusal)
+    if not obstacles:
+        return chosen
+    words = [
+        column if between == list(request.conditions) else f"{column}: {'/'.join(between)}"
+        for column, between in rest.items()
     ]
-    reason = next(each for each in blamed if each.column == worst)
-    raise ValueError(f"{reason}\nIf the conditions may differ in {worst}, add: --match {shlex.join(rest)}")
+    raise ValueError(
+        f"{obstacles[0]}\nIf the conditions may differ in {', '.join(each.column for each in obstacles)}, this "
+        f"gives {len(chosen) // len(request.conditions)} pictures each: --match {shlex.join(words)}"
+    )
 
 
 def select(folder: PathLike, data: Dataset | None, request: Request, device: str) -> Selection:
