@@ -4,7 +4,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from affectlib import RatingsError
+from affectlib import RatingsError, load_ratings
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.filterwarnings("ignore:Left out")]
 
@@ -37,7 +37,7 @@ def test_practice_with_its_own_pictures_needs_no_question(study):
 
 
 def test_a_flag_beside_a_column_per_picture_is_asked_about(study):
-    text = "rater,exclude,a - valence,b - valence,c - valence|1,0,1,3,5|2,0,3,5,7|3,1,7,7,7"
+    text = "rater,exclude,a.jpg - valence,b.jpg - valence,c.jpg - valence|1,0,1,3,5|2,0,3,5,7|3,1,7,7,7"
     assert valence(study(text, "To leave them out")) == [2, 4, 6]
 
 
@@ -48,17 +48,15 @@ def test_numbered_occasions_are_not_averaged_unasked(study, header):
     assert valence(study(text, where={header: 2})) == [4, 6, 7]
 
 
-@pytest.mark.parametrize("names", [("", ""), ("Mittelwert", "Streuung"), ("M", "SD")])
+@pytest.mark.parametrize("names", [("Mittelwert", "Streuung"), ("M", "SD")])
 def test_a_footer_of_statistics_is_no_rater(study, names):
-    raters = "rater,a - valence,b - valence,c - valence|1,1,3,5|2,2,5,7|3,2,4,7"
-    data = study(f"{raters}|{names[0]},1.7,4,6.3|{names[1]},0.6,1,1.2")
-    assert valence(data) == pytest.approx([5 / 3, 4, 19 / 3])
-    assert data.raters["valence_n"].tolist() == [3, 3, 3]
-    assert set(data.left_out["reason"]) == {"a row of statistics"}
+    raters = "rater,a.jpg - valence,b.jpg - valence,c.jpg - valence|1,1,3,5|2,2,5,7|3,2,4,7"
+    with pytest.raises(RatingsError, match="row 5 .* holds means"):
+        study(f"{raters}|{names[0]},1.7,4,6.3|{names[1]},0.6,1,1.2")
 
 
 def test_a_rater_who_happens_to_give_the_whole_means_is_kept(study):
-    data = study("rater,a - valence,b - valence,c - valence|1,1,3,5|2,3,5,7|3,2,4,6")
+    data = study("rater,a.jpg - valence,b.jpg - valence,c.jpg - valence|1,1,3,5|2,3,5,7|3,2,4,6")
     assert data.raters["valence_n"].tolist() == [3, 3, 3]
 
 
@@ -106,7 +104,9 @@ def test_value_labels_name_pictures_and_emotions(study, tmp_path):
         "valence": {1: "sad", 2: "neutral", 3: "happy"},
     }
     pyreadstat.write_sav(table, str(tmp_path / "r.sav"), variable_value_labels=labels)
-    data = study(tmp_path / "r.sav", pictures="123")
+    with pytest.raises(RatingsError, match="'happy': ..., 'neutral': ..., 'sad': ..."):
+        study(tmp_path / "r.sav", pictures="123")
+    data = study(tmp_path / "r.sav", pictures="123", answers={"sad": 1, "neutral": 2, "happy": 3})
     assert valence(data) == [2, 3, 1]
     assert data.emotions["awe"].sort_index().tolist() == [0, 1, 0]
 
@@ -148,3 +148,13 @@ def test_response_times_go_with_their_scale(study, text, options, times):
 
 def test_of_two_times_that_name_no_scale_neither_is_guessed(study):
     assert "response_time" not in study("rater,image,valence,rt1,rt2|1,a,2,5,6|2,a,3,5,6").trials
+
+
+def test_a_pattern_does_not_fit_the_inside_of_a_word():
+    table = pd.DataFrame({"ID": [471, 340], "Income": [2, 1], "I1": [4, 5], "I2": [1, 3]})
+    assert load_ratings(table, columns={"valence": "I*"}).ratings["valence"].to_dict() == {"1": 4.5, "2": 2}
+
+
+def test_the_buttons_of_instructions_rate_no_picture(study):
+    text = "stimulus,valence|<p>Welcome</p>,0|<p>Ready?</p>,0|a.jpg,2|b.jpg,4|c.jpg,6|<p>Thanks</p>,0"
+    assert valence(study(text)) == [2, 4, 6]

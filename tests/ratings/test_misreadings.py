@@ -62,7 +62,7 @@ def test_case_gives_the_right_values(study, name, answer, expected):
         ("date_for_a_rating.csv", "row 2 has '45416'"),
         ("two_numbers_in_a_cell.csv", "row 2 has '5 6'"),
         ("mixed_percent.csv", "% sign"),
-        ("formulas_without_values.xlsx", "row 2 .* formula without a value"),
+        ("formulas_without_values.xlsx", "D2 has a formula without a value"),
     ],
 )
 def test_case_is_refused(study, name, message):
@@ -108,11 +108,10 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
         # A column per rater, or per picture
         ("picture,rater1,rater2|a,1,3|b,4,4|c,5,7", "If each column is one rater's", {"rating": [2, 4, 6]}),
         ("picture,valence_1,valence_2|a,1,3|b,4,4|c,5,7", "If all hold", VALENCE),
-        ("id,a_val,a_aro,b_val,b_aro,c_val,c_aro,a_rt,b_rt|1,2,7,4,5,,,500,600|2,2,7,,,6,3,500,600", None, BOTH),
+        ("id,a_val,a_aro,b_val,b_aro,c_val,c_aro,a_rt,b_rt|1,2,7,4,5,,,500,600|2,2,7,,,6,3,500,600", "If each picture has", BOTH),
         ("id,a.jpg,,b.jpg,,c.jpg,|,valence,arousal,valence,arousal,valence,arousal|1,2,7,4,5,6,3", None, BOTH),
         ("participant,scale,a.jpg,b.jpg,c.jpg|1,valence,2,4,6|1,arousal,7,5,3", None, BOTH),
-        ("who,a_valence,b_valence,c_valence|x,1,4,7|y,3,4,5|Mean,2,4,6|SD,1.4,0,1.4", None, VALENCE),
-        (PREVIEW + "Survey Preview,R0,7,7,7|IP Address,R1,2,4,6", None, VALENCE),
+        (PREVIEW + "Survey Preview,R0,7,7,7|IP Address,R1,2,4,6", "If each picture has", VALENCE),
         # Rows that must not be averaged
         ("subject,phase,image,valence|1,practice,a,7|1,main,a,2|1,main,b,4|1,main,c,6", "To leave them out", VALENCE),
         ("picture,statistic,valence|a,mean,2|a,sd,1|b,mean,4|b,sd,1|c,mean,6|c,sd,1", "For 'mean'", VALENCE),
@@ -129,7 +128,6 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
         ("rater,picture,emotion,felt|1,a,awe,yes|1,a,fear,no|1,b,awe,no|1,b,fear,yes", "For 'yes'", {"awe": [1, 0], "fear": [0, 1]}),
         ("picture,joy,fear|a,0,1|a,0,7|b,8,8|b,2,2", ["If each emotion", "If each row"], {"joy": [0, 5], "fear": [4, 5]}),
         ("picture,joy,fear|a,1,1|b,7,7|c,6,2", "If they are votes", {"joy": [.5, .5, .75], "fear": [.5, .5, .25]}),
-        ("picture,joy,fear|a,3,1|b,99,99|c,0,2", "If they hold a code", {"joy": [.75, 0], "fear": [.25, 1]}),
         ("picture,positive,negative|a,0,5|b,4,1", "If they are votes", {"positive": [0, .8], "negative": [1, .2]}),
         ("picture,joy,fear,other|a,1,0,3", "If they are", {"joy": [.25], "fear": [0], "other": [.75]}),
         # Values
@@ -196,7 +194,9 @@ def test_small_numbers_pair_pictures_only_when_asked_to(study, text):
         ("left,right,valence|a.jpg,b.jpg,1|b.jpg,c.jpg,2", "all name pictures"),
         ("picture,emotion|a,awe;fear|b,fear|c,awe", "row 2 .*several emotions"),
         ("rater,a.jpg - valence,b.jpg - valence|1,3,x", "row 2 has 'x' in the column 'b.jpg - valence'"),
-        ("a,awe|b,fear|c,awe", "no header"),
+        ("a,awe|b,fear|c,awe", r"among \['a', 'awe'\]"),
+        ("picture,joy,fear|a,3,1|b,99,99|c,0,2", "add up to 2 and 198.*missing="),
+        ("who,a.jpg_valence,b.jpg_valence|x,1,4|y,3,4|Mean,2,4|SD,1.4,0", "row 4 .* holds means"),
     ],
 )
 def test_relative_is_refused(study, text, message):

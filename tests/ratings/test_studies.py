@@ -122,7 +122,7 @@ def test_files_that_share_a_raters_name(study, tmp_path):
 
 
 def test_norms_among_raters_files_are_not_one_more_rater(study, tmp_path):
-    folder = write(tmp_path / "f", ann="rater,picture,valence|1,a,1|1,b,2|1,c,3", list="image,valence|a,7")
+    folder = write(tmp_path / "f", ann="rater,picture,valence|1,a,1|1,b,2|1,c,3", list="picture,valence|a,7")
     assert study(folder, "If each is one rater's").ratings["valence"].tolist() == [4, 2, 3]
 
 
@@ -134,7 +134,7 @@ def test_a_picture_that_lacks_one_scale_keeps_its_others(study):
 
 def test_an_emotion_that_one_file_lacks_has_no_votes_there(study, tmp_path):
     folder = write(tmp_path / "f", one="picture,emotion|a,awe|b,awe", two="label,image|fear,c")
-    assert study(folder).emotions.to_dict("list") == {"awe": [1, 1, 0], "fear": [0, 0, 1]}
+    assert study(folder, "If all hold").emotions.to_dict("list") == {"awe": [1, 1, 0], "fear": [0, 0, 1]}
 
 
 @pytest.mark.parametrize(
@@ -172,12 +172,12 @@ def test_workbook_errors_and_formulas_stored_as_zero(study, tmp_path):
     for row in [["picture", "valence"], ["a", 1], ["b", "#DIV/0!"], ["c", "=1+2"]]:
         book.active.append(row)
     book.save(tmp_path / "r.xlsx")
-    with pytest.raises(RatingsError, match="row 4 .*formula"):
+    with pytest.raises(RatingsError, match="B4 has a formula"):
         study(tmp_path / "r.xlsx")
     with zipfile.ZipFile(tmp_path / "r.xlsx") as old, zipfile.ZipFile(tmp_path / "zero.xlsx", "w") as new:
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b"<v />", b"<v>0</v>").replace(b"<v></v>", b"<v>0</v>"))
-    with pytest.raises(RatingsError, match="row 4 .*formula without a value"):
+    with pytest.raises(RatingsError, match="B4 has a formula without a value"):
         study(tmp_path / "zero.xlsx", missing=["#DIV/0!"])
 
 
@@ -215,7 +215,9 @@ def test_a_data_frame_needs_no_pictures():
     table = pd.DataFrame(
         {"valence": [1.5, np.nan, 7], "category": list("xyx")}, pd.Index([7, 8, 9], name="image")
     )
-    data = al.load_ratings(table, columns={"group": "category"})
+    with pytest.warns(UserWarning, match="no rating: 1"):
+        data = al.load_ratings(table, columns={"group": "category"})
+    assert data.left_out["item"].tolist() == ["", "8"]
     assert data.ratings["valence"].to_dict() == {"7": 1.5, "9": 7}
     assert not data.has_pictures and data.groups.tolist() == [0, 0]
     assert data.summary == "2 ratings of 2 pictures, from 1.5 to 7; 1 row not used"
@@ -255,7 +257,7 @@ def test_what_was_decided_stays_with_the_data(study):
         "repeats": "Repeated ratings were averaged (1 beyond the first).",
     }
     assert data.summary == "3 ratings of 3 pictures by 2 raters, from 2 to 4; 2 rows not used"
-    assert data.left_out["row"].tolist() == [4, 7]
+    assert data.left_out["row"].tolist() == [3, 4, 7]
 
 
 def test_plain_numbers_do_not_stay_beside_renumbered_labels(study):
@@ -265,7 +267,7 @@ def test_plain_numbers_do_not_stay_beside_renumbered_labels(study):
 
 
 def test_raters_called_max_and_min(study):
-    data = study("rater,a - valence,b - valence,c - valence|Max,1,3,5|Min,3,5,7")
+    data = study("rater,a.jpg - valence,b.jpg - valence,c.jpg - valence|Max,1,3,5|Min,3,5,7")
     assert data.ratings["valence"].tolist() == [2, 4, 6]
 
 

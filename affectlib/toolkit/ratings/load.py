@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from ...datasets.dataset import Dataset, Ends
 from ...files import PathLike
@@ -18,80 +17,34 @@ from . import raters, rows
 from .columns import entries_of
 from .means import as_dataset, in_order
 from .picture_names import Pictures, paired, with_items
-from .questions import FILE, ROW, NothingRated, Options, RatingsError, Reading, Table
-from .sheets import EXTENSIONS, read_tables
+from .questions import ITEM, NoSuchPictures, Options, RatingsError
+from .sheets import EXTENSIONS, Sources, read_table
 from .values import with_values
-from .words import categorical, emotion_name, folded, is_emotion, listed
-
-Sources = Mapping[str, Path | pd.DataFrame]
-
-
-def _check_headers(tables: list[Table], options: Options) -> None:
-    present = {folded(text) for table in tables for pair in table.labels.items() for text in pair} | {
-        FILE,
-        ROW,
-    }
-    named = [header for key in options.columns for header in options.named(key)]
-    for header in [*named, *options.where, *(options.emotions or ())]:
-        if folded(header) not in present and "*" not in header:
-            raise RatingsError(
-                f"{tables[0].file}: there is no column {header!r}, only {list(tables[0].labels)[:30]}."
-            )
-
-
-def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """The frames under each other. A column that one of them lacks is empty there."""
-    names = dict.fromkeys(name for frame in frames for name in frame.columns.drop("line"))
-    joined = pd.concat([frame[["line"]] for frame in frames], ignore_index=True)
-    for name in names:
-        parts = [frame.get(name, categorical("", len(frame))) for frame in frames if len(frame)]
-        joined[name] = union_categoricals(parts)
-    return joined
-
-
-def _entries(pictures: Pictures, reading: Reading) -> pd.DataFrame:
-    """The entries of all tables. One without ratings is left out, unless all are such."""
-    is_chosen = rows.chosen_lines(reading)
-    frames = []
-    failures = {(False, 0): RatingsError("All rows are left out.")}
-    for table in reading.tables:
-        lines = table.cells.index[is_chosen[table.cells.index]]
-        try:
-            if len(lines):
-                cells = with_items(table, pictures, reading.options)
-                frames += entries_of(cells[is_chosen[cells.index]], table, reading)
-        except NothingRated as error:
-            failures[bool(error.answers), len(lines)] = error
-            table.uses.clear()
-            reading.leave_out(lines, "a file that rates no picture")
-    if not frames:
-        raise failures[max(failures)]
-    entries = _joined(frames)
-    return entries.assign(file=categorical(reading.places["file"])[entries["line"].to_numpy()])
+from .words import emotion_name, is_emotion, listed
 
 
 def _read(name: str, sources: Sources, pictures: Pictures, options: Options) -> Dataset:
-    reading = read_tables(sources, options)
-    _check_headers(reading.tables, options)
-    entries = _entries(pictures, reading)
-    reading.others = rows.other_cells(entries, reading)
-    rows.check_kinds(entries, reading)
-    entries = paired(entries, pictures, reading)
-    rows.check_apart(entries, reading)
-    entries = raters.without_statistics(entries, reading)
+    reading = read_table(sources, options)
+    is_chosen = rows.chosen_lines(reading)
+    cells = with_items(pictures, reading)
+    entries = entries_of(cells[is_chosen[cells.index]], reading)
+    entries = paired(entries, cells[ITEM], pictures, reading)
+    others = reading.others(entries)
+    rows.check_kinds(entries, others, reading)
+    rows.check_apart(entries, others, reading)
     entries = with_values(entries, reading)
     entries = raters.with_raters(entries, reading)
-    raters.check_agreement(entries, reading)
+    raters.check_footer(entries, reading)
+    raters.check_agreement(entries, others, reading)
     entries = raters.once_each(entries, reading)
     entries = raters.without_copies(entries, reading)
-    return as_dataset(name, entries, pictures, reading)
+    return as_dataset(name, entries, bool(pictures.names), reading)
 
 
 def _homes(pictures: Pictures) -> pd.Series:
-    """The subfolder that holds each picture, or "" for none."""
-    parts = [Path(path).relative_to(pictures.folder).parts for path in pictures.paths]
-    homes = [its_parts[0] if len(its_parts) > 1 else "" for its_parts in parts]
-    return pd.Series(homes, pd.Index(pictures.paths, name="path"), object)
+    """The emotion, or other name, of the subfolder that holds each picture, or "" for none."""
+    names = pd.Series(pictures.names, dtype=object).rename_axis("path")
+    return names.map(lambda name: emotion_name(name.partition(os.sep)[0]) if os.sep in name else "")
 
 
 def _class_folders(pictures: Pictures, options: Options) -> Dataset:
@@ -100,30 +53,27 @@ def _class_folders(pictures: Pictures, options: Options) -> Dataset:
     homes = _homes(pictures)
     names = sorted(set(homes) - {""})
     known = list(filter(is_emotion, names))
-    if options.emotions is None and len(names) > 1 and known != names:
-        answers = [options.answer("To leave those out", emotions=known)] if len(known) > 1 else []
-        answers.append(options.answer("If each is an emotion", emotions=names))
-        unknown = [name for name in names if name not in known]
-        cause = f"{folder} has no ratings file, and its folders {unknown[:12]} are not known as emotions."
-        raise RatingsError(cause, answers)
     chosen = set(map(emotion_name, options.emotions or names))
-    if len(chosen) < 2 or not chosen <= set(map(emotion_name, names)):
+    if len(chosen) < 2 or not chosen <= set(names):
         raise RatingsError(
             f"{folder} needs a ratings file or a folder of pictures for each emotion, and has {names}."
         )
-    labels = homes.map(emotion_name)
-    loose = [os.path.relpath(path, folder) for path in labels.index[~labels.isin(chosen)]]
-    labels = labels[labels.isin(chosen)]
-    uses = [emotion_name(name) if emotion_name(name) in chosen else "not used" for name in names]
+    if not options.emotions and known != names:
+        answers = [options.answer("To leave those out", emotions=known)] if len(known) > 1 else []
+        answers.append(options.answer("If each is an emotion", emotions=names))
+        unknown = sorted(chosen.difference(known))
+        raise RatingsError(
+            f"{folder} has no ratings file, and its folders {unknown[:12]} are not known as emotions.",
+            answers,
+        )
+    labels = homes[homes.isin(chosen)]
+    loose = [name for path, name in pictures.names.items() if path not in labels]
     return Dataset(
         Path(folder).name,
         labels.index,
         group_pictures(labels.index),
         in_order(pd.get_dummies(labels, dtype=float)),
         left_out=pd.DataFrame({"item": loose, "row": None, "reason": "not in an emotion's folder"}),
-        reading=pd.DataFrame(
-            {"file": Path(folder).name, "column": names, "example": "", "read_as": uses, "note": ""}
-        ),
         summary=f"{len(labels):,} pictures in the folders of {len(chosen)} emotions",
     )
 
@@ -150,7 +100,7 @@ def _pictures_in(folder: Path) -> Pictures:
         raise FileNotFoundError(f"There is no folder of pictures {folder.absolute()}.")
     if paths := find_pictures(folder):
         return Pictures(str(folder), paths)
-    raise NothingRated(f"There are no pictures in {folder}.")
+    raise NoSuchPictures(f"There are no pictures in {folder}.")
 
 
 def _load(ratings: Any, pictures: PathLike | Literal[False] | None, options: Options) -> Dataset:
@@ -167,12 +117,10 @@ def _load(ratings: Any, pictures: PathLike | Literal[False] | None, options: Opt
     first = next(iter(files.values()))
     name = first.stem if len(files) == 1 else folder.absolute().name
     if pictures is None:
-        with suppress(NothingRated, PermissionError):  # the pictures beside the ratings may be others
+        with suppress(NoSuchPictures, PermissionError):  # the pictures beside the ratings may be others
             nearby = _pictures_in(folder)
-            wanted = set(map(emotion_name, options.emotions or ()))
-            classes = [
-                home for home in _homes(nearby).unique() if is_emotion(home) or emotion_name(home) in wanted
-            ]
+            wanted = set(map(emotion_name, options.emotions))
+            classes = {home for home in _homes(nearby) if is_emotion(home) or home in wanted}
             if places == [folder] and len(classes) > 1:
                 return _class_folders(nearby, options)
             return _read(name, files, nearby, options)
@@ -184,7 +132,7 @@ def _warn(data: Dataset) -> None:
     if len(counts):
         summary = "; ".join(f"{reason}: {count}" for reason, count in counts.items())
         warnings.warn(f"Left out of {data.name} ({summary}). See the data set's .left_out.", stacklevel=3)
-    account = pd.DataFrame(data.reading)
+    account = pd.DataFrame(data.reading, columns=["column", "note"])
     if doubts := account["column"][account["note"] != ""].unique().tolist():
         advice = "Name all scales in columns=, or pass these in ignore=."
         warnings.warn(
@@ -270,8 +218,8 @@ def load_ratings(
     options = Options(
         dict(scale) if isinstance(scale, Mapping) else scale,
         dict(columns or {}),
-        listed(emotions) or None,
-        sheet,
+        listed(emotions),
+        listed(sheet),
         listed(missing),
         dict(answers or {}),
         listed(ignore),

@@ -1,18 +1,16 @@
 """From entries to a `Dataset`: each picture's means and shares, and the account of the reading."""
 
-import os
 import re
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
 from ...datasets.dataset import Dataset, ends_by_name
 from ...pictures.duplicates import group_pictures
 from ...tables import EMOTIONS
-from .picture_names import Pictures
-from .questions import FILE, REJECTED, ROW, UNRATED, RatingsError, Reading, grouped
-from .words import SCALES, folded, is_blank
+from .questions import FILE, ROW, RatingsError, Reading, grouped
+from .rows import AVERAGED, UNRATED
+from .words import SCALES, by_text, folded, is_blank
 
 NOT_USED = "not used"
 
@@ -21,35 +19,27 @@ def in_order(votes: pd.DataFrame) -> pd.DataFrame:
     return votes[list(EMOTIONS)] if set(votes.columns) == set(EMOTIONS) else votes
 
 
-def _paths(entries: pd.DataFrame) -> pd.Index:
-    """The pictures in the order of the files."""
-    first_lines = grouped(entries, "picture")["line"].min()
-    return pd.Index(first_lines.sort_values(kind="stable").index.tolist(), name="path")
-
-
-def _scales(rated: pd.DataFrame) -> tuple[dict[str, pd.Series], dict[str, pd.Series]]:
+def _scales(rated: pd.DataFrame) -> tuple[dict, dict]:
     """Each scale's means by picture, and its SD and N: of the raters, or else as the file states them."""
-    means = {}
-    spreads: dict[str, pd.Series] = {}
+    means = dict.fromkeys(scale for scale in SCALES if scale in rated["scale"].unique())
+    spreads: dict = {}
     for scale, rows in grouped(rated, "scale"):
         pictures = grouped(rows, "picture")
         means[scale] = pictures["value"].mean()
-        stated = pictures[rows.columns.intersection(["sd", "n"])].first().dropna(axis=1, how="all")
         if pictures.size().max() > 1:
             stated = pictures["value"].agg(sd="std", n="count")
-        spreads |= dict(stated.add_prefix(f"{scale}_").items())
-    known_first = [scale for scale in SCALES if scale in means]
-    return dict.fromkeys(known_first) | means, spreads
+        else:
+            stated = rows.set_index("picture").filter(["sd", "n"]).dropna(axis=1, how="all")
+        spreads |= dict(stated.add_prefix(f"{scale}_"))
+    return means, spreads
 
 
-def _shares(votes: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+def _shares(votes: pd.DataFrame) -> tuple[pd.DataFrame, dict]:
     """Each emotion's share by picture, and the number of votes where the files show it."""
     ballots = grouped(votes, "picture", "rater", "emotion")["value"].sum().unstack(fill_value=0)
-    is_listed = votes["scale"].nunique() > 1
     names = votes["emotion"].unique().tolist()
-    ballots = in_order(ballots[names if is_listed else sorted(names)])
-    ballots.columns = list(ballots.columns)
-    pictures = grouped(ballots, "picture")
+    names = names if votes["scale"].nunique() > 1 else sorted(names)
+    pictures = grouped(in_order(ballots[names].set_axis(names, axis=1)), "picture")
     sums = pictures.sum()
     totals = sums.sum(axis=1)
     if pictures.size().max() > 1:
@@ -64,86 +54,70 @@ def _shares(votes: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
 
 def _whole_ballots(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """A missing count is not 0, so it takes the other counts of its row along. One emotion alone is no choice."""
-    is_vote = entries["emotion"] != ""
-    votes = entries[is_vote]
-    is_void = grouped(votes.fillna({"value": -np.inf}), "picture", "rater")["value"].transform("sum") <= 0
-    if votes["emotion"].nunique() == 1:
-        if is_vote.all():
-            raise RatingsError(f"{reading.cell(votes)}, and a distribution needs two emotions or more.")
-        return entries[~is_vote]
-    return reading.drop(entries, entries.index.isin(votes.index[is_void]), "no emotion rating")
+    votes = entries[entries["emotion"] != ""]
+    is_whole = grouped(votes, "picture", "rater")["value"].transform("sum", skipna=False) > 0
+    is_whole &= votes["emotion"].nunique() > 1
+    return reading.drop(entries, entries.index.isin(votes.index[~is_whole]), "no emotion rating")
 
 
-def _picture_cells(key: str, entries: pd.DataFrame, reading: Reading) -> pd.Series | None:
+def _picture_cells(key: str, entries: pd.DataFrame, paths: pd.Index, reading: Reading) -> pd.Series | None:
     """Each picture's group or category. A column that is merely called "category" may sort the raters instead."""
-    options = reading.options
-    wanted = list(
-        map(folded, options.named(key) or ["category"] * (key == "category" and not options.ignores(key)))
-    )
-    found = [
-        (table, header) for table in reading.tables for header in table.labels if folded(header) in wanted
-    ]
-    if not found:
+    headers = reading.named(key) or [header for header in reading.free if folded(header) == key == "category"]
+    if not headers:
         return None
-    cells = pd.concat([table.cells[header] for table, header in found])
-    rows = (
-        entries[["line", "item", "picture"]].assign(cell=cells.reindex(entries["line"]).to_numpy()).dropna()
-    )
-    rows = rows.drop_duplicates(["picture", "cell"])
-    rows["level"] = rows["cell"].map(folded)
-    is_given = ~rows["cell"].map(is_blank).astype(bool)
-    is_none = (rows["level"] == "none") & ~rows["picture"].isin(rows["picture"][is_given])
-    rows = rows[is_given | (is_none & (key == "category"))].drop_duplicates(["picture", "level"])
-    for row in rows[rows["picture"].duplicated()][:1].itertuples():
-        if key in options.columns:
+    cells = reading.cells[headers[0]].to_numpy()[entries["line"]]
+    rows = entries.assign(cell=cells, level=by_text(cells, folded))
+    rows = rows[by_text(cells, lambda cell: cell == "None" or not is_blank(cell), bool)]
+    rows = rows.drop_duplicates(["picture", "level"])
+    for row in rows[rows["picture"].duplicated()].itertuples():
+        if key in reading.options.columns:
             raise RatingsError(
                 f"{reading.place(row.line)} puts {row.item!r} in a second {key}, {row.cell!r}."
             )
         return None
-    for table, header in found:
-        table.note(header, key)
-    spelled = rows.groupby("level")["cell"].transform("first")
-    return spelled.set_axis(rows["picture"].tolist()).rename(key).reindex(_paths(entries))
+    reading.uses.setdefault(headers[0], key)
+    spelled = grouped(rows, "level")["cell"].transform("first")
+    return spelled.set_axis(rows["picture"].tolist()).rename(key).reindex(paths)
 
 
 def _account(reading: Reading) -> pd.DataFrame:
     """A row per column. Only the cells of ratings and pictures are shown, since others may be personal."""
+    doubts = {name for doubt in reading.doubts for name in reading.origins.get(doubt, [doubt])}
+    more = reading.cells[FILE].nunique() - 1
+    file = f"{reading.file} and {more} more" if more else reading.file
     rows = []
-    for table in reading.tables:
-        count = table.cells[FILE].nunique()
-        file = table.file if count == 1 else f"{table.file} and {count - 1} more"
-        doubts = {name for doubt in table.doubts for name in table.origins.get(doubt, [doubt])}
-        for header in table.labels:
-            is_choice = folded(header) in map(folded, reading.options.where)
-            use = table.uses.get(header, "choice of rows" if is_choice else NOT_USED)
-            example = "" if use in (NOT_USED, "rater") else next(filter(None, table.cells[header]), "")
-            note = "could be a rating" if use == NOT_USED and header in doubts else ""
-            rows.append([file, header, example[:200], use, note])
+    for header in reading.labels:
+        use = reading.uses.get(header, "choice of rows" if header in reading.where else NOT_USED)
+        example = "" if use in (NOT_USED, "rater") else next(filter(None, reading.cells[header]), "")[:200]
+        rows.append(
+            [file, header, example, use, "could be a rating" if use == NOT_USED and header in doubts else ""]
+        )
     return pd.DataFrame(rows, columns=["file", "column", "example", "read_as", "note"])
 
 
-def _left_out(entries: pd.DataFrame, pictures: Pictures, reading: Reading) -> tuple[pd.DataFrame, int]:
+def _left_out(entries: pd.DataFrame, paths: pd.Index, reading: Reading) -> tuple[pd.DataFrame, int]:
     """Every file, row and picture that was not used, and the number of rows of which nothing was."""
-    is_used = np.zeros(len(reading.places), bool)
-    is_used[entries["line"]] = True
-    is_used[reading.averaged] = True
-    listed_lines = np.concatenate([part.index for part in reading.left_out])
-    reading.leave_out(reading.places.index[~is_used].difference(listed_lines), UNRATED)
-    unrated = pd.Index(pictures.paths).difference(entries["picture"].unique().tolist(), sort=False)
-    names = [os.path.relpath(path, pictures.folder) for path in unrated]
-    rows = pd.concat(reading.left_out).sort_index(kind="stable")
+    listed = pd.concat(reading.left_out)
+    unused = reading.cells[~reading.cells.index.isin(entries["line"])]
+    unlisted = unused[~unused.index.isin(listed.index)]
+    rates_some = unlisted[FILE].isin([*entries["file"].unique(), *listed[FILE].unique()])
+    reading.leave_out(unlisted.index[rates_some], UNRATED)
+    reading.leave_out(unlisted.index[~rates_some], "a file that rates no picture")
+    names = [name for path, name in reading.pictures.items() if path not in paths]
+    rows = pd.concat(reading.left_out).sort_index(kind="stable").rename(columns={FILE: "file", ROW: "row"})
     table = pd.concat([rows, pd.DataFrame({"item": names, "reason": "no rating"})], ignore_index=True)
-    has_files = reading.places["file"].nunique() > 1 or len(reading.left_out[0])
-    return table[["item", "row", "reason", "file"][: 4 if has_files else 3]], (~is_used).sum()
+    has_files = len({*rows["file"].unique(), *entries["file"].unique()}) > 1
+    count = len(unused.index.difference(listed.index[listed["reason"] == AVERAGED]))
+    return table.astype({"row": float})[["item", "row", "reason", "file"][: 4 if has_files else 3]], count
 
 
-def _summary(entries: pd.DataFrame, trials: pd.DataFrame | None, unused: int) -> str:
+def _summary(entries: pd.DataFrame, has_raters: bool, unused: int) -> str:
     rated = entries["value"][entries["emotion"] == ""]
-    voted = entries[entries["emotion"] != ""]
-    counts = {"ratings": len(rated), "rows of votes": (~voted.duplicated(["picture", "rater"])).sum()}
+    ballots = entries[entries["emotion"] != ""].drop_duplicates(["picture", "rater"])
+    counts = {"ratings": len(rated), "rows of votes": len(ballots)}
     summary = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     summary += f" of {entries['picture'].nunique():,} pictures"
-    if (entries["rater"] != "").all() and (trials is None or trials["rater"].notna().all()):
+    if has_raters:
         summary += f" by {entries['rater'].nunique():,} raters"
     if len(rated):
         summary += f", from {rated.min():g} to {rated.max():g}"
@@ -152,38 +126,34 @@ def _summary(entries: pd.DataFrame, trials: pd.DataFrame | None, unused: int) ->
     return re.sub(r"(?<![\d,])(1 (rating|row|picture|rater))s", r"\1", summary)
 
 
-def _trials(rated: pd.DataFrame, reading: Reading) -> pd.DataFrame | None:
-    names = ["rater", "picture", "scale"]
-    trials = rated.filter([*names, "value", "response_time"])[rated["rater"] != ""].reset_index(drop=True)
-    trials = trials.astype(dict.fromkeys(names, object)).rename(columns={"value": "rating"})
-    if ROW in reading.options.named("rater"):
-        trials["rater"] = None
-    return trials if len(trials) else None
-
-
-def as_dataset(name: str, entries: pd.DataFrame, pictures: Pictures, reading: Reading) -> Dataset:
+def as_dataset(name: str, entries: pd.DataFrame, has_pictures: bool, reading: Reading) -> Dataset:
     entries = _whole_ballots(entries, reading)
     if entries.empty:
-        raise RatingsError(f"{reading.tables[0].file}: all of its ratings are missing.")
-    paths = _paths(entries)
+        raise RatingsError(
+            f"{reading.file}: all of its ratings are missing, or are votes for one emotion alone."
+        )
+    first_lines = grouped(entries, "picture")["line"].min()
+    paths = pd.Index(first_lines.sort_values(kind="stable").index.tolist(), name="path")
     is_vote = entries["emotion"] != ""
     means, spreads = _scales(entries[~is_vote])
     shares, counts = _shares(entries[is_vote]) if is_vote.any() else (None, {})
-    trials = _trials(entries[~is_vote], reading)
-    labels = _picture_cells("group", entries, reading)
-    categories = _picture_cells("category", entries, reading)
-    if pictures.paths:
+
+    names = ["rater", "picture", "scale"]
+    trials = entries[~is_vote & (entries["rater"] != "")].filter([*names, "value", "response_time"])
+    trials = (
+        trials.astype(dict.fromkeys(names, object)).rename(columns={"value": "rating"}).reset_index(drop=True)
+    )
+    are_nameless = ROW in reading.named("rater")
+    if are_nameless:
+        trials["rater"] = None
+    labels = _picture_cells("group", entries, paths, reading)
+    categories = _picture_cells("category", entries, paths, reading)
+    if has_pictures:
         groups = group_pictures(paths, labels)
     else:
         themes = pd.Series(labels, paths, object).fillna(pd.Series(range(len(paths)), paths))
         groups = pd.Series(pd.factorize(themes)[0], paths, name="group")
-    left_out, unused = _left_out(entries, pictures, reading)
-    platforms = dict.fromkeys(
-        table.platform.name for table in reading.tables if table.uses and table.platform.name
-    )
-    if rejected := (left_out["reason"] == REJECTED).sum():
-        sentence = f"Rows that {' or '.join(platforms)} had {REJECTED} were left out ({rejected:,} in all)."
-        reading.decide("platform", sentence)
+    left_out, unused = _left_out(entries, paths, reading)
     scale = reading.options.scale
     if scale is not None:
         scale = ends_by_name(scale, list(means)) if isinstance(scale, Mapping) else (min(scale), max(scale))
@@ -195,12 +165,12 @@ def as_dataset(name: str, entries: pd.DataFrame, pictures: Pictures, reading: Re
         ratings=pd.DataFrame(means).reindex(paths) if means else None,
         scale=scale,
         raters=pd.DataFrame(spreads | counts).reindex(paths) if spreads or counts else None,
-        has_pictures=bool(pictures.paths),
+        has_pictures=has_pictures,
         left_out=left_out,
-        trials=trials,
+        trials=trials if len(trials) else None,
         reading=_account(reading),
         group_labels=labels,
         categories=categories,
-        summary=_summary(entries, trials, unused),
+        summary=_summary(entries, (entries["rater"] != "").all() and not are_nameless, unused),
         decisions=reading.decisions,
     )

@@ -6,34 +6,28 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import filterfalse
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import pandas as pd
 
 from ...pictures.finding import EXTENSIONS, RAW_EXTENSIONS
-from .questions import FILE, ITEM, Answer, NothingRated, Options, RatingsError, Reading, Table
-from .words import (
-    SCALES,
-    by_text,
-    distinct,
-    is_blank,
-    is_number,
-    mentioned_scale,
-    names_scales,
-    plain,
-    role,
-    statistic,
-)
+from .questions import FILE, ITEM, NoSuchPictures, RatingsError, Reading
+from .words import SCALES, by_text, distinct, is_blank, is_number, mentioned_scale, plain, role, statistic
 
 _EXTENSION = rf"(?:{'|'.join(map(re.escape, EXTENSIONS))})(?![^\W_])"
 _SCALE = rf"[\W_]*(?<![a-z])(?:{'|'.join(SCALES)}|val|aro|dom)(?![a-z])[\W_]*"
-ROWS_TRIED = 20_000  # to tell whether a column names pictures, if its header does not say so
+# A file's name at a header's start, or set off inside it
+_FILE_WITHIN = rf"(?i)(?:^|\s-\s|[(\[]|[:?]\s(?!-))(?:{_SCALE})?((?:(?!\s-\s|[:?]\s)[^(\[])+{_EXTENSION})"
+_EDGE = "(?:(?<![a-z])|(?![a-z]))"  # not inside a word: "I*" fits "I12" and not "Income"
+TRIED = 2_000  # distinct cells, to tell whether a column names pictures
 
 
-def has_extension(name: str) -> bool:
-    """The ".1" of "6570.1" is none."""
-    return os.path.splitext(name)[1].lower() in EXTENSIONS
+def _extension(name: str) -> str:
+    """That of a picture, or "". The ".1" of "6570.1" is none."""
+    extension = os.path.splitext(name)[1].lower()
+    return extension if extension in EXTENSIONS else ""
 
 
 def _tidy(name: str) -> str:
@@ -47,7 +41,7 @@ def _tidy(name: str) -> str:
 def _key(name: str) -> tuple[str, ...]:
     """What all spellings of a name share, from its end: no letter case, extension or leading zeros."""
     *folders, last = name.casefold().split("/")
-    return plain(os.path.splitext(last)[0] if has_extension(last) else last), *folders[::-1]
+    return plain(last.removesuffix(_extension(last))), *folders[::-1]
 
 
 def _names_in(cell: str) -> list[str]:
@@ -66,11 +60,11 @@ class Pictures:
 
     def __init__(self, folder: str = "", paths: Sequence[str] = ()) -> None:
         self.folder = folder
-        self.paths = paths
+        self.names = {path: os.path.relpath(path, folder) for path in paths}
         self.by_path = defaultdict(list)
         self.by_end = defaultdict(list)
-        for path in paths:
-            key = _key(_tidy(os.path.relpath(path, folder)))
+        for path, name in self.names.items():
+            key = _key(_tidy(name))
             self.by_path[key].append(path)
             for length in range(len(key)):
                 self.by_end[key[: length + 1]].append(path)
@@ -78,272 +72,199 @@ class Pictures:
     def files(self, name: str) -> list[str]:
         """The exact spelling goes before another letter case, and that before another extension. RAW comes last."""
         key = _key(name)
-        ends = [key[:length] for length in range(len(key), 0, -1) if key[:length] in self.by_path]
-        found = self.by_end.get(key) or (self.by_path[ends[0]] if ends else [])
+        found = self.by_end.get(key, [])
+        for length in range(len(key), 0, -1):
+            found = found or self.by_path.get(key[:length], [])
         for spell in (str, str.casefold):
             wanted = spell(os.path.basename(name))
             found = [path for path in found if spell(_tidy(os.path.basename(path))) == wanted] or found
-        return [path for path in found if os.path.splitext(path)[1].lower() not in RAW_EXTENSIONS] or found
+        return [path for path in found if _extension(path) not in RAW_EXTENSIONS] or found
 
     def has(self, text: str) -> bool:
         """Whether a text surely names a picture."""
-        return any(map(self.files if self.paths else has_extension, _names_in(text)))
-
-    def within(self, header: str) -> str | None:
-        """The picture's name at a header's start or end, or set off inside it."""
-        pieces = re.split(r"\s+-\s+|[()\[\]]|:\s", header)
-        files = re.findall(
-            rf"(?i)(?:^|\s-\s|[(\[]|:\s)(?:{_SCALE})?((?:(?!\s-\s|:\s)[^(\[])+{_EXTENSION})", header
-        )
-        if not self.paths:
-            return next(iter(files), None)
-        pieces += [header, *files, *filter(has_extension, header.split())]
-        for gap in re.finditer(r"[\s_.:-]+", header):
-            pieces += [header[: gap.start()], header[gap.end() :]]
-        names = [piece.strip() for piece in pieces if self.has(piece)]
-        # Any text before a slash would pass for folders, so such a name counts only where nothing else does.
-        return max(names, key=lambda name: (not re.search(r"\s.*/", name), len(name)), default=None)
+        return any(map(self.files if self.names else _extension, _names_in(text)))
 
 
-def _items(cells: pd.Series, pictures: Pictures, options: Options) -> pd.Series:
-    """Each cell's names, a line each. Among names of files, other text names nothing."""
-    names = {cell: _names_in(cell) for cell in cells.unique()}
-    has_files = any(has_extension(name) for its_names in names.values() for name in its_names)
-
-    def item(cell: str) -> str:
-        kept = [name for name in dict.fromkeys(names[cell]) if not options.ignores(name)]
-        likely = [name for name in kept if has_extension(name) or not has_files]
-        return "\n".join(list(filter(pictures.has, kept)) or likely)
-
-    return pd.Series(by_text(cells, item), cells.index, object)
+def _likely_pattern(label: str) -> str:
+    """The label with a star for what stands beside a scale's name, else after a dash, else for its first number."""
+    if scale := re.search(f"(?i){_SCALE}", label):
+        return f"*{label[scale.start() :]}" if scale.start() else f"{scale[0]}*"
+    return re.sub(r"(?<= - ).+|\d+(?!.* - )", "*", label, count=1)
 
 
-def _pattern_answers(options: Options, meaning: str, patterns: list[str]) -> list[Answer]:
-    """The answer that reads a column per picture."""
-    scales = {mentioned_scale(pattern): pattern for pattern in patterns[::-1] if mentioned_scale(pattern)}
-    choices = [dict(sorted(scales.items()))] if scales else [{"rating": pattern} for pattern in patterns[:3]]
-    return [options.answer(meaning, columns=columns) for columns in choices]
-
-
-def _likely_pattern(header: str) -> str:
-    """The header with a star for what stands beside a scale's name, or else for its first number."""
-    if scale := re.search(f"(?i){_SCALE}", header):
-        return f"*{header[scale.start() :]}" if scale.start() else f"{scale[0]}*"
-    return header if header.startswith("unnamed ") else re.sub(r"\d+", "*", header, count=1)
-
-
-def _no_names(table: Table, headers: list[str], pictures: Pictures, options: Options) -> NothingRated:
-    """Why no column is known to name the pictures, and those that may."""
-    texts = {header: distinct(table.cells[header], 50) for header in headers}
-    if pictures.paths:
-        picture = os.path.relpath(pictures.paths[0], pictures.folder)
-        cause = (
-            f"{table.file}: none of its names matches a picture in {pictures.folder}, such as {picture!r}."
-        )
-        for header, names in texts.items():
-            if names and (
-                role(header).kind == "picture" or options.key(header) or any(map(has_extension, names))
-            ):
-                return NothingRated(
-                    f"{cause} It has {names[0][:200]!r}. Check the folder, and the file's encoding=."
-                )
-        headers = [header for header in headers if any(map(pictures.has, texts[header]))]
-        patterns = Counter[str]()
-    else:
-        cause = f"{table.file}: no column is known to name the pictures, among {headers[:20]}."
-        patterns = Counter(map(_likely_pattern, [] if any(map(statistic, headers)) else headers))
-        headers = [
-            header for header in headers if patterns[_likely_pattern(header)] < 2 and len(texts[header]) > 1
-        ]
-    headers = [
-        header
+def _no_names(pictures: Pictures, reading: Reading) -> RatingsError:
+    """No column is known to name the pictures. One may, or each may have a column. Norms have none for each."""
+    headers = [header for header in reading.free if header not in reading.keys]
+    patterns = Counter(_likely_pattern(reading.labels[header]) for header in headers)
+    shared = [pattern for pattern, count in patterns.most_common() if count > 1]
+    scales = {mentioned_scale(pattern): pattern for pattern in shared[::-1] if mentioned_scale(pattern)}
+    choices = [scales] if scales else [{"rating": pattern} for pattern in shared[:2]]
+    meaning = "If each picture has a column, with its name for the star"
+    answers = (
+        [] if any(map(statistic, headers)) else [reading.answer(meaning, columns=each) for each in choices]
+    )
+    texts = {
+        header: distinct(reading.cells[header])
         for header in headers
-        if role(header).kind in ("unknown", "other") and not mentioned_scale(header)
-    ]
-    headers.sort(
+        if role(header).kind in ("unknown", "other", "id")
+    }
+    ranked = [header for header in texts if not pictures.names or any(map(pictures.has, texts[header]))]
+    ranked.sort(
         key=lambda header: (
             all(map(is_number, texts[header])),
             -len(texts[header]),
             header.startswith("unnamed "),
         )
     )
-    long = [
-        options.answer(f"If {header!r} names them", columns={"picture": header}) for header in headers[:3]
+    answers += [
+        reading.answer(f"If {header!r} names them", columns={"picture": header}) for header in ranked[:3]
     ]
-    shared = [pattern for pattern, count in patterns.most_common() if count > 1]
-    wide = _pattern_answers(options, "If each picture has a column, with its name for the star", shared)
-    return NothingRated(cause, wide + long if 2 * len(patterns) < patterns.total() else long + wide)
+    cause = f"{reading.file}: no column is known to name the pictures{pictures.folder and ' in '}{pictures.folder}"
+    return NoSuchPictures(f"{cause}, among {headers[:20]}.", answers)
 
 
-def _column_items(table: Table, pictures: Pictures, options: Options) -> pd.Series:
-    """The names in the columns that hold some. Columns that never disagree are one."""
-    cells = table.cells
-    free = [header for header in table.open_headers(options) if options.key(header) in (None, "picture")]
-    called = [header for header in free if role(header).kind == "picture"]
-    given = options.present("picture", cells)
-    found = {}
-    for header in given if "picture" in options.columns else free:
-        texts = distinct(cells[header].iloc[: None if header in given + called else ROWS_TRIED], ROWS_TRIED)
-        # Numbers may count rows or be ratings, and so find pictures by accident.
-        if any(pictures.has(text) for text in texts if header in given + called or not is_number(text)):
-            found[header] = _items(cells[header], pictures, options)
-    if not found and not pictures.paths:
-        found = {header: _items(cells[header], pictures, options) for header in given or called}
-    counts = {header: len(distinct(items, ROWS_TRIED)) for header, items in found.items()}
-    headers = sorted(filter(counts.get, counts), key=lambda header: (-counts[header], header not in called))
+def _items(cells: pd.Series, pictures: Pictures, reading: Reading) -> np.ndarray:
+    """Each cell's names, a line each. Among names of files, other text names nothing."""
+    names = {cell: _names_in(cell) for cell in cells.unique()}
+    has_files = any(_extension(name) for its_names in names.values() for name in its_names)
+
+    def item(cell: str) -> str:
+        kept = [name for name in dict.fromkeys(names[cell]) if not reading.options.ignores(name)]
+        likely = [name for name in kept if _extension(name) or not has_files]
+        return "\n".join(list(filter(pictures.has, kept)) or likely)
+
+    return by_text(cells, item)
+
+
+def _column_items(pictures: Pictures, reading: Reading) -> pd.Series:
+    """The names in the column that has names of files, else of the folder's pictures, else that is called so."""
+    cells = reading.cells
+    texts = {header: distinct(cells[header], TRIED) for header in reading.free if header not in reading.keys}
+    # Numbers may count rows or be ratings, and so find pictures by accident.
+    words = {header: list(filterfalse(is_number, its_texts)) for header, its_texts in texts.items()}
+    headers = (
+        reading.named("picture")
+        or [header for header in texts if any(map(Pictures().has, words[header]))]
+        or [header for header in texts if any(map(pictures.has, words[header]))]
+        or [header for header in texts if role(header).kind == "picture"]
+    )
     if not headers:
-        raise _no_names(table, free, pictures, options)
-    headers = [header for header in headers if counts[header] > 1] or headers  # not the scale's drawing
-    items = found[headers[0]]
-    for header in headers[1:]:
-        pairs = pd.DataFrame({0: items, 1: found[header]})[
-            (items != "") & (found[header] != "")
-        ].drop_duplicates()
-        files = pairs.map(
-            pictures.files if pictures.paths else lambda name: has_extension(name) and _key(name)[0]
+        raise _no_names(pictures, reading)
+    found = pd.DataFrame(
+        {header: _items(cells[header], pictures, reading) for header in headers}, dtype=object
+    )
+    if len(headers) > 1 and (found != "").groupby(cells[FILE]).any().sum(axis=1).max() > 1:
+        headers.sort(key=lambda header: -found[header].nunique())
+        answers = [reading.answer(f"For {header!r}", columns={"picture": header}) for header in headers[:5]]
+        raise RatingsError(
+            f"{reading.file}: the columns {headers} all name pictures. Which were rated?", answers
         )
-        if pairs.nunique().min() < len(pairs) or not files[0].equals(files[1]):
-            answers = [
-                options.answer(f"For {header!r}", columns={"picture": header}) for header in headers[:5]
-            ]
-            raise RatingsError(
-                f"{table.file}: the columns {headers} all name pictures. Which were rated?", answers
-            )
-        items = items.mask(items == "", found[header])
-    table.uses.update(dict.fromkeys(headers, "picture"))
-    return items
+    reading.uses |= dict.fromkeys(headers, "picture")
+    return functools.reduce(np.add, map(found.get, headers))  # each file has one of them
 
 
-def _picture_headers(table: Table, pictures: Pictures, options: Options) -> dict[str, tuple[str, str]]:
+def _picture_headers(reading: Reading) -> dict[str, tuple[str, str]]:
     """The pattern and the name in each header or label that has one: "* - valence" and "dog.jpg"."""
-    headers = table.open_headers(options)
-    within = functools.cache(pictures.within)
-    names = defaultdict(set)
+    headers = [header for header in reading.free if header not in reading.keys]
+    if "picture" in [*reading.keys.values(), *(role(header).kind for header in headers)]:
+        return {}
     split = {}
     for header in headers:
-        for text in (header, table.labels[header]):
-            if name := within(text):
-                before, _, after = text.partition(name) if text.startswith(name) else text.rpartition(name)
-                split[header] = (f"{before}*{after}", name)
-                names[f"{before}*{after}"].add(name)
-    split = {
-        header: pair for header, pair in split.items() if len(names[pair[0]]) > 1 or has_extension(pair[1])
-    }
-    given = [header for key in options.columns for header in options.named(key) if "*" in header]
-    for pattern in given + [pattern for pattern in names if len(names[pattern]) > 1]:
-        shape = re.compile(re.escape(pattern).replace(r"\*", "(.+)"), re.IGNORECASE)
-        for header in headers:  # also those of pictures that the folder lacks
-            fit = shape.fullmatch(table.labels[header]) or shape.fullmatch(header)
-            is_free = (
-                fit and header not in split and not options.key(header) and role(fit[1]).kind == "unknown"
-            )
-            if (
-                fit
-                and is_free
-                and (pattern != "*" or not names or has_extension(fit[1]) or is_number(fit[1]))
-            ):
+        for text in (header, reading.labels[header]):
+            if file := re.search(_FILE_WITHIN, text):
+                split[header] = (text.replace(file[1], "*"), file[1])
+    for pattern in reading.keys.keys() - reading.labels.keys() - {pattern for pattern, _ in split.values()}:
+        shape = re.compile(re.escape(pattern).replace(r"\*", f"{_EDGE}(.+){_EDGE}"), re.IGNORECASE)
+        for header in headers:
+            fit = shape.fullmatch(reading.labels[header]) or shape.fullmatch(header)
+            is_other = role(header).kind in ("rater", "id", "scale") or header.startswith("unnamed ")
+            if fit and not is_other and (re.search(r"[\d.]", fit[1]) or role(fit[1]).kind == "unknown"):
                 split[header] = (pattern, fit[1])
-    numbered = sorted({pattern for pattern, name in split.values() if name in ("0", "1", "2")})
-    if numbered and not given:
-        raise RatingsError(
-            f"{table.file}: the numbers in headers like {numbered[0]!r} match pictures, but may count questions.",
-            _pattern_answers(options, "If they are the pictures' names", numbered),
-        )
     return split
 
 
-def _stacked(table: Table, split: dict[str, tuple[str, str]], options: Options) -> pd.DataFrame:
-    """A row per line and picture, and a column per pattern, beside those that name the rater or the scale."""
-    cells = table.cells
+def _stacked(split: dict[str, tuple[str, str]], reading: Reading) -> pd.DataFrame:
+    """A row per line and picture, and a column per pattern, beside those that may name the rater or the scale."""
+    cells = reading.cells
     slots = pd.DataFrame(list(split.values()), list(split), ["pattern", "name"])
     slots["again"] = slots.groupby(["pattern", "name"]).cumcount()
     slots["slot"] = slots.groupby(["name", "again"], sort=False).ngroup()
     names = by_text(slots.drop_duplicates("slot")["name"], _tidy)
-    grids = {}
+    named = [
+        header
+        for header in reading.labels
+        if header in reading.keys or role(header).kind in ("rater", "id", "scale")
+    ]
+    kept = cells.columns[:3].union(named, sort=False).difference(split, sort=False)
+    stacked = cells[kept].loc[cells.index.repeat(len(names))]
+    stacked[ITEM] = np.tile(names, len(cells))
     for pattern, its_slots in slots.groupby("pattern", sort=False):
-        grids[pattern] = np.full((len(cells), len(names)), "", object)
-        grids[pattern][:, its_slots["slot"]] = cells[its_slots.index].to_numpy()
-        table.origins[pattern] = its_slots.index.tolist()
-    is_answered = functools.reduce(np.logical_or, (grid != "" for grid in grids.values()))
-    rows, positions = np.nonzero(is_answered)
-    columns = {pattern: grid[is_answered] for pattern, grid in grids.items()} | {ITEM: names[positions]}
-    for header in cells.columns.difference(split, sort=False):
-        is_first = header in (cells.columns[0], FILE, *table.platform.raters)
-        if (
-            is_first
-            or options.key(header)
-            or role(header).kind in ("rater", "scale")
-            or names_scales(cells[header])
-        ):
-            columns[header] = cells[header].to_numpy()[rows]
-    return pd.DataFrame(columns, cells.index[rows], dtype=object)
+        grid = np.full((len(cells), len(names)), "", object)
+        grid[:, its_slots["slot"]] = cells[its_slots.index]
+        stacked[pattern] = grid.ravel()
+        reading.origins[pattern] = its_slots.index.tolist()
+    return stacked
 
 
-def with_items(table: Table, pictures: Pictures, options: Options) -> pd.DataFrame:
-    """The table's cells with a row for each picture that a line rates, whose name is under `ITEM`."""
-    has_column = "picture" in options.columns or any(
-        role(header).kind == "picture" for header in table.labels
-    )
-    has_pattern = any("*" in header for header in options.keys)
-    if (has_pattern or not has_column) and (split := _picture_headers(table, pictures, options)):
-        return _stacked(table, split, options)
-    items = _column_items(table, pictures, options)
-    if options.picture_above:
-        items = items.mask(items == "").groupby(table.cells[FILE]).ffill().fillna("")
-    return table.cells.assign(**{ITEM: items})
+def with_items(pictures: Pictures, reading: Reading) -> pd.DataFrame:
+    """The cells, with a row for each picture that a line rates, whose name is under `ITEM`."""
+    if split := _picture_headers(reading):
+        return _stacked(split, reading)
+    items = _column_items(pictures, reading)
+    if reading.options.picture_above:
+        items = items.mask(items == "").groupby(reading.cells[FILE]).ffill().fillna("")
+    return reading.cells.assign(**{ITEM: items})
 
 
-def _check_spellings(items: pd.Series, file_of: dict[str, str], reading: Reading) -> None:
-    """Two names that find one file have to be spellings of one name. `items` has the first line of each."""
-    first: dict[str, tuple[int, str]] = {}
-    for line, name in items.items():
-        other_line, other = first.setdefault(file_of.get(name, name), (line, name))
-        extensions = {os.path.splitext(text)[1].casefold() for text in (name, other) if has_extension(text)}
-        if len(extensions) > 1 or any(a != b for a, b in zip(_key(name), _key(other), strict=False)):
-            raise RatingsError(
-                f"{reading.place(other_line, line)}: {other!r} and {name!r} both match {file_of[name]}."
-            )
-
-
-def paired(entries: pd.DataFrame, pictures: Pictures, reading: Reading) -> pd.DataFrame:
-    """The entries that have a picture, with its path, or else the first spelling of its name, as ``picture``."""
-    options = reading.options
+def _with_names(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """The entries that name one picture. Others are the answers to instructions, unless they are many and vary."""
     is_nameless = entries["item"] == ""
     orphans = entries[is_nameless & by_text(entries["text"], is_number, bool)]
-    if is_nameless.all() or (
-        options.picture_above is None and len(orphans) >= max(2, (~is_nameless).sum() / 2)
-    ):
-        answers = [options.answer("If they rate the picture in a row above", picture_above=True)]
-        answers = answers[: not options.picture_above]
-        answers += [] if is_nameless.all() else [options.answer("To leave them out", picture_above=False)]
-        line = (orphans if len(orphans) else entries)["line"].iloc[0]
-        raise RatingsError(
-            f"{reading.place(line)} has a rating but names no picture, like other rows.", answers
-        )
-    entries = reading.drop(entries, is_nameless, "no name")
+    are_many = 2 * len(orphans) >= (~is_nameless).sum()
+    if orphans["text"].nunique() > 1 and reading.options.picture_above is None and are_many:
+        answers = [reading.answer("If they rate the picture in a row above", picture_above=True)]
+        if not is_nameless.all():
+            answers.append(reading.answer("To leave them out", picture_above=False))
+        raise RatingsError(f"{reading.cell(orphans)} but names no picture, like other rows.", answers)
+    several = entries[by_text(entries["item"], lambda item: "\n" in item, bool)]
+    if len(several):
+        counts = Counter("\n".join(entries["item"].unique()).split("\n"))
+        lists = [sorted(item.split("\n"), key=counts.__getitem__) for item in several["item"].unique()]
+        frequent = sorted({name for names in lists for name in names[1:]})
+        answers = [reading.answer("If these were only shown beside it", ignore=frequent)]
+        place = reading.place(several["line"].iloc[0])
+        raise RatingsError(f"{place} names several pictures, {lists[0][:5]}. Which was rated?", answers)
+    if is_nameless.all():
+        reading.refuse(entries, "like all rows with ratings, it names no picture.")
+    return reading.drop(entries, is_nameless, "no name")
 
-    items = entries.drop_duplicates("item").set_index("line")["item"]
-    several = {line: item.split("\n") for line, item in items.items() if "\n" in item}
-    counts = Counter(name for item in items for name in item.split("\n"))
-    for line, names in several.items():
-        frequent = {name for names in several.values() for name in sorted(names, key=counts.__getitem__)[1:]}
-        answers = [options.answer("If these were only shown beside it", ignore=sorted(frequent))]
-        raise RatingsError(
-            f"{reading.place(line)} names several pictures, {names[:5]}. Which was rated?", answers
-        )
-    file_of = {}
-    spellings: dict[tuple, str] = {}
-    for line, name in items.items():
-        files = pictures.files(name) if pictures.paths else [spellings.setdefault(_key(name), name)]
+
+def paired(entries: pd.DataFrame, names: pd.Series, pictures: Pictures, reading: Reading) -> pd.DataFrame:
+    """The entries that have a picture, with its path, or else the first spelling among `names`, as ``picture``."""
+    entries = _with_names(entries, reading)
+    spellings = {_key(name): name for name in distinct(names, None)[::-1] if "\n" not in name}
+    reading.pictures = pictures.names or {name: name for name in reversed(spellings.values())}
+    paths = {}
+    first: dict[str, tuple[int, str]] = {}
+    for line, name in entries.drop_duplicates("item")[["line", "item"]].itertuples(index=False):
+        files = pictures.files(name) if pictures.names else [spellings[_key(name)]]
         if len(files) > 1:
             raise RatingsError(
                 f"{reading.place(line)}: {name!r} matches two files, {files[0]} and {files[1]}. "
                 "Add the folder or the extension to the name, or move one file."
             )
-        if files:
-            file_of[name] = files[0]
-    if not file_of:
-        raise NothingRated(f"{reading.place(line)} rates {name!r}, and no such name is in {pictures.folder}.")
-    _check_spellings(items, file_of, reading)
-    entries = entries.assign(picture=entries["item"].map(file_of).astype("category"))
+        for path in files:  # two names that find one file have to be spellings of one name
+            paths[name] = path
+            other_line, other = first.setdefault(path, (line, name))
+            extensions = {_extension(name), _extension(other)} - {""}
+            if len(extensions) > 1 or any(map(str.__ne__, _key(name), _key(other))):
+                raise RatingsError(
+                    f"{reading.place(other_line, line)}: {other!r} and {name!r} both match {path}."
+                )
+    if not paths:
+        cause = f"{reading.file}: none of its names matches a picture in {pictures.folder}"
+        raise NoSuchPictures(
+            f"{cause}. It has {distinct(names, 3)}. Check the folder, and the file's encoding=."
+        )
+    entries = entries.assign(picture=entries["item"].map(paths).astype("category"))
     return reading.drop(entries, entries["picture"].isna(), "no picture of this name")

@@ -41,9 +41,6 @@ class Platform:
     from_zero: Mapping[str, str] = field(default_factory=dict)
     positions: str = NEVER
 
-    def is_bookkeeping(self, header: str) -> bool:
-        return bool(re.fullmatch(self.bookkeeping, header))
-
 
 PLATFORMS = (
     Platform(
@@ -140,9 +137,12 @@ def unwrapped(cells: pd.DataFrame) -> pd.DataFrame:
     return cells
 
 
-def counts_from_zero(cells: pd.DataFrame, header: str, platform: Platform) -> np.ndarray:
-    """The rows in which a column holds the position of a button. Without their kind, a survey's answers do."""
-    is_position = np.full(len(cells), bool(re.fullmatch(platform.positions, header)))
-    for kind, pattern in platform.from_zero.items():
-        is_position &= matches(cells[kind], pattern) if kind in cells else "." in header
+def counts_from_zero(entries: pd.DataFrame, cells: pd.DataFrame, platform: Platform) -> np.ndarray:
+    """The entries that hold the position of a button. Without their kind of trial, a survey's answers do."""
+    is_position = matches(entries["column"], platform.positions)
+    for header, pattern in platform.from_zero.items():
+        if header in cells:
+            is_position &= matches(cells[header], pattern)[entries["line"]]
+        else:
+            is_position &= matches(entries["column"], r".+\..+")
     return is_position

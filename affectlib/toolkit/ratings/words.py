@@ -87,11 +87,13 @@ def by_text(cells: Any, function: Callable[[Any], Any], dtype: type = object) ->
 
 def categorical(texts: Any, count: int = 1) -> pd.Categorical:
     """A column of texts, or one text `count` times, in the form that is quick to compare and to group by."""
-    codes, levels = pd.factorize(np.asarray([texts] if isinstance(texts, str) else texts, object))
-    return pd.Categorical.from_codes(codes.repeat(count), pd.Index(levels, object))
+    if isinstance(texts, str):
+        return categorical([texts]).repeat(count)
+    codes, levels = pd.factorize(np.asarray(texts, object))
+    return pd.Categorical.from_codes(codes, pd.Index(levels, object))
 
 
-def distinct(cells: pd.Series, limit: int = 200) -> list[str]:
+def distinct(cells: pd.Series, limit: int | None = 200) -> list[str]:
     """A column's first distinct cells that are not blank."""
     return list(islice(filterfalse(is_blank, cells.unique()), limit))
 
@@ -174,7 +176,7 @@ class Role(NamedTuple):
 
     The kinds are ``picture``, ``rater`` and ``response_time``; the ``values`` of a scale, its ``sd`` and its ``n``;
     a ``rating`` on the ``scale`` that another column names; the votes for an ``emotion``; a ``label`` and its
-    ``votes``; ``unknown``; and ``other``, which is no rating.
+    ``votes``; an ``id`` of either; ``unknown``; and ``other``, which is no rating.
     """
 
     kind: str
@@ -190,6 +192,8 @@ def role(header: str) -> Role:
         return Role("response_time")
     if every_word == ("response", "id"):
         return Role("rater")
+    if every_word == ("id",):
+        return Role("id")
     if is_emotion(emotion := " ".join(said - SHARES - {"total", "sum"})):
         return Role("emotion", emotion_name(emotion))
     if len(said) == 1 and said <= set(SCALES):
@@ -206,7 +210,3 @@ def role(header: str) -> Role:
     if is_bookkeeping and not is_question:
         return Role("other")
     return Role("scale" if every_word == ("scale",) else "unknown")
-
-
-def names_scales(cells: pd.Series) -> bool:
-    return any(role(text).kind == "values" for text in distinct(cells, 50) if len(text) < 50)
