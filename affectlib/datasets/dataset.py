@@ -97,7 +97,7 @@ class Dataset:
     trials : DataFrame or None
         Single ratings, where the files have them: ``rater``, ``picture`` (one of `paths`), ``scale``, ``rating``,
         and ``response_time`` where it was recorded, in the files' unit. The rater is missing where the files do not
-        tell raters apart. Rows keep the files' order, except that a rater's repeated ratings come last, as their mean.
+        tell raters apart. Each scale's rows keep the files' order.
     reading : DataFrame or None
         A row per column of the files: ``file``, ``column``, an ``example``, what it was ``read_as``, a ``note``.
     group_labels : Series or None
