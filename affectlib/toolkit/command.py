@@ -254,7 +254,7 @@ def _add_match(commands: Any) -> None:
         '"arousal: negative/positive"); also faces, folder, energy_low, energy_middle, energy_high, any scale',
     )
     add("--count", type=int, help="pictures per condition (default: 40, or fewer if need be)")
-    add("--lists", type=int, help="equivalent lists per condition (default: 2)")
+    add("--lists", type=int, help="equivalent lists per condition (default: 2, or 1 if need be)")
     several(
         "--exclude", nargs="*", metavar="CONTENT", help="any phrases (default: nudity gore snakes spiders)"
     )

@@ -126,6 +126,16 @@ def test_a_set_that_is_not_matched_is_not_called_so(capsys):
         assert "still differ in valence" in text and "are matched" not in text
 
 
+def test_a_pool_that_makes_no_two_lists_makes_one(study):
+    study["valence"] = [1] * 7 + [4] + [9] * 232  # one list would get the 4
+    study.to_csv("r.csv")
+    assert main(["match", *RATED, *SMALL, *TWO, "--match", "--lists", "2"]) == 1
+    assert main(["match", *RATED, *SMALL, *TWO, "--match"]) == 0
+    assert chosen_in("experiment")["list"].eq(1).all()
+    assert json.loads(text_of("experiment/settings.json"))["lists"] == 1
+    assert "lists" not in text_of("experiment/methods.txt")
+
+
 def test_categories_are_told_in_pictures(study):
     study["category"] = np.where(study.valence > 5, "dog", "cat")
     study.loc[study.valence.nlargest(3).index, "category"] = "cat"

@@ -89,7 +89,7 @@ def _methods(selection: Selection, data: Dataset | None, left_out: str, matching
         yield f"An image-text model, {SIGLIP.name}, screened the pictures for {series(request.exclude)}{exempt}."
     yield left_out
     rules = series(f"{name} ({rule})" for name, rule in request.conditions.items())
-    lists = f", in {request.lists} equal lists," if request.lists > 1 else ""
+    lists = f", in {request.lists} equal lists," if request.lists != 1 else ""
     yield f"We chose {request.count} pictures{lists} for each condition: {rules}."
     if selection.pool["group"].duplicated().any():
         grouped = "" if data is None or data.group_labels is None else ", or rated pictures of one group,"

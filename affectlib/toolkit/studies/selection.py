@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import mode
@@ -34,7 +34,7 @@ class Request:
     conditions: Mapping[str, str] = field(default_factory=dict)
     count: int | None = None
     match: Sequence[Any] | None = None
-    lists: int = 2
+    lists: int | None = None
     exclude: Sequence[str] = tuple(CONTENT)
     allow: Sequence[str] = ()
     reject: Sequence[str] = ()
@@ -187,21 +187,24 @@ def _match(pool: pd.DataFrame, conditions: Mapping[str, str], asked: Sequence[An
     return match
 
 
+def _designs(request: Request) -> Iterator[tuple[int, int]]:
+    """Counts and numbers of lists, in the order in which they are tried."""
+    for lists in (2, 1) if request.lists is None else [request.lists]:
+        usual = dict.fromkeys(max(2, count // max(lists, 1)) * lists for count in COUNTS)
+        for count in usual if request.count is None else [request.count]:
+            yield count, lists
+
+
 def _largest(pool: pd.DataFrame, request: Request, match: dict[str, Any]) -> pd.DataFrame:
-    """The selection of the largest usual count, or else a refusal for the variable that is most often at fault."""
+    """The first design that can be matched, or else a refusal for the variable that is most often at fault."""
     kept = pd.DataFrame(request.keep.values(), list(request.keep), ["condition", "list"])
     keep = pool[["name"]].join(kept, "name", "inner")
     options: dict[str, Any] = {"keep": keep, "tolerance": request.tolerance, "random_state": request.seed}
-    usual = dict.fromkeys(max(2, count // max(request.lists, 1)) * request.lists for count in COUNTS)
     refusals = []
-    for count in usual if request.count is None else [request.count]:
+    for count, lists in _designs(request):
         try:
-            with warnings.catch_warnings(
-                action="ignore", category=UserWarning
-            ):  # the report names what changed
-                return match_stimuli(
-                    pool, request.conditions, count, match, request.lists, groups="group", **options
-                )
+            with warnings.catch_warnings(action="ignore"):  # the report names what had to change
+                return match_stimuli(pool, request.conditions, count, match, lists, groups="group", **options)
         except ValueError as refusal:
             refusals.append(refusal)
     blamed = [each for each in refusals if isinstance(each, Unmatched)]
@@ -254,5 +257,7 @@ def select(folder: PathLike, data: Dataset | None, request: Request, device: str
         raise ValueError("\n".join(notes)) from None
     chosen = pool.loc[places.index].drop(columns="reasons").join(places)
     keep = dict(zip(chosen["name"], places.itertuples(index=False, name=None), strict=True))
-    request = replace(request, count=len(chosen) // len(conditions), keep=keep)
+    request = replace(
+        request, count=len(chosen) // len(conditions), lists=int(places["list"].max()), keep=keep
+    )
     return Selection(request, pool, chosen, match, ends, measures)
