@@ -1,9 +1,13 @@
+import os
+
 import matplotlib
 import numpy as np
 import pytest
 from hypothesis import settings
 from PIL import Image
 
+# Some mirrors ask for a timeout of years, on which the hub's HTTP client overflows as it connects.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "600"
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")

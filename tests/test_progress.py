@@ -1,5 +1,7 @@
 import pytest
 
+from affectlib.networks import hub
+
 nbclient = pytest.importorskip("nbclient")
 nbformat = pytest.importorskip("nbformat")
 
@@ -21,6 +23,7 @@ parallel.DELAY = 600
 blocks = [{"new": ["a phrase that is in no cache"]}, al.Backbone("facebook/dinov2-small")]
 X = al.extract(al.sample_photos()[:1], blocks)
 """
+    list(hub.fetch_models(["base", "dinov2"]))  # a download has a bar of its own
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code) for code in (quick, SLOW)])
     shown = []
 

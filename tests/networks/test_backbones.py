@@ -268,6 +268,7 @@ def test_built_in_vocabularies_need_no_download(publish):
 
 @pytest.mark.parametrize("estimator", ["KernelRegressor", "HybridSVR", "ConceptModel"])
 def test_a_model_refuses_the_same_block_from_another_backbone(publish, estimator):
+    earlier = publish(*tiny_image_text("siglip"))
     publish(*tiny_image_text("siglip"))
     data = al.load_dataset("simulated")
     few = data.subset(data.paths[:20])
@@ -275,8 +276,10 @@ def test_a_model_refuses_the_same_block_from_another_backbone(publish, estimator
     model = getattr(al, estimator)().fit(tiny, few.ratings["valence"])
     exact_rows = exact(few.paths[:3], "affect", backbone=al.Backbone("test/tiny"))
     assert model.predict(exact_rows[1:]).shape == (2,)
-    with pytest.raises(ValueError, match="'affect' was made by.*siglip2-base.*test/tiny"):
-        model.predict(al.extract(few.paths[:3], "affect")[1:])
+    with pytest.raises(ValueError, match=f"'affect' was made by.*{earlier.name}"):
+        model.predict(
+            al.extract(few.paths[:3], "affect", backbone=al.Backbone("test/tiny", earlier.name))[1:]
+        )
 
 
 def test_a_phrases_value_does_not_depend_on_its_list():

@@ -69,7 +69,6 @@ def server(tmp_path, monkeypatch, cache):
         def log_message(self, *arguments):
             pass
 
-    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)
     running = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     running.handle_error = lambda *arguments: None
     threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
@@ -248,3 +247,9 @@ def test_the_digests_are_those_of_the_published_files(name, half):
     digest = hashlib.sha256(header)
     digest.update(content[start:stop])
     assert digest.hexdigest() == hub.DIGESTS[name, half]
+
+
+def test_a_timeout_of_years_is_no_obstacle(server, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    [path] = hub.fetch_half(NAME, REVISION, hub.IMAGE)
+    assert hashlib.sha256(path.read_bytes()).hexdigest() == digest_of(hub.IMAGE)
