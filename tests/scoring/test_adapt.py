@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image, ImageDraw, ImageOps
+from sklearn.base import clone
 
 import affectlib as al
 from affectlib.files import data_home
@@ -71,7 +72,9 @@ def test_oasis_does_not_flatter_the_shipped_model(model):
     scorer = al.Scorer.load(model)
     seen = scorer.score(anchors)[["valence", "arousal"]].corrwith(anchors.ratings)
     X = al.extract(oasis, scorer.blocks)
-    honest = al.held_out(al.KernelRegressor(), X, oasis.valence_arousal, oasis.folds(grouped=False)[:5])
+    # Near its own pictures the old regressor, which cannot be fitted again, is a plain kernel model.
+    learner = clone(scorer.ratings).set_params(landmarks=2000) if model == "base" else al.KernelRegressor()
+    honest = al.held_out(learner, X, oasis.valence_arousal, oasis.folds(grouped=False)[:5])
     honest = honest.loc[anchors.paths].corrwith(anchors.valence_arousal)
     before = scorer.adapt(anchors).validity.r_before
     assert ((before - honest).abs() < 0.025).all() and (seen - before > 0.025).all()

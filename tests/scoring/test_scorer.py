@@ -163,7 +163,7 @@ def test_missing_paths_say_where_they_were_sought(tmp_path, monkeypatch):
     assert scores.valence.isna().tolist() == [True, False]
 
 
-def test_pictures_in_memory_keep_their_places_across_batches(monkeypatch):
+def test_pictures_in_memory_keep_their_places_across_batches(monkeypatch, cache):
     monkeypatch.setattr("affectlib.toolkit.scoring.scorer.AT_A_TIME", 2)
     cat = al.sample_photos()["cat"]
     scores = al.score([cat, np.full((9, 9), 7.0), al.read_image(cat), Image.open(cat)])
