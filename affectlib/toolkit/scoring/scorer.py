@@ -345,6 +345,9 @@ def score(
     ``valence_reasons`` and ``arousal_reasons``; and ``error``, which is empty unless the file could not be read.
     A model of your own has the same columns for its own scales and emotions.
 
+    Arousal is that of OASIS's raters, whom pleasant and unpleasant pictures both stir. In some studies only
+    unpleasant ones do, and no flag shows it. `Scorer.adapt` learns what your raters mean.
+
     Examples
     --------
     >>> import affectlib as al
