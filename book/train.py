@@ -84,7 +84,7 @@ def train(name: str) -> Scorer:
     voted = X.loc[votes.index]
 
     landmarks = _rounded(rated.to_numpy(), rated.std().to_numpy().clip(1e-4) / 8).astype(np.float32)
-    ratings = TransferRegressor(_readout(X, votes), landmarks=landmarks)
+    ratings = TransferRegressor(landmarks, readout=_readout(X, votes))
     ratings.fit(rated, pd.DataFrame(oasis.valence_arousal), oasis.groups)
     ratings.study_spread = _study_spread(ratings, X, oasis, others)
     emotions = KernelSoftmax(landmarks=average_landmarks(X)).fit(voted, votes, groups[votes.index])

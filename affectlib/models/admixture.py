@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import nnls
 from sklearn.base import BaseEstimator
+from sklearn.preprocessing import normalize
 
 from ..metrics import is_distribution
 from ..tables import same_rows
@@ -33,8 +34,7 @@ def solve_profiles(H: np.ndarray, E: np.ndarray) -> np.ndarray:
     problem.solve(cp.CLARABEL, tol_gap_rel=1e-11, iterative_refinement_enable=False)
     if x.value is None:
         raise RuntimeError(f"The solver found no profiles ({problem.status}).")
-    profiles = np.asarray(x.value).reshape(k, d).clip(0)
-    return profiles / profiles.sum(1, keepdims=True)
+    return normalize(np.reshape(x.value, (k, d)).clip(0), "l1")
 
 
 def _by_bayes(H: np.ndarray, profiles: np.ndarray, votes: np.ndarray) -> np.ndarray:
@@ -56,7 +56,7 @@ def _by_nearest_mixture(H: np.ndarray, profiles: np.ndarray) -> np.ndarray:
     for number, h in enumerate(H):
         design = np.vstack([(profiles - h).T, ones])
         E[number], _ = nnls(design, goal)
-    return E / E.sum(1, keepdims=True)
+    return normalize(E, "l1")
 
 
 def _require_distributions(E: np.ndarray) -> None:
@@ -116,10 +116,9 @@ class Admixture(Regressor, BaseEstimator):
         """The kept columns as distributions, after the threshold; zeros where nothing is left."""
         if H.min() < 0:
             raise ValueError("Negative values in data: Admixture needs concept probabilities or counts.")
-        H = H.astype(float)
-        least = self.min_probability * H.sum(1, keepdims=True) * (1 - 1e-9)
-        H = np.where(least <= H, H, 0)[:, kept]
-        return H / np.maximum(H.sum(1, keepdims=True), 1e-300)
+        H = normalize(H.astype(float), "l1")
+        H[self.min_probability * (1 - 1e-9) > H] = 0
+        return normalize(H[:, kept], "l1")
 
     def _solve(self, H: np.ndarray, E: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The profiles, and each emotion's summed share in the pictures that took part."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,20 +13,8 @@ from sklearn.base import BaseEstimator
 
 from ..features.vocabulary import LOOKS, norms
 from ..metrics import is_distribution
-from ..tables import name_of, same_rows
-from .inputs import (
-    IntervalMixin,
-    Regressor,
-    Split,
-    blas_threads,
-    fitted_columns,
-    folds_among,
-    inner_folds,
-    new_data,
-    thread_limit,
-    training_data,
-    usable_folds,
-)
+from ..tables import name_of
+from .inputs import IntervalMixin, Regressor, Split, blas_threads, fitted_columns, new_data
 from .linear import ridge, softmax_search
 
 CLEAR = 0.15  # the presence from which a concept is worth naming as a reason
@@ -38,6 +27,7 @@ def spoken(concept: str) -> str:
     return WITHHELD if name_of(concept) in LOOKS else concept
 
 
+@dataclass(repr=False, eq=False)
 class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
     """Predicts baseline + the sum over concepts of (w a + v a^2), where a is the concept's presence.
 
@@ -70,6 +60,8 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
         The weights v.
     intercept_ : array (targets,)
         The baseline: the sum for a picture with no concept.
+    penalty_ : float or array (targets,)
+        One for distributions, and one per target for ratings.
 
     Examples
     --------
@@ -80,21 +72,11 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
     {'cake': 2.0, 'wasp': 0.0, '(baseline)': 4.0}
     """
 
-    penalty_: Any  # one number for distributions, and one per target for ratings
-
-    def __init__(
-        self,
-        penalties: Sequence[float] | None = None,
-        prior: bool | pd.DataFrame = True,
-        cv: Any = 5,
-        random_state: int | None = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.penalties = penalties
-        self.prior = prior
-        self.cv = cv
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    penalties: Sequence[float] | None = None
+    prior: bool | pd.DataFrame = True
+    cv: Any = 5
+    random_state: int | None = 0
+    n_jobs: int | None = None
 
     def _meanings(self, names: list[str]) -> np.ndarray:
         """Each concept's row of the prior less the mean row, (concepts, columns). One without a row gets zeros."""
@@ -111,9 +93,9 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
     def _solve(self, F: np.ndarray, Y: np.ndarray, folds: list[Split]) -> np.ndarray:
         """The weights of `F`'s columns, then the intercept, at the penalty with the least held-out loss."""
         penalties = list(PENALTIES if self.penalties is None else self.penalties)
+        self.penalty_: Any
         if self.distribution_:
-            shares = Y / Y.sum(1, keepdims=True)
-            weights, self.penalty_ = softmax_search(F, shares, penalties, folds)
+            weights, self.penalty_ = softmax_search(F, Y, penalties, folds)
             return weights
 
         # Targets that the same pictures lack, which as a rule is all of them, share the costly sums.
@@ -124,22 +106,18 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
         self.penalty_ = np.empty(Y.shape[1])
         self.residuals_ = np.full((sum(len(test) for _, test in folds), Y.shape[1]), np.nan)
         for targets in by_gaps.values():
-            is_rated = ~np.isnan(Y[:, targets[0]])
-            its_folds = folds_among(usable_folds(folds, is_rated), is_rated)
-            its_rows = F if is_rated.all() else F[is_rated]
-            fits, residuals = ridge(its_rows, Y[is_rated][:, targets], penalties, its_folds)
-            for place, best in enumerate((residuals**2).mean(1).argmin(0)):
-                weights[:, targets[place]] = fits[best, :, place]
-                self.penalty_[targets[place]] = penalties[best]
-                self.residuals_[: residuals.shape[1], targets[place]] = residuals[best, :, place]
+            fits, residuals = ridge(F, Y[:, targets], penalties, folds)
+            for place, target in enumerate(targets):
+                best = (residuals[..., place] ** 2).mean(1).argmin()
+                weights[:, target] = fits[best, :, place]
+                self.penalty_[target] = penalties[best]
+                self.residuals_[: residuals.shape[1], target] = residuals[best, :, place]
         return weights
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn the weights. `groups` keeps related pictures in one of the folds that choose the penalty."""
-        X, y, groups = same_rows(X=X, y=y, groups=groups)
-        presence, Y = training_data(self, X, y, gaps=True)
+        presence, Y, folds = self._training(X, y, groups, gaps=True)
         presence = presence.astype(float)
-        folds = inner_folds(self.cv, presence, groups, self.random_state)
         columns = fitted_columns(self)
         names = [name_of(column) for column in columns]
         self.concepts_ = names if len(set(names)) == len(names) else columns
@@ -152,7 +130,7 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
         summary_scales = np.where(deviations > 1e-9, deviations, np.inf) * np.sqrt(meanings.shape[1] / 2)
         presence_scale = np.sqrt(presence.var(0).sum()) or 1
         features = np.hstack([presence / presence_scale, summaries / summary_scales])
-        with thread_limit(self.n_jobs), blas_threads(len(features)):
+        with blas_threads(len(features), self.n_jobs):
             weights = self._solve(features, Y, folds)
 
         own = weights[: len(names)] / presence_scale

@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,10 +96,7 @@ def training_data(
     check_consistent_length(features, ratings)
     model.flat_ = ratings.ndim == 1
     ratings = ratings.reshape(len(features), -1).copy()
-    if is_labeled(Y):
-        model.targets_ = pd.DataFrame(Y).columns.tolist()
-    else:
-        model.targets_ = list(range(ratings.shape[1]))
+    model.targets_ = pd.DataFrame(Y if is_labeled(Y) else ratings).columns.tolist()
     for target, count in zip(model.targets_, np.isfinite(ratings).sum(0), strict=True):
         if count < 2:
             raise ValueError(f"A model needs two ratings or more of each target, and {target!r} has {count}.")
@@ -182,23 +179,21 @@ class Classifier(ClassifierMixin):
 _pools = functools.cache(ThreadpoolController)
 
 
-def thread_limit(n_jobs: int | None) -> AbstractContextManager[Any]:
-    """At most `n_jobs` threads for matrix products, counted as joblib counts them. None sets no limit."""
-    if n_jobs is None or n_jobs == -1:
-        return nullcontext()
-    return _pools().limit(limits=effective_n_jobs(n_jobs), user_api="blas")
+def blas_threads(rows: int, n_jobs: int | None = None) -> AbstractContextManager[Any]:
+    """Limit the threads for matrix products to `n_jobs`, counted as joblib counts them. None sets no limit.
+
+    A small problem gets one thread, since there NumPy's and SciPy's pools only fight each other.
+    """
+    if rows <= SMALL:
+        n_jobs = 1
+    limit = None if n_jobs in (None, -1) else effective_n_jobs(n_jobs)
+    return _pools().limit(limits=limit, user_api="blas")
 
 
 def scipy_on_one_thread() -> AbstractContextManager[Any]:
     """For work that goes back and forth between SciPy and NumPy, whose idle threads would slow each other."""
-    files = [pool["filepath"] for pool in _pools().info()]
-    own = [file for file in files if "scipy.libs" in file]
+    own = [pool["filepath"] for pool in _pools().info() if "scipy.libs" in pool["filepath"]]
     return _pools().select(filepath=own).limit(limits=1)
-
-
-def blas_threads(rows: int) -> AbstractContextManager[Any]:
-    """One thread for small problems, where NumPy's and SciPy's pools only fight each other."""
-    return thread_limit(1 if rows <= SMALL else None)
 
 
 # Intervals

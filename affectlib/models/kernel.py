@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg, optimize
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
+from sklearn.metrics import euclidean_distances
 
 from ..metrics import is_distribution, kl_divergence
 from ..tables import same_rows
@@ -28,8 +29,6 @@ from .inputs import (
     folds_among,
     in_target_order,
     new_data,
-    thread_limit,
-    usable_folds,
 )
 from .linear import ridge, softmax_fit, softmax_loss, softmax_search
 
@@ -93,15 +92,12 @@ def scaled(X: np.ndarray, rooted: np.ndarray, divisors: np.ndarray) -> np.ndarra
 
 def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """(rows of A, rows of B) in float32, from float64 sums."""
-    center = B.mean(0, dtype=float) if len(B) else 0
+    center = B.mean(0, dtype=float)  # a large constant column would swamp the sums
     B = B - center
-    lengths_of_B = np.einsum("ij,ij->i", B, B)
     distances = np.empty((len(A), len(B)), np.float32)
     for slab in slabs(A):
-        rows = A[slab] - center
-        lengths = np.einsum("ij,ij->i", rows, rows)
-        distances[slab] = lengths[:, None] - 2 * rows @ B.T + lengths_of_B
-    return np.maximum(distances, 0, out=distances)
+        distances[slab] = euclidean_distances(A[slab] - center, B, squared=True)
+    return distances
 
 
 def _are_copies(distances: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
@@ -350,14 +346,13 @@ class KernelSoftmax(Regressor, BaseEstimator):
                 "KernelSoftmax needs a column per emotion and rows that sum to 1. Divide votes by their total, "
                 "turn labels into columns with pandas.get_dummies, or use KernelRegressor for other ratings."
             )
-        Y = Y / Y.sum(1, keepdims=True)
         if len(rows) > SMALL:
             folds = folds[:1]  # which tests enough rows to choose a penalty
 
         self.kernel_: LearnedKernel = LearnedKernel(self.landmarks, self.random_state)
-        with thread_limit(1):  # it is tuned on a small sample
+        with blas_threads(TUNING_ROWS):
             self.kernel_.fit(rows, Y, block_columns(self))
-        with thread_limit(self.n_jobs), blas_threads(len(rows)):
+        with blas_threads(len(rows), self.n_jobs):
             if len(rows) > SMALL and (rivals := self.kernel_.rivals()):
                 candidates = [self.kernel_, *rivals]
                 self.kernel_ = min(candidates, key=lambda kernel: self._loss(kernel, rows, Y, folds[0]))
@@ -401,7 +396,7 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
     Attributes
     ----------
     residuals_ : array (held-out pictures, targets)
-        Ratings less their cross-validated predictions, fold after fold. NaN where a rating is missing.
+        Ratings less their cross-validated predictions, fold after fold. NaN pads a target with fewer ratings.
 
     Examples
     --------
@@ -426,14 +421,9 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
         # What the landmarks leave out of the kernel acts as further noise.
         kept_variance = np.einsum("ij,ij->i", features, features).mean(dtype=float)
         lost_variance = max(kernel.weights_.sum() - kept_variance, 0)
-        own_folds = folds_among(usable_folds(folds, is_rated), is_rated)
-        [weights], [errors] = ridge(features, ratings, [kernel.noise_ + lost_variance], own_folds)
-
-        # A place for each row that a fold tests, so that all targets' residuals make one table.
-        has_error = np.concatenate([is_rated[test] & is_rated[train].any() for train, test in folds])
-        residuals = np.full(len(has_error), np.nan)
-        residuals[has_error] = errors[:, 0]
-        return kernel, basis @ weights[:-1, 0], weights[-1, 0], residuals
+        noise = kernel.noise_ + lost_variance
+        [weights], [errors] = ridge(features, ratings, [noise], folds_among(folds, is_rated))
+        return kernel, basis @ weights[:-1, 0], weights[-1, 0], errors[:, 0]
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit each target. `groups` keeps related pictures in one of the folds that size the intervals."""
@@ -446,7 +436,7 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
         # A target with fewer ratings has fewer landmarks, and zeros fill the rest of its column.
         self.coef_ = np.array(list(zip_longest(*coefs, fillvalue=0)))
         self.intercept_ = np.array(intercepts)
-        self.residuals_ = np.column_stack(residuals)
+        self.residuals_ = np.array(list(zip_longest(*residuals, fillvalue=np.nan)))
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:

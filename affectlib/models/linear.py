@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import log_softmax
 
-from .inputs import Split, scipy_on_one_thread
+from .inputs import Split, scipy_on_one_thread, usable_folds
 
 SLAB = 4096  # rows that are in float64 together
 
@@ -37,18 +37,19 @@ def _solve_ridge(moments: np.ndarray, features: int, penalties: Sequence[float])
 
 
 def ridge(
-    F: np.ndarray, Y: np.ndarray, penalties: Sequence[float], folds: Sequence[Split]
+    F: np.ndarray, Y: np.ndarray, penalties: Sequence[float], folds: list[Split]
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each penalty: coefficients, (features + 1, targets), the intercept last; and held-out residuals.
 
     A fold's sums are those of all rows less those that it leaves out, and they serve every penalty. That is what
-    makes this faster than scikit-learn's `Ridge` under `cross_val_predict`.
+    makes this faster than scikit-learn's `Ridge` under `cross_val_predict`. A row with NaN in `Y` takes no part.
     """
-    everything = np.arange(len(F))
-    total = _moments(F, Y, everything)
+    is_rated = ~np.isnan(Y).any(1)
+    rated = np.flatnonzero(is_rated)
+    total = _moments(F, Y, rated)
     residuals = []
-    for train, test in folds:
-        left_out = _moments(F, Y, np.setdiff1d(everything, train))
+    for train, test in usable_folds(folds, is_rated):
+        left_out = _moments(F, Y, np.setdiff1d(rated, train))
         weights = _solve_ridge(total - left_out, F.shape[1], penalties)
         residuals.append(Y[test] - _with_ones(F[test]) @ weights)
     return _solve_ridge(total, F.shape[1], penalties), np.concatenate(residuals, axis=1)
@@ -102,6 +103,7 @@ def softmax_search(
 
     Penalties are tried from the strongest down, each from the last solution, until the loss rises.
     """
+    Y = Y / Y.sum(1, keepdims=True)  # published shares are rounded
     fits: list[np.ndarray | None] = [None] * len(folds)
     least = np.inf
     chosen = max(penalties)

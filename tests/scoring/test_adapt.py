@@ -139,7 +139,7 @@ def test_pictures_to_rate_stand_for_the_subjects_and_the_range_of_feeling():
 
 def test_pictures_to_rate_of_nothing_readable(tmp_path):
     (tmp_path / "broken.jpg").touch()
-    with pytest.raises(ValueError, match="there are 0 distinct"):
+    with pytest.raises(ValueError, match="None of the pictures could be read"):
         al.pictures_to_rate(tmp_path, 1)
 
 

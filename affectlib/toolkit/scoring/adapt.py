@@ -3,6 +3,7 @@
 import copy
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -41,6 +42,9 @@ LEAST_SHARE_SPREAD = 0.1  # so that an emotion which few of the rated pictures e
 GAMMA = 0.5  # of each block's RBF kernel, where pictures lie at a mean squared distance of 1
 
 
+Favorite = tuple[int, float]
+
+
 class Weights(NamedTuple):
     """A scale is intercept + standardized scores @ slopes + kernel(picture, rated pictures) @ coef."""
 
@@ -49,7 +53,7 @@ class Weights(NamedTuple):
     coef: np.ndarray
 
 
-def _favorite(scale: Any, scores: list[Any]) -> tuple[int, float]:
+def _favorite(scale: Any, scores: list[Any]) -> Favorite:
     """The number of the score that `scale` is expected to follow, and the chance that it does."""
     names = [str(score).casefold() for score in scores]
     if str(scale).casefold() in names:
@@ -57,15 +61,7 @@ def _favorite(scale: Any, scores: list[Any]) -> tuple[int, float]:
     return 0, FIRST_SCORE
 
 
-def _chances(scale: Any, scores: list[Any]) -> np.ndarray:
-    """The prior chance that `scale` rises with each of `scores`, and then that it falls with each."""
-    number, chance = _favorite(scale, scores)
-    chances = np.full(2 * len(scores), (1 - chance) / (2 * len(scores) - 1))
-    chances[number] = chance
-    return chances
-
-
-def posterior(scores: np.ndarray, gram: np.ndarray, ratings: np.ndarray, chances: np.ndarray) -> Weights:
+def posterior(scores: np.ndarray, gram: np.ndarray, ratings: np.ndarray, favorite: Favorite) -> Weights:
     """The mean of Gaussian processes, each weighted by its prior chance and by how likely it makes `ratings`."""
     spread = ratings.std()
     y = (ratings - ratings.mean()) / (spread or 1)
@@ -73,8 +69,11 @@ def posterior(scores: np.ndarray, gram: np.ndarray, ratings: np.ndarray, chances
     Z = scores - center
     count = Z.shape[1]
     signs = np.hstack([np.eye(count), -np.eye(count)])
-    leaders = Z @ signs  # a column per hypothesis
+    leaders = Z @ signs  # a column per hypothesis: rising with each score, then falling with each
     errors = y[:, None] - SLOPE * leaders
+    number, chance = favorite
+    chances = np.full(2 * count, (1 - chance) / (2 * count - 1))
+    chances[number] = chance
 
     logs = []
     candidates = []  # per hypothesis, a column of all that `Weights` holds
@@ -98,12 +97,12 @@ def posterior(scores: np.ndarray, gram: np.ndarray, ratings: np.ndarray, chances
 
 
 def _held_out(
-    scores: np.ndarray, gram: np.ndarray, ratings: np.ndarray, chances: np.ndarray, folds: list[Split]
+    scores: np.ndarray, gram: np.ndarray, ratings: np.ndarray, favorite: Favorite, folds: list[Split]
 ) -> np.ndarray:
     """Each rating's prediction by the `posterior` of the other folds."""
     predicted = np.full(len(ratings), np.nan)
     for train, test in folds:
-        fit = posterior(scores[train], gram[np.ix_(train, train)], ratings[train], chances)
+        fit = posterior(scores[train], gram[np.ix_(train, train)], ratings[train], favorite)
         predicted[test] = fit.intercept + scores[test] @ fit.slopes + gram[np.ix_(test, train)] @ fit.coef
     return predicted
 
@@ -148,6 +147,7 @@ def as_if_unseen(model: Any, X: ArrayLike) -> np.ndarray:
     return scores
 
 
+@dataclass(repr=False, eq=False)
 class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
     """Each target is a linear map of all that the fitted `models` predict, plus a kernel model of what is left.
 
@@ -172,9 +172,8 @@ class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
         Each rating's prediction from the other folds.
     """
 
-    def __init__(self, models: Any = (), cv: Any = 10) -> None:
-        self.models = models
-        self.cv = cv
+    models: Any = ()
+    cv: Any = 10
 
     def __sklearn_clone__(self) -> Self:
         """The models stay fitted."""
@@ -204,10 +203,10 @@ class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
             its_groups = None if groups is None else np.asarray(groups)[rated]
             folds = inner_folds(self.cv, rated, its_groups, 0)
             study = (scores[rated], gram[np.ix_(rated, rated)], Y[rated, number])
-            chances = _chances(name, self.score_names)
+            favorite = _favorite(name, self.score_names)
             with blas_threads(len(rated)):
-                weights = posterior(*study, chances)
-                self.held_out_[rated, number] = _held_out(*study, chances, folds)
+                weights = posterior(*study, favorite)
+                self.held_out_[rated, number] = _held_out(*study, favorite, folds)
             self.intercept_[number] = weights.intercept
             self.slopes_[:, number] = weights.slopes
             self.coef_[rated, number] = weights.coef
@@ -271,6 +270,8 @@ def with_landmarks(X: pd.DataFrame, models: Sequence[Any]) -> pd.DataFrame:
 
 def most_informative(models: Sequence[Any], X: pd.DataFrame, count: int) -> pd.Index:
     """Distinct pictures, each of which removes the most uncertainty about all that those before it have left."""
+    if X.empty:
+        raise ValueError("None of the pictures could be read.")
     rows = X.to_numpy()
     gram = _few_shot_kernel(models, rows).times(rows, np.eye(len(rows)))
     is_new = ~np.tril(gram > np.exp(-GAMMA * SAME_PICTURE), -1).any(1)

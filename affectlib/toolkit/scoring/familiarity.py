@@ -1,6 +1,7 @@
 """Telling whether a picture is like those that a model was trained on."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -45,6 +46,7 @@ MARGIN = 1.1  # an ordinary photograph from another source lies a little further
 UNUSUAL = 3.5  # standard deviations above the training pictures, in how well a medium fits
 
 
+@dataclass(repr=False, eq=False)
 class Familiarity(BaseEstimator):
     """Flags embeddings, (pictures, width), that are unlike the training pictures.
 
@@ -69,12 +71,9 @@ class Familiarity(BaseEstimator):
     [False, True]
     """
 
-    def __init__(
-        self, rate: float = 0.01, backbone: Backbone | None = SIGLIP, vocabulary: Vocabulary = BUILT_IN
-    ) -> None:
-        self.rate = rate
-        self.backbone = backbone
-        self.vocabulary = vocabulary
+    rate: float = 0.01
+    backbone: Backbone | None = SIGLIP
+    vocabulary: Vocabulary = BUILT_IN
 
     def _fits(self, embeddings: np.ndarray, lists: Iterable[str]) -> np.ndarray:
         """(pictures, the phrases of those lists)."""
@@ -134,12 +133,12 @@ def thumbnail_examples() -> list[Image.Image]:
     return [*sharp, *smooth, *blocky]
 
 
-class ThumbnailCheck(BaseEstimator):
+@dataclass
+class ThumbnailCheck:
     """Flags pictures that lie far along either direction in `block` in which shrinking moves a picture."""
 
-    def __init__(self, block: str = "early_layer", rate: float = 0.005) -> None:
-        self.block = block
-        self.rate = rate
+    block: str = "early_layer"
+    rate: float = 0.005
 
     def fit(self, X: pd.DataFrame, of_examples: pd.DataFrame) -> Self:
         """Learn from the features of `thumbnail_examples`. A model that learned from thumbnails flags none."""

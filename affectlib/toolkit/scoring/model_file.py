@@ -1,13 +1,16 @@
 """The model file, format 3: a zip of NumPy arrays and one JSON description that names them. Reading it runs no code.
 
-The names in this module are the format. Changing one needs a new version, a migration and a fixture.
+The names in this module are the format, with the fields of `Backbone` and `Vocabulary`. Changing one needs a new
+version, a migration and a fixture.
 """
 
 import functools
 import hashlib
 import json
+from dataclasses import asdict, replace
 from typing import Any
 
+import joblib
 import numpy as np
 
 from ...features import vocabulary
@@ -59,7 +62,6 @@ PARTS = {
     "emotion_familiarity": Familiarity,
 }
 NESTED = {**PARTS, "kernel_": LearnedKernel, "kernels_": LearnedKernel, "models": KernelRegressor}
-CONSTANTS = ("prompt", "present", "power", "prior_scale", "version")
 
 
 class Refused(Exception):
@@ -76,29 +78,19 @@ def _other_features(made_with: str) -> Refused:
 # Writing
 
 
-def _describe_backbone(backbone: Backbone) -> dict[str, Any]:
-    return {
-        "name": backbone.name,
-        "revision": backbone.revision,
-        "layers": backbone.layers,
-        "trim": backbone.trim,
-    }
-
-
 def _describe_block(name: str, definition: Definition) -> dict[str, Any]:
     if isinstance(definition, Network):
         raise ValueError(f"A model file cannot hold the Network of block {name!r}. Use a Backbone.")
     if isinstance(definition, Backbone):
-        return {"name": name, "backbone": _describe_backbone(definition)}
+        return {"name": name, "backbone": asdict(definition)}
     return {"name": name, "built_in" if isinstance(definition, str) else "phrases": definition}
 
 
 def _describe_recipe(recipe: Recipe) -> dict[str, Any]:
-    constants = {name: getattr(recipe.vocabulary, name) for name in CONSTANTS}
     return {
         "blocks": [_describe_block(name, definition) for name, definition in recipe.definitions],
-        "backbone": _describe_backbone(recipe.backbone),
-        "vocabulary": {"lists": dict(recipe.vocabulary.lists), **constants},
+        "backbone": asdict(recipe.backbone),
+        "vocabulary": asdict(recipe.vocabulary) | {"lists": dict(recipe.vocabulary.lists)},
         "sources": [source.signature for source in recipe.sources()],
     }
 
@@ -121,9 +113,7 @@ def write(scorer: Any, path: PathLike) -> None:
         if not isinstance(value, np.ndarray):
             return _describe_model(value)
         array = np.ascontiguousarray(value.astype(str) if value.dtype == object else value)
-        # Named by content, so that the landmarks which the kernels share are stored once.
-        layout = repr((array.dtype, array.shape)).encode()
-        name = hashlib.sha256(layout + array.tobytes()).hexdigest()[:16]
+        name = joblib.hash(array)  # so that the landmarks which the kernels share are stored once
         arrays[name] = array
         return {"array": name}
 
@@ -220,7 +210,7 @@ def _restore_vocabulary(fields: dict[str, Any]) -> vocabulary.Vocabulary:
     if fields["version"] != vocabulary.VERSION:
         raise _other_features(f"version {fields['version']} of the formulas for concepts")
     lists = tuple((name, tuple(map(tuple, entries))) for name, entries in fields["lists"].items())
-    return vocabulary.Vocabulary(lists, **{name: fields[name] for name in CONSTANTS})
+    return replace(vocabulary.Vocabulary(**fields), lists=lists)
 
 
 def _restore_recipe(fields: dict[str, Any]) -> Recipe:
@@ -297,8 +287,9 @@ def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
     lists = {name: vocabulary.BUILT_IN.entries(name) for name in FIRST_LISTS.split()}
     if hashlib.sha256(json.dumps(lists).encode()).hexdigest()[:16] != FIRST_DIGEST:
         raise _other_features("the phrases and guesses of release 0.1.0, and the installed ones differ")
+    definitions = Recipe.of(state["blocks"]).definitions
     recipe = {
-        "blocks": _first_blocks(state["blocks"]),
+        "blocks": [_describe_block(name, definition) for name, definition in definitions],
         "backbone": FIRST_BACKBONE,
         "vocabulary": {"lists": lists, **FIRST_CONSTANTS},
         "sources": FIRST_SOURCES,
@@ -315,23 +306,6 @@ def _unwrapped(value: Any) -> Any:
     if "class" in value:
         return {"class": value["class"], **_unwrapped(value["state"])}
     return {key: _unwrapped(item) for key, item in value["dict"].items()}
-
-
-def _first_blocks(requests: Any) -> list[dict[str, Any]]:
-    named: dict[str, Any] = {}
-    for request in requests if isinstance(requests, list) else [requests]:
-        if isinstance(request, dict):
-            named |= request
-        else:
-            named[request if isinstance(request, str) else "concepts"] = request
-    blocks: list[dict[str, Any]] = []
-    for name, given in named.items():
-        if isinstance(given, str):
-            blocks.append({"name": name, "built_in": given})
-        else:
-            trimmed = [phrase.strip() for phrase in given if phrase.strip()]
-            blocks.append({"name": name, "phrases": list(dict.fromkeys(trimmed))})
-    return blocks
 
 
 def _first_ends(state: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,16 +1,18 @@
 """What the shipped models are made of: a regressor for other studies than its own, and landmarks to pass on."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, softmax
+from scipy.stats import linregress
 from sklearn.cluster import KMeans
 from sklearn.utils import assert_all_finite
 
 from ...models.inputs import Estimate, block_columns, conformal_radius, fitted_columns, inner_folds, new_data
-from ...models.kernel import SLAB, KernelRegressor
+from ...models.kernel import KernelRegressor, slabs
 from ...tables import column, same_rows, select
 from .familiarity import distance_from, held_out_distances, principal_axes
 
@@ -22,13 +24,7 @@ PICTURES_PER_CLUSTER = 6
 FEWEST_MEMBERS = 4
 
 
-def _line(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The slopes and intercepts of the least-squares lines from each column of `x` to that of `y`."""
-    covariances = ((x - x.mean(0)) * (y - y.mean(0))).mean(0)
-    slopes = covariances / x.var(0)
-    return slopes, y.mean(0) - slopes * x.mean(0)
-
-
+@dataclass(repr=False, eq=False)
 class TransferRegressor(KernelRegressor):
     """Valence and arousal for a new study: half a `KernelRegressor`, and a quarter each of two outside guesses.
 
@@ -51,18 +47,8 @@ class TransferRegressor(KernelRegressor):
         What a unit of each guess adds. These, ``coef_`` and ``intercept_`` have the weights and lines multiplied in.
     """
 
-    def __init__(
-        self,
-        readout: Any = None,
-        study_spread: float = 0.0,
-        landmarks: int | np.ndarray = 2000,
-        cv: Any = 5,
-        random_state: int | None = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        super().__init__(landmarks, cv, random_state, n_jobs)
-        self.readout = readout
-        self.study_spread = study_spread
+    readout: Any = None
+    study_spread: float = 0.0
 
     def _embeddings(self, X: ArrayLike) -> np.ndarray:
         return new_data(self, X)[:, block_columns(self)["embedding"]]
@@ -82,10 +68,10 @@ class TransferRegressor(KernelRegressor):
         tested = np.concatenate([test for _, test in folds])  # the order of the residuals
 
         guesses = self.guesses(X)
-        slopes, intercepts = np.stack([_line(guess, Y) for guess in guesses], axis=1)
+        slopes, intercepts, *_ = linregress(guesses, Y, axis=-2)
         on_scale = slopes[:, None] * guesses + intercepts[:, None]
         held_out = OF_KERNEL * (Y[tested] - self.residuals_) + OF_GUESS * on_scale.sum(0)[tested]
-        gain, offset = _line(held_out, Y[tested])
+        gain, offset, *_ = linregress(held_out, Y[tested])
 
         self.coef_ = gain * OF_KERNEL * self.coef_
         self.slopes_ = gain * OF_GUESS * slopes
@@ -151,8 +137,8 @@ class WordNormRegressor(TransferRegressor):
         embeddings = self._embeddings(X)
         directions = self.directions_.astype(np.float32)
         from_words = []
-        for start in range(0, len(embeddings), SLAB):
-            fits = embeddings[start : start + SLAB] @ directions.T
+        for slab in slabs(embeddings):
+            fits = embeddings[slab] @ directions.T
             from_words.append(softmax(self.sharpness_ * fits, axis=1) @ self.norms_)
         return np.stack([np.vstack(from_words), embeddings @ self.readout])
 
