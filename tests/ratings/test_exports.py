@@ -158,3 +158,23 @@ def test_a_pattern_does_not_fit_the_inside_of_a_word():
 def test_the_buttons_of_instructions_rate_no_picture(study):
     text = "stimulus,valence|<p>Welcome</p>,0|<p>Ready?</p>,0|a.jpg,2|b.jpg,4|c.jpg,6|<p>Thanks</p>,0"
     assert valence(study(text)) == [2, 4, 6]
+
+
+def test_questions_about_each_picture_become_scales_in_one_round():
+    headers = [f"How {word}? - {name}" for word in ("pleasant", "vivid") for name in ("Dog 1", "Cat 2")]
+    table = pd.DataFrame([[1, 2, 3, 4], [2, 3, 4, 5]], columns=headers)
+    with pytest.raises(RatingsError) as error:
+        load_ratings(table)
+    (answer,) = error.value.answers
+    ratings = load_ratings(table, **answer.arguments).ratings
+    assert ratings.to_dict("list") == {"how_pleasant": [1.5, 2.5], "how_vivid": [3.5, 4.5]}
+
+
+def test_one_stray_word_is_no_reason_to_offer_to_ignore_its_column():
+    with pytest.raises(RatingsError) as error:
+        load_ratings(pd.DataFrame({"picture": list("abc"), "awe": [1, "about 2", 0], "fear": [3, 2, 4]}))
+    assert [list(answer.arguments) for answer in error.value.answers] == [["answers"], ["missing"]]
+
+
+def test_the_drawing_of_a_scale_is_not_the_rated_picture(study):
+    assert valence(study("picture,legend,valence|a,sam.png,2|b,sam.png,4|c,sam.png,6")) == [2, 4, 6]

@@ -68,7 +68,7 @@ def _role(header: str, cells: pd.Series, reading: Reading) -> Role:
         is_overruled = options.emotions or guess.name in options.scales
         return OTHER if is_overruled or (distinct(cells) and not holds_numbers(cells)) else guess
     is_overruled = guess.kind in options.columns or (guess.kind == "values" and options.scales)
-    return UNKNOWN if is_overruled or not distinct(cells) else guess
+    return UNKNOWN if is_overruled or not any(cells) else guess
 
 
 def _roles(cells: pd.DataFrame, reading: Reading) -> Roles:
@@ -266,7 +266,9 @@ def entries_of(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     for header in _candidates(cells, roles):
         if header not in reading.uses and (role(header).kind == "values" or not reading.options.scales):
             reading.doubts.append(header)
-    names = entries["scale"].map(lambda scale: scale.partition(VOTES)[2])
-    if _having(roles, "label"):
-        names = np.where(entries["scale"] == LABEL, by_text(entries["text"], emotion_name), names)
-    return entries.assign(emotion=pd.Categorical(names))
+    levels = entries["scale"].cat
+    emotions = categorical([scale.partition(VOTES)[2] for scale in levels.categories])[levels.codes]
+    if LABEL in levels.categories:
+        labels = by_text(entries["text"], emotion_name)
+        emotions = categorical(np.where(entries["scale"] == LABEL, labels, emotions))
+    return entries.assign(emotion=emotions)

@@ -136,7 +136,7 @@ def _warn(data: Dataset) -> None:
     if doubts := account["column"][account["note"] != ""].unique().tolist():
         advice = "Name all scales in columns=, or pass these in ignore=."
         warnings.warn(
-            f"The columns {doubts[:20]} may be ratings, and were not used. {advice}",
+            f"The columns {doubts[:20]} could be ratings, and were not used. {advice}",
             stacklevel=3,
         )
 

@@ -14,7 +14,18 @@ import pandas as pd
 
 from ...pictures.finding import EXTENSIONS, RAW_EXTENSIONS
 from .questions import FILE, ITEM, NoSuchPictures, RatingsError, Reading
-from .words import SCALES, by_text, distinct, is_blank, is_number, mentioned_scale, plain, role, statistic
+from .words import (
+    SCALES,
+    by_text,
+    distinct,
+    is_blank,
+    is_number,
+    mentioned_scale,
+    plain,
+    role,
+    statistic,
+    subject,
+)
 
 _EXTENSION = rf"(?:{'|'.join(map(re.escape, EXTENSIONS))})(?![^\W_])"
 _SCALE = rf"[\W_]*(?<![a-z])(?:{'|'.join(SCALES)}|val|aro|dom)(?![a-z])[\W_]*"
@@ -95,30 +106,22 @@ def _likely_pattern(label: str) -> str:
 def _no_names(pictures: Pictures, reading: Reading) -> RatingsError:
     """No column is known to name the pictures. One may, or each may have a column. Norms have none for each."""
     headers = [header for header in reading.free if header not in reading.keys]
-    patterns = Counter(_likely_pattern(reading.labels[header]) for header in headers)
-    shared = [pattern for pattern, count in patterns.most_common() if count > 1]
+    patterns = {header: _likely_pattern(reading.labels[header]) for header in headers}
+    counts = Counter([] if any(map(statistic, headers)) else patterns.values())
+    shared = [pattern for pattern, count in counts.most_common(6) if count > 1]
     scales = {mentioned_scale(pattern): pattern for pattern in shared[::-1] if mentioned_scale(pattern)}
-    choices = [scales] if scales else [{"rating": pattern} for pattern in shared[:2]]
+    scales = scales or {subject(pattern) if shared[1:] else "rating": pattern for pattern in shared}
     meaning = "If each picture has a column, with its name for the star"
-    answers = (
-        [] if any(map(statistic, headers)) else [reading.answer(meaning, columns=each) for each in choices]
-    )
-    texts = {
-        header: distinct(reading.cells[header])
-        for header in headers
-        if role(header).kind in ("unknown", "other", "id")
-    }
-    ranked = [header for header in texts if not pictures.names or any(map(pictures.has, texts[header]))]
-    ranked.sort(
-        key=lambda header: (
-            all(map(is_number, texts[header])),
-            -len(texts[header]),
-            header.startswith("unnamed "),
-        )
-    )
-    answers += [
-        reading.answer(f"If {header!r} names them", columns={"picture": header}) for header in ranked[:3]
-    ]
+    answers = [reading.answer(meaning, columns=scales)] if scales else []
+    ranks = {}
+    for header in headers:
+        texts = distinct(reading.cells[header])
+        is_found = not pictures.names or any(map(pictures.has, texts))
+        is_apt = not scales or (patterns[header] not in shared and reading.cells[header].is_unique)
+        if is_found and is_apt and role(header).kind in ("unknown", "other", "id"):
+            ranks[header] = (all(map(is_number, texts)), -len(texts), header.startswith("unnamed "))
+    for header in sorted(ranks, key=ranks.__getitem__)[:3]:
+        answers.append(reading.answer(f"If {header!r} names them", columns={"picture": header}))
     cause = f"{reading.file}: no column is known to name the pictures{pictures.folder and ' in '}{pictures.folder}"
     return NoSuchPictures(f"{cause}, among {headers[:20]}.", answers)
 
@@ -140,11 +143,11 @@ def _column_items(pictures: Pictures, reading: Reading) -> pd.Series:
     """The names in the column that has names of files, else of the folder's pictures, else that is called so."""
     cells = reading.cells
     texts = {header: distinct(cells[header], TRIED) for header in reading.free if header not in reading.keys}
-    # Numbers may count rows or be ratings, and so find pictures by accident.
+    # Numbers may count rows or be ratings, and so find pictures by accident. One file alone may be a scale's drawing.
     words = {header: list(filterfalse(is_number, its_texts)) for header, its_texts in texts.items()}
     headers = (
         reading.named("picture")
-        or [header for header in texts if any(map(Pictures().has, words[header]))]
+        or [header for header in texts if len(words[header]) > 1 and any(map(Pictures().has, words[header]))]
         or [header for header in texts if any(map(pictures.has, words[header]))]
         or [header for header in texts if role(header).kind == "picture"]
     )

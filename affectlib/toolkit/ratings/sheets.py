@@ -252,10 +252,11 @@ def _joined(blocks: Blocks, options: Options) -> tuple[pd.DataFrame, dict[str, s
             unique = f"{name} #{len(twins) + 1}" if twins else name
             names.append(twins.setdefault((label, seen[folded(name), label]), unique))
             labels[names[-1]] = " ".join(label.split()) or name
-        grid = np.array(flat, object).reshape(-1, len(names))
+        grid = np.fromiter(flat, object, len(flat)).reshape(-1, len(names))
         _check_longer(header, longer, len(longer) == len(grid), options)
-        frames.append(pd.DataFrame(grid, columns=names, dtype=object, copy=False))
-    cells = unwrapped(pd.concat(frames, ignore_index=True).fillna("").astype({ROW: int}))
+        frames.append(pd.DataFrame(grid, columns=names, dtype=object))
+    frames = [frame.reindex(columns=[FILE, ROW, *labels], fill_value="") for frame in frames]
+    cells = unwrapped(pd.concat(frames, ignore_index=True).astype({ROW: int}))
     return cells, {header: labels.get(header, header) for header in cells.columns[2:]}
 
 

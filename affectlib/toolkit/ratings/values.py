@@ -8,7 +8,18 @@ import pandas as pd
 
 from .platforms import counts_from_zero
 from .questions import LABEL, RatingsError, Reading, grouped, scales_of
-from .words import NO_ANSWER, SHARES, by_text, is_blank, is_emotion, is_number, number, plain, words
+from .words import (
+    NO_ANSWER,
+    SHARES,
+    by_text,
+    holds_numbers,
+    is_blank,
+    is_emotion,
+    is_number,
+    number,
+    plain,
+    words,
+)
 
 MAX_LABELS = 40  # more words than these are free text
 MANY = 30  # ratings, among which an unused point of the scale is worth a question
@@ -43,8 +54,11 @@ def _check_words(entries: pd.DataFrame, meanings: Meanings, reading: Reading) ->
         if has_numbers and not is_doubtful.any():
             missing = reading.answer("If they stand for no rating", missing=labels)
             answers.insert(0 if all(map(NO_ANSWER.search, labels)) else 1, missing)
-    if entries["column"].nunique() > 1 or reading.doubts:
-        answers.append(reading.answer("If the column holds no ratings", ignore=[columns.iloc[0]]))
+    column = columns.iloc[0]
+    has_others = entries["column"].nunique() > 1 or reading.doubts
+    if has_others and not holds_numbers(texts[entries["column"] == column]):
+        position = 0 if reading.doubts else len(answers)
+        answers.insert(position, reading.answer("If the column holds no ratings", ignore=[column]))
     raise RatingsError(f"{reading.cell(entries[is_word])}, where a number of the scale belongs.", answers)
 
 

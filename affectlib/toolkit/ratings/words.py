@@ -95,7 +95,7 @@ def categorical(texts: Any, count: int = 1) -> pd.Categorical:
 
 def distinct(cells: pd.Series, limit: int | None = 200) -> list[str]:
     """A column's first distinct cells that are not blank."""
-    return list(islice(filterfalse(is_blank, cells.unique()), limit))
+    return list(islice(filterfalse(is_blank, dict.fromkeys(cells.tolist())), limit))
 
 
 def plain(text: object) -> str:
