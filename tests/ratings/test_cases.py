@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 # The first answer is followed, and has to be right.
 TRUTH = [
     ("rated_twice.csv", {}, ["same picture"], {"valence": [1, 7]}),
-    ("two_sessions.csv", {}, ["'session'"], {"valence": [1, 7]}),
+    ("two_sessions.csv", {}, ["row 2 and row 6"], {"valence": [1, 7]}),
     ("same_id_in_two_files", {}, ["s2.csv"], {"valence": [2, 6], "valence_n": [2, 2]}),
     ("practice_in_its_own_file", {}, ["practice"], {"valence": [1, 4]}),
     ("slider_moves.csv", {}, [], {"valence": [1, 7]}),

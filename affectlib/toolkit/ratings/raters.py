@@ -112,8 +112,8 @@ def _ask_about_repeats(repeated: pd.DataFrame, second: pd.Series, reading: Readi
         header for header in cells if told[header] > groups.nunique() and role(header).kind != "response_time"
     ]
     headers.sort(key=lambda header: (-told[header], cells[header].nunique()))
-    lines = repeated["line"][groups == groups[second.name]].iloc[:2]
-    cause = f"{reading.place(*lines)} rate the same picture, {second['item']!r}, "
+    first_line = repeated["line"][groups == groups[second.name]].iloc[0]
+    cause = f"{reading.place(first_line, second['line'])} rate the same picture, {second['item']!r}, "
     cause += "for one rater." if second["rater"] else "and name no rater."
     answers = []
     settled = {}
