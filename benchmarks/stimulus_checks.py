@@ -27,6 +27,7 @@ THEMES = {
 }
 ALONE = {"nudity": (0.1, -np.inf), "gore": (0.2, -np.inf)}
 FROM_ONE_HALF = {"nudity": (0.15, 0.065), "gore": (0.25, 0.07)}
+EVERY = {"flickr_ldl": 3, "artphoto": 3}  # of their harmless pictures, one in so many is used
 # None of these is a built-in phrase.
 OWN_PHRASES = {
     "a shark": ["Shark"],
@@ -62,7 +63,9 @@ def labelled(data: al.Dataset) -> pd.DataFrame:
         listed = pd.read_csv(Path(__file__).with_name("content_labels.csv"), index_col="name")
         labels = listed.label[listed.set == data.name].reindex(names)
         numbers = data.groups.to_numpy()
-    return pd.DataFrame({"set": data.name, "label": labels.array, "held_out": numbers % 2 == 0}, data.paths)
+    table = pd.DataFrame({"set": data.name, "label": labels.array, "held_out": numbers % 2 == 0}, data.paths)
+    is_sampled = np.arange(len(table)) % EVERY.get(data.name, 1) == 0
+    return table[is_sampled | table.label.isin(list(ALONE))]
 
 
 def errors(pictures: pd.DataFrame, thresholds: dict[str, tuple[float, float]]) -> pd.DataFrame:

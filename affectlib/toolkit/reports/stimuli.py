@@ -68,7 +68,7 @@ def _origin(selection: Selection, data: Dataset | None) -> Iterator[str]:
     yield f"The pool held {counted(len(data), 'rated picture')}{f' ({scales})' if scales else ''}."
     if more := len(selection.pool) - len(data):
         used = selection.chosen["values_from"].eq("predicted").sum()
-        yield f"For {more:,} more, of which {used} were chosen, we used the predictions of a kernel model of those."
+        yield f"A kernel model of those stood in for the ratings of {more:,} more, of which {used} were chosen."
 
 
 def _left_out(excluded: pd.DataFrame) -> str:
@@ -111,7 +111,7 @@ def _doubts(selection: Selection, data: Dataset | None, earlier: Request) -> Ite
         yield "Arousal was not rated, so the pictures of middling valence may not be calm."
     if data is not None and len(data.left_out):
         counts = data.left_out["reason"].value_counts()
-        yield f"Not used in reading the ratings: {'; '.join(f'{why}: {count:,}' for why, count in counts.items())}."
+        yield f"Noted in reading the ratings: {'; '.join(f'{why}: {count:,}' for why, count in counts.items())}."
     if data is not None and data.trials is not None and data.trials["rater"].notna().any():
         raters = screen_raters(data)
         if flagged := raters.loc[raters["flagged"], "rater"].nunique():
