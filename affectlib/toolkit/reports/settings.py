@@ -92,9 +92,9 @@ def only(settings: Settings, names: Any) -> Settings:
 
 
 def ratings_of(settings: Settings) -> Dataset:
-    """Read them without the reader's warnings, since the report lists all that was left out."""
+    """Read them without the warning of what was left out, which the report lists."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Left out of|The columns .* could be ratings")
+        warnings.filterwarnings("ignore", "Left out of")
         return load_ratings(settings["ratings"], settings.get("pictures", False), **only(settings, OF_READER))
 
 
