@@ -5,7 +5,6 @@ import json
 import math
 import numbers
 import os
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -81,12 +80,6 @@ def start() -> None:
     pd.set_option("display.max_colwidth", 120)
 
 
-def tell_terminal(text: str) -> None:
-    """Print to papermill's terminal. The notebook gets the text some time later."""
-    if not recording():
-        print(f"\n{text}", file=sys.__stdout__, flush=True)
-
-
 def show(alt: str, photo: bool = False) -> None:
     """Show the current figure with `alt` as its alt text: as JPEG if it holds a `photo`, else a small PNG."""
     drawn = io.BytesIO()
@@ -139,7 +132,7 @@ def claim(origin: Origin, **statements: object) -> None:
         _write(origin, name, value=bool(true), text="", tolerance=0)
 
 
-type Interval = pd.Series | Mapping[str, float]
+type _Interval = pd.Series | Mapping[str, float]
 
 
 def _judge(low: float, high: float, claimed: float) -> str:
@@ -151,7 +144,7 @@ def _judge(low: float, high: float, claimed: float) -> str:
 
 
 def verdict(
-    tests: Mapping[Any, Interval] | pd.DataFrame, claimed: float | Mapping[Any, float | None] | None = None
+    tests: Mapping[Any, _Interval] | pd.DataFrame, claimed: float | Mapping[Any, float | None] | None = None
 ) -> pd.DataFrame:
     """Judge a claim by each of `tests`: a row each, with ``effect``, ``low``, ``high``, ``paper`` and ``verdict``.
 

@@ -10,7 +10,6 @@ from typing import Any
 from joblib.externals.loky import ProcessPoolExecutor
 from tqdm import tqdm
 
-
 DELAY = 2  # seconds before a progress bar appears
 
 
