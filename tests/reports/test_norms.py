@@ -241,7 +241,7 @@ def test_every_picture_that_the_norms_lack_is_counted(tmp_path, draw):
     assert len(report.tables["norms"]) == 16
     for words in [
         "2 pictures whose file",
-        "1 picture that nobody",
+        "1 picture with no rating",
         "1 picture whose ratings",
         "1 picture that only",
     ]:

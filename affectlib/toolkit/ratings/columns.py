@@ -14,6 +14,7 @@ from pandas.api.types import union_categoricals
 
 from .questions import FILE, ITEM, LABEL, ROW, VOTES, RatingsError, Reading
 from .words import (
+    MEANS,
     SETS_APART,
     Role,
     by_text,
@@ -30,6 +31,7 @@ from .words import (
     says_answer,
     statistic,
     subject,
+    words,
 )
 
 Roles = dict[str, Role]
@@ -101,7 +103,11 @@ def _what_is_rated(cells: pd.DataFrame, roles: Roles, reading: Reading) -> Ratin
     cause = f"{reading.file}: no column is known as a scale by its name"
     if not headers or reading.options.scales:
         return RatingsError(f"{cause} and holds ratings, among {reading.free[:20]}. Name one in columns=.")
-    scales = {mentioned_scale(header): header for header in headers[::-1] if mentioned_scale(header)}
+    scales: dict[str, Any] = {}
+    for scale in dict.fromkeys(filter(None, map(mentioned_scale, headers))):
+        its_own = [header for header in headers if mentioned_scale(header) == scale]
+        take_turns = len(its_own) > 1 and (cells[its_own] != "").sum(axis=1).max() == 1
+        scales[scale] = its_own if take_turns else its_own[0]
     answers = [reading.answer("For the first of each scale", columns=scales)] if scales else []
     for header in [header for header in headers if not mentioned_scale(header)][:4]:
         name = "" if _having(roles, "scale") else subject(header)
@@ -110,8 +116,9 @@ def _what_is_rated(cells: pd.DataFrame, roles: Roles, reading: Reading) -> Ratin
     if 1 < len(own) == len(headers) <= 12 and "" not in own:
         answers.append(reading.answer("If each column is a scale", columns=own))
     if len(headers) > 1 and not (reading.platform.name or _having(roles, "rater")) and cells[ITEM].is_unique:
-        if len(scales) < 2:
-            columns = {next(iter(scales), "rating"): headers}
+        singles = [header for header in headers if MEANS.isdisjoint(words(header))]
+        if len(scales) < 2 <= len(singles):
+            columns = {next(iter(scales), "rating"): singles}
             answers.insert(
                 0 if scales else len(answers),
                 reading.answer("If each column is one rater's", columns=columns),
@@ -155,14 +162,19 @@ def _check_one_each(cells: pd.DataFrame, roles: Roles, reading: Reading) -> None
 
 
 def _raters(cells: pd.DataFrame, roles: Roles, reading: Reading) -> np.ndarray:
-    """Each row's rater, or "". Of several columns, it is the one that tells most raters apart."""
+    """Each row's rater, or "". Of several columns, each file takes the one that tells most raters apart."""
     headers = reading.named("rater")
     if not headers:
         found = cells.columns.intersection(reading.platform.raters).tolist() + _having(roles, "rater")
         for header in _having(roles, "id"):  # an ID that goes with several pictures is a rater's
             if cells.groupby(header)[ITEM].nunique().max() > 1:
                 found.append(header)
-        headers = sorted(found, key=lambda header: -cells[header].nunique())[:1]
+        named_files: set[str] = set()
+        for header in sorted(found, key=lambda header: -cells[header].nunique()):
+            files = cells[FILE][cells[header] != ""].unique()
+            if not headers or (len(files) and named_files.isdisjoint(files)):
+                headers.append(header)
+                named_files.update(files)
     if reading.origins and not headers:
         headers = [ROW]
     reading.uses |= dict.fromkeys(headers, "rater")
@@ -181,17 +193,17 @@ def _scales_by_row(cells: pd.DataFrame, roles: Roles, reading: Reading) -> dict[
     if not given and (len(headers) != 1 or _having(roles, "values")):
         return {}
     rated = cells[by_text(cells[headers[0]], is_number, bool)]
-    found = _having(roles, "scale")
+    found = reading.named("scale") or _having(roles, "scale")
     for header in filter(reading.is_free, cells):
         if {role(level).kind for level in distinct(rated[header], 50)} == {"values"}:
             found.append(header)
     if not found:
         return dict.fromkeys(given, "rating")
     reading.note(found[0], "name of the scale")
-    names = {
-        level: role(level).name or subject(level) or folded(level) or "rating"
-        for level in rated[found[0]].unique()
-    }
+    names = {}
+    for level in rated[found[0]].unique():
+        known = mentioned_scale(level) if found[0] == FILE else role(level).name
+        names[level] = known or subject(level) or folded(level) or "rating"
     return dict.fromkeys(headers, by_text(cells[found[0]], lambda level: names.get(level, "")))
 
 

@@ -23,8 +23,11 @@ from .values import with_values
 from .words import emotion_name, is_emotion, listed
 
 
-def _read(name: str, sources: Sources, pictures: Pictures, options: Options) -> Dataset:
+def _read(
+    name: str, sources: Sources, pictures: Pictures, options: Options, passed_over: Sequence[str] = ()
+) -> Dataset:
     reading = read_table(sources, options)
+    reading.leave_out_files(passed_over, rows.TEXT_FILE)
     is_chosen = rows.chosen_lines(reading)
     cells = with_items(pictures, reading)
     entries = entries_of(cells[is_chosen[cells.index]], reading)
@@ -87,7 +90,9 @@ def _files(places: list[Path]) -> dict[str, Path]:
         elif place.is_dir():
             found = [Path(path) for path in visible_files(place)]
             files += [
-                path for path in found if path.suffix.lower() in EXTENSIONS and not path.name.startswith("~$")
+                path
+                for path in found
+                if path.suffix.lower() in (*EXTENSIONS, ".txt") and not path.name.startswith("~$")
             ]
         else:
             raise FileNotFoundError(f"There is no ratings file or folder {place}.")
@@ -111,6 +116,9 @@ def _load(ratings: Any, pictures: PathLike | Literal[False] | None, options: Opt
     if not places:
         raise FileNotFoundError("The list of ratings files is empty.")
     files = _files(places)
+    texts = [name for name, file in files.items() if file not in places and file.suffix.lower() == ".txt"]
+    files = {name: file for name, file in files.items() if name not in texts}
+    texts = [name for name in texts if not options.ignores(name)]
     folder = places[0] if places[0].is_dir() else places[0].parent
     if not files:
         return _class_folders(_pictures_in(folder), options)
@@ -123,8 +131,8 @@ def _load(ratings: Any, pictures: PathLike | Literal[False] | None, options: Opt
             classes = {home for home in _homes(nearby) if is_emotion(home) or home in wanted}
             if places == [folder] and len(classes) > 1:
                 return _class_folders(nearby, options)
-            return _read(name, files, nearby, options)
-    return _read(name, files, given, options)
+            return _read(name, files, nearby, options, texts)
+    return _read(name, files, given, options, texts)
 
 
 def _warn(data: Dataset) -> None:

@@ -114,7 +114,8 @@ def _left_out(entries: pd.DataFrame, paths: pd.Index, reading: Reading) -> tuple
 def _summary(entries: pd.DataFrame, has_raters: bool, unused: int) -> str:
     rated = entries["value"][entries["emotion"] == ""]
     ballots = entries[entries["emotion"] != ""].drop_duplicates(["picture", "rater"])
-    counts = {"ratings": len(rated), "rows of votes": len(ballots)}
+    are_means = (entries["rater"] == "").all() and {"sd", "n"} & set(entries)
+    counts = {"means" if are_means else "ratings": len(rated), "rows of votes": len(ballots)}
     summary = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     summary += f" of {entries['picture'].nunique():,} pictures"
     if has_raters:
@@ -123,7 +124,7 @@ def _summary(entries: pd.DataFrame, has_raters: bool, unused: int) -> str:
         summary += f", from {rated.min():g} to {rated.max():g}"
     if unused:
         summary += f"; {unused:,} rows not used"
-    return re.sub(r"(?<![\d,])(1 (rating|row|picture|rater))s", r"\1", summary)
+    return re.sub(r"(?<![\d,])(1 (rating|mean|row|picture|rater))s", r"\1", summary)
 
 
 def as_dataset(name: str, entries: pd.DataFrame, has_pictures: bool, reading: Reading) -> Dataset:

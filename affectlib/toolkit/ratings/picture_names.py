@@ -44,7 +44,9 @@ def _extension(name: str) -> str:
 def _tidy(name: str) -> str:
     name = unicodedata.normalize("NFC", name).replace("\\", "/").strip("'")
     if re.match(r"\s*https?://\w", name):
-        name = unquote(urlsplit(name).path)
+        address = urlsplit(name)
+        has_file = _extension(address.path) or not address.query  # else the query says which picture it is
+        name = unquote(address.path if has_file else f"{address.path}?{address.query}")
     parts = [" ".join(part.split()) for part in name.split("/")]
     return "/".join(part for part in parts if part.strip("."))
 
@@ -106,10 +108,15 @@ def _likely_pattern(label: str) -> str:
 def _no_names(pictures: Pictures, reading: Reading) -> RatingsError:
     """No column is known to name the pictures. One may, or each may have a column. Norms have none for each."""
     headers = [header for header in reading.free if header not in reading.keys]
-    patterns = {header: _likely_pattern(reading.labels[header]) for header in headers}
+    labels = reading.labels
+    twins = Counter(labels.values())  # a label that several columns share names no picture
+    patterns = {
+        header: _likely_pattern(header if twins[labels[header]] > 1 else labels[header]) for header in headers
+    }
+    mentions = {pattern: mentioned_scale(labels[header]) for header, pattern in patterns.items()}
     counts = Counter([] if any(map(statistic, headers)) else patterns.values())
     shared = [pattern for pattern, count in counts.most_common(6) if count > 1]
-    scales = {mentioned_scale(pattern): pattern for pattern in shared[::-1] if mentioned_scale(pattern)}
+    scales = {mentions[pattern]: pattern for pattern in shared[::-1] if mentions[pattern]}
     scales = scales or {subject(pattern) if shared[1:] else "rating": pattern for pattern in shared}
     meaning = "If each picture has a column, with its name for the star"
     answers = [reading.answer(meaning, columns=scales)] if scales else []
@@ -157,6 +164,11 @@ def _column_items(pictures: Pictures, reading: Reading) -> pd.Series:
         {header: _items(cells[header], pictures, reading) for header in headers}, dtype=object
     )
     if len(headers) > 1 and (found != "").groupby(cells[FILE]).any().sum(axis=1).max() > 1:
+        if len({re.sub(r"\d+", "", header) for header in headers}) == 1:
+            advice = (
+                "Reshape it to a row per picture or, if only one was rated, name that column in columns=."
+            )
+            raise RatingsError(f"{reading.file}: each row has several pictures, in {headers[:12]}. {advice}")
         headers.sort(key=lambda header: -found[header].nunique())
         answers = [reading.answer(f"For {header!r}", columns={"picture": header}) for header in headers[:5]]
         raise RatingsError(

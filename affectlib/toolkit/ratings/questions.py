@@ -221,6 +221,9 @@ class Reading:
     def leave_out(self, lines: Any, reason: str, items: Any = "") -> None:
         self.left_out.append(self.cells.loc[lines, [FILE, ROW]].assign(item=items, reason=reason))
 
+    def leave_out_files(self, files: Sequence[str], reason: str) -> None:
+        self.left_out.append(pd.DataFrame({FILE: files, "item": "", "reason": reason}, [-1] * len(files)))
+
     def drop(self, entries: pd.DataFrame, is_dropped: Any, reason: str) -> pd.DataFrame:
         """`entries` without some, which are listed."""
         if not is_dropped.any():

@@ -103,7 +103,9 @@ def without_copies(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     return reading.drop(entries, entries["rater"].isin(copies.index), "a copy of another rater")
 
 
-def _ask_about_repeats(repeated: pd.DataFrame, second: pd.Series, reading: Reading) -> RatingsError:
+def _ask_about_repeats(
+    entries: pd.DataFrame, repeated: pd.DataFrame, second: pd.Series, reading: Reading
+) -> RatingsError:
     """The question names a column that tells the rows apart: the one that leaves fewest repeats, with fewest levels."""
     groups = grouped(repeated, *KEYS).ngroup()
     cells = reading.others(repeated)
@@ -125,15 +127,31 @@ def _ask_about_repeats(repeated: pd.DataFrame, second: pd.Series, reading: Readi
                     "If it rates that emotion", columns={"scale": second["column"], "rating": header}
                 )
             )
+    named = [header for header, use in reading.uses.items() if use == "rater"]
+    personal = []  # columns that may name people, whose cells are not shown
     if not second["rater"] and not {"sd", "n"} & set(repeated):
-        for header in [header for header in headers if told[header] == len(repeated)][:2]:
+        personal = [header for header in headers if told[header] == len(repeated)]
+        for header in personal[:2]:
             answers.append(reading.answer(f"If {header!r} names the raters", columns={"rater": header}))
         answers.append(reading.answer("If each row is another rater's", columns={"rater": ROW}))
     elif second["rater"] and FILE in headers:
-        named = [header for header, use in reading.uses.items() if use == "rater"]
         answers.append(reading.answer("If each file has other people", columns={"rater": [*named, FILE]}))
         headers = list(filter(_OCCASION.search, headers))
         settled = {"ignore": [FILE]}
+    elif named and entries["rater"].nunique() > 1:
+        whole = reading.others(entries)
+        for header in headers:
+            has_one_rater = entries["rater"].groupby(whole[header]).nunique().max() == 1
+            if has_one_rater and not _OCCASION.search(header):
+                personal.append(header)
+        for header in [header for header in personal if told[header] == len(repeated)][:1]:
+            if cells[header].nunique() < len(repeated) / 2:  # else it counts trials
+                answers.append(
+                    reading.answer(
+                        f"If {header!r} tells two people apart", columns={"rater": [*named, header]}
+                    )
+                )
+    headers = [header for header in headers if header not in personal or _OCCASION.search(header)]
     few = min(MAX_LEVELS, max(2, len(repeated) / 2))  # more levels count trials
     for header in [header for header in headers if cells[header].nunique() <= few][:1]:
         levels = cells[header].unique().tolist()
@@ -159,7 +177,7 @@ def once_each(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     differing = repeated[is_later & ~repeated.duplicated([*KEYS, "emotion", "value"])]
     spans_files = grouped(repeated[repeated["rater"] != ""], *KEYS)["file"].nunique().max() > 1
     if len(differing) and (choice is None or (spans_files and not reading.settles(FILE))):
-        raise _ask_about_repeats(repeated, differing.iloc[0], reading)
+        raise _ask_about_repeats(entries, repeated, differing.iloc[0], reading)
     if choice != "mean" or differing.empty:
         reading.decide(
             "repeats", f"Where a rating was repeated, the first was used ({is_later.sum():,} left out)."

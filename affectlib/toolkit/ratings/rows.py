@@ -6,13 +6,15 @@ import pandas as pd
 from .platforms import matches
 from .questions import FILE, RatingsError, Reading, grouped
 from .sheets import UNREAD
-from .words import SETS_APART, by_text, distinct, is_blank, is_number, plain, role
+from .words import SETS_APART, by_text, distinct, is_blank, is_number, mentioned_scale, plain, role
 
 MAX_LEVELS = 12  # of a column whose cells a question lists
+NO = ("0", "false", "no")
 NOT_CHOSEN = "not chosen by where="
 NOT_FINAL = "not a final answer"
 REJECTED = "marked as a preview, a test, spam or rejected"
 UNRATED = "no rating in this row"
+TEXT_FILE = "a .txt file, which is read only if it is named"
 AVERAGED = "averaged with an earlier rating"
 # Reasons for leaving out that need no warning
 EXPECTED = [NOT_CHOSEN, NOT_FINAL, UNREAD, UNRATED, AVERAGED, "marked as missing", "a repeated rating"]
@@ -61,7 +63,9 @@ def _is_apart(header: str, cells: pd.Series) -> np.ndarray:
             text for text in distinct(cells, 10_000) if len(text.split()) < 4 and SETS_APART.search(text)
         ]
         return cells.isin(marks).to_numpy()
-    no = () if is_loop else ("0", "false", "no")
+    if not is_loop and cells.nunique() == 2 == len(distinct(cells)) and not cells.map(plain).isin(NO).any():
+        return (cells != cells.mode()[0]).to_numpy()  # as "failed" beside "passed"
+    no = () if is_loop else NO
     is_flagged = by_text(cells, lambda text: not is_blank(text) and plain(text) not in no, bool)
     may_flag_the_good = "attention" in header.casefold() or not SETS_APART.search(header)
     return ~is_flagged if may_flag_the_good and is_flagged.mean() > 0.5 else is_flagged
@@ -94,10 +98,19 @@ def check_kinds(entries: pd.DataFrame, others: pd.DataFrame, reading: Reading) -
         entries["emotion"] == ""
     )
     for (_, column), rows in grouped(entries[is_open], "scale", "column"):
+        if FILE in others and len(set(map(mentioned_scale, rows["file"].unique())) - {""}) > 1:
+            answers = [reading.answer("If they name the scales", columns={"scale": FILE, "rating": column})]
+            answers.append(reading.answer("If all ask the same question", ignore=[FILE]))
+            cause = (
+                f"The answers in {column!r} come from files or sheets whose names mention different scales"
+            )
+            raise RatingsError(f"{cause}: {distinct(rows['file'], 4)}.", answers)
         for header in others.columns.drop(FILE, errors="ignore"):
             kinds = others[header][rows.index]
             has_scales = any(role(kind).kind == "values" for kind in distinct(kinds, 50))
             is_kind = has_scales or header in reading.platform.kinds or role(header).kind == "scale"
+            if header.casefold() == "condition":  # which may also sort the pictures
+                is_kind |= kinds.groupby(rows["picture"], observed=True).nunique().max() > 1
             if not (is_kind or header.casefold() == "task") or kinds.nunique() < 2:
                 continue
             variety = rows["text"].groupby(kinds).unique().map(lambda texts: sum(map(is_number, texts)))

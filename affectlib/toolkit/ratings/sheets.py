@@ -279,5 +279,5 @@ def read_table(sources: Sources, options: Options) -> Reading:
         raise RatingsError(f"{every_sheet[0]}: there is no header, or no rows below it.")
     reading = Reading(options, *_joined(blocks, options))
     unread = pd.Index(every_sheet).difference(reading.cells[FILE].unique())
-    reading.left_out.append(pd.DataFrame({FILE: unread, "item": "", "reason": UNREAD}, [-1] * len(unread)))
+    reading.leave_out_files(unread, UNREAD)
     return reading

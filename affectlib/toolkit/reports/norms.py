@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...datasets.dataset import Dataset
 from ...files import PathLike
+from ...pictures.finding import natural_order
 from ..ratings.questions import Answer, RatingsError
 from ..ratings.words import listed
 from . import wording
@@ -100,7 +101,7 @@ def _unused(left_out: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 def _page(found: Findings, summary: list[str], methods: str) -> str:
     data = found.data
-    shown = found.norms.head(ROWS)
+    shown = found.norms.loc[sorted(found.norms.index, key=natural_order)[:ROWS]]
     with matplotlib.style.context(["default", STYLE]):
         figures = {
             "spreads": list(_spreads(found)),

@@ -26,7 +26,7 @@ SIGNS = {
 }
 LOSSES = {
     "no picture of this name": "whose file was not found",
-    "no rating": "that nobody rated",
+    "no rating": "with no rating in the rows that were used",
     "only dropped raters": "that only excluded raters had rated",
     "marked as missing": "whose ratings were all marked as missing",
 }
@@ -87,8 +87,12 @@ def _read(found: Findings) -> str:
 
 
 def _flagged(found: Findings) -> str:
-    dropped = found.raters.loc[found.raters["dropped"].astype(bool), "rater"].nunique()
+    by_rater = found.raters.astype({"dropped": bool}).groupby("rater")["dropped"]
+    dropped = by_rater.any().sum()
+    partly = dropped - by_rater.all().sum()
     outcome = f"{counted(dropped, 'rater')} {_was(dropped)} excluded" if dropped else ""
+    if partly:
+        outcome += f", {partly} of them on some scales only"
     if found.raters.empty:
         return _sentence(
             "nobody was screened, as that needs single ratings on a scale by several named raters"
@@ -165,10 +169,10 @@ def _doubts(found: Findings) -> Iterator[str]:
             yield f"{series(map(repr, columns), 3)} could hold ratings, and {_was(len(columns))} not used"
     if len(found.lost):
         yield f"the norms lack {_losses(found)}"
-    rows = data.left_out.dropna(subset="row")
-    reasons = rows.loc[~rows["reason"].isin([*EXPECTED, *LOSSES]), "reason"]
-    for reason, count in reasons.value_counts().items():
-        yield f"{counted(count, 'row')} {_was(count)} left out ({reason})"
+    unexpected = data.left_out[~data.left_out["reason"].isin([*EXPECTED, *LOSSES, *found.lost])]
+    for reason, rows in unexpected.groupby("reason", sort=False):
+        unit = "row" if rows["row"].notna().any() else "file"
+        yield f"{counted(len(rows), unit)} {_was(len(rows))} left out ({reason})"
     for scale in found.scales:
         yield from _doubts_about(scale, found)
     names = short_names(data.paths)
@@ -316,8 +320,6 @@ def _model(found: Findings) -> Iterator[str]:
 
 def methods(found: Findings) -> str:
     sentences = [*found.everyone.decisions.values(), *_screening(found), *_exclusions(found)]
-    if len(found.lost):
-        sentences.append(f"We left out {_losses(found)}.")
     if found.data is found.everyone:
         sentences.insert(0, f"We analyzed {_extent(found.data)}.")
     else:
@@ -326,6 +328,8 @@ def methods(found: Findings) -> str:
             *sentences,
             f"That left {_extent(found.data)}.",
         ]
+    if len(found.lost):
+        sentences.append(f"The norms do not include {_losses(found)}.")
     for scale in found.scales:
         sentences += _scale(scale, found)
     sentences += [*_statistics(found), *_votes(found), *_model(found)]
