@@ -77,6 +77,10 @@ def test_intervals_hold_for_extreme_ratings(fitted):
     assert valence.between(plain_low[:, 0], plain_high[:, 0])[extreme].mean() < 0.83
 
 
+def test_both_sizes_ship_that_regressor():
+    assert type(al.Scorer.load("large").ratings) is type(al.Scorer.load("base").ratings)
+
+
 def test_a_missing_rating_is_refused_and_spoils_no_prediction(fitted):
     model, X, Y = fitted
     with pytest.raises(ValueError, match="y contains NaN"):
