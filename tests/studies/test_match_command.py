@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -212,3 +213,13 @@ def test_clicked_names_stay_text_in_the_page_and_in_the_shell(study, tmp_path):
     assert main(shell.stdout.splitlines()[1:]) == 0
     assert sorted(json.loads(text_of("my $tudy-3/settings.json"))["reject"]) == sorted(ODD)
     assert not chosen_in("my $tudy-3").index.isin(ODD).any()
+
+
+def test_a_picture_without_a_category_meets_no_rule_about_it(study):
+    kinds = pd.Series(["animal", "object", None, None] * 60, study.index)
+    study.assign(category=kinds).to_csv("r.csv")
+    rules = ["--condition", "sad: valence < 5", "--condition", "glad: valence > 5 and category != 'animal'"]
+    assert main(["match", *RATED, *rules, "--count", "8", "--match", *SMALL]) == 0
+    chosen = pd.read_csv("experiment/stimuli.csv")
+    assert set(chosen.query("condition == 'glad'").category) == {"object"}
+    assert "category" in (Path("experiment") / "not_matched.csv").read_text()

@@ -53,10 +53,16 @@ def test_a_refusal_says_what_is_missing():
     data, predicted = study(ratings, useless)
     cases = [
         ("100 pictures", data, predicted[1:]),
-        ("with a prediction", data, predicted.rename(columns={"beauty": "liking"})),
         ("30 or more ratings", *study(ratings[:, 1:], useless)),
         ("or more ratings", *study(ratings + 1, useless / 10)),  # precise, but for the panel's offset
     ]
     for reason, *arguments in cases:
         row = al.raters_saved(*arguments).iloc[0]
         assert reason in row.refused and row.drop("refused").isna().all()
+
+
+def test_predictions_for_other_pictures_or_scales_are_an_error():
+    data = al.load_dataset("simulated")
+    for wrong in (data.ratings.reset_index(drop=True), data.ratings["valence"].rename(None)):
+        with pytest.raises(ValueError, match="predicted needs rows such as"):
+            al.raters_saved(data, wrong)

@@ -148,3 +148,9 @@ def test_bad_input_is_named():
 def test_uneven_halves_are_corrected_by_their_lengths():
     found = row(long(drawn(np.random.default_rng(0), 2000, 300, 0.012)), jackknife=False)
     assert found.split_half == pytest.approx(found.icc_mean, abs=0.03)
+
+
+def test_an_interval_goes_no_lower_than_a_reliability_can():
+    trials = al.load_dataset("oasis").trials.query("scale == 'valence'")
+    row = al.reliability(trials[trials.rater.isin(trials.rater.unique()[:3])]).loc["valence"]
+    assert row.icc_mean_low == 0 < row.icc_mean < row.icc_mean_high

@@ -92,10 +92,17 @@ def only(settings: Settings, names: Any) -> Settings:
 
 
 def ratings_of(settings: Settings) -> Dataset:
-    """Read them without the warning of what was left out, which the report lists."""
+    """Read them. The reader's own warnings speak of Python, and the report lists what was left out."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Left out of")
-        return load_ratings(settings["ratings"], settings.get("pictures", False), **only(settings, OF_READER))
+        warnings.filterwarnings("ignore", "Left out of|The columns .* could be ratings")
+        data = load_ratings(settings["ratings"], settings.get("pictures", False), **only(settings, OF_READER))
+    if data.reading is not None and (unread := data.reading.query("note != ''")["column"].tolist()):
+        example = json.dumps({"columns": {"valence": "valence", unread[0]: unread[0]}}, ensure_ascii=False)
+        advice = f"To read them, give each scale's header in a file for --settings, as in {example}"
+        warnings.warn(
+            f"The columns {unread[:20]} could be ratings, and were not used. {advice}", stacklevel=1
+        )
+    return data
 
 
 def _ask(prompt: str) -> str:

@@ -85,7 +85,7 @@ def _methods(selection: Selection, data: Dataset | None, left_out: str, matching
     yield from _origin(selection, data)
     yield from () if data is None else data.decisions.values()
     if request.exclude:
-        exempt = f", with {len(request.allow)} exempt" if request.allow else ""
+        exempt = f", apart from {len(request.allow)} that we admitted by hand" if request.allow else ""
         yield f"An image-text model, {SIGLIP.name}, screened the pictures for {series(request.exclude)}{exempt}."
     yield left_out
     rules = series(f"{name} ({rule})" for name, rule in request.conditions.items())
@@ -109,6 +109,11 @@ def _doubts(selection: Selection, data: Dataset | None, earlier: Request) -> Ite
         yield f"Besides those rejected, {counted(len(further), 'picture')} had to change: {series(further)}."
     if "valence" in selection.pool and "arousal" not in selection.pool and not earlier.conditions:
         yield "Arousal was not rated, so the pictures of middling valence may not be calm."
+    reach = [
+        (selection.pool[scale].max() - low) / (high - low) for scale, (low, high) in selection.ends.items()
+    ]
+    if data is not None and max(reach, default=1) < 0.8:
+        yield "No mean rating is in the top fifth of its scale. Check that the scale's ends are right."
     if data is not None and len(data.left_out):
         counts = data.left_out["reason"].value_counts()
         yield f"Noted in reading the ratings: {'; '.join(f'{why}: {count:,}' for why, count in counts.items())}."

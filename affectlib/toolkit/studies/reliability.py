@@ -260,7 +260,8 @@ def _from_trials(trials: pd.DataFrame, consistency: bool, jackknife: bool, targe
     elif min(effective_number(trials["rater"]), effective_number(panel.pictures)) < FEWEST:
         ends, method = None, f"none: it needs {FEWEST} raters and {FEWEST} pictures"
     else:
-        ends, method = _jackknife(panel, anova, consistency, rng), "jackknife"
+        lowest = min(0, float(anova.ratio(consistency)))  # the true ratio is never below 0
+        ends, method = _jackknife(panel, anova, consistency, rng).clip(lowest), "jackknife"
     row = _row(anova, panel.counts, consistency, ends, method, target)
     return row | {"raters": raters or None, "split_half": split_half}
 
@@ -405,8 +406,17 @@ def raters_saved(
     >>> bool((table["saved"] > table["saved_by_mean"]).all())
     True
     """
+    predicted = pd.DataFrame(predicted)
+    if not (
+        predicted.index.isin(data.paths).any()
+        and predicted.columns.isin(pd.DataFrame(data.ratings).columns).any()
+    ):
+        raise ValueError(
+            f"predicted needs rows such as {data.paths[0]!r} and a column for a scale of {data.name}. "
+            f"It has the rows {predicted.index[:2].tolist()} and the columns {predicted.columns[:8].tolist()}."
+        )
     tables = {
-        scale: _savings(trials, pd.DataFrame(predicted).get(scale), draws, random_state)
+        scale: _savings(trials, predicted.get(scale), draws, random_state)
         for scale, trials in trials_of(data).groupby("scale", sort=False, observed=True)
     }
     return pd.concat(tables, names=["scale"]) if tables else pd.DataFrame(columns=[*SAVINGS, "refused"])

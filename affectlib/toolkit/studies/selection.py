@@ -24,6 +24,7 @@ from .search import Unmatched
 
 USUAL_MATCH = ("luminance", "contrast", "saturation", "complexity", "people", "bars", "category")
 COUNTS = (40, 30, 24, 16, 12, 8)
+NO_CATEGORY = "(none)"  # which is balanced like any other, and meets no rule
 UNFAMILIAR = "unfamiliar to the model"
 
 
@@ -63,7 +64,7 @@ class Selection(NamedTuple):
     chosen: pd.DataFrame
     match: dict[str, list[str]]  # the conditions that each column is matched between
     ends: dict[str, Ends]
-    measures: list[str]  # the scales and the covariates
+    measures: list[str]  # the scales, the covariates and any category
 
 
 def _unrated(folder: PathLike, rated: pd.Index) -> list[str]:
@@ -99,11 +100,11 @@ def _pool(
     pool = pool.join(covariates)
     pool["group"] = group_pictures(pool.index, None if data is None else data.groups.reindex(pool.index))
     if data is not None and data.categories is not None:
-        pool["category"] = data.categories.astype(object).reindex(pool.index).fillna("unknown")
+        pool["category"] = data.categories.astype(object).reindex(pool.index).fillna(NO_CATEGORY)
     pool["name"] = [Path(os.path.relpath(path, folder)).as_posix() for path in pool.index]
     pool["folder"] = pool["name"].map(os.path.dirname)
     pool["reasons"] = _reasons(pool, is_readable, request, device)
-    return pool, ends, [*(ends if data is None else rated), *covariates]
+    return pool, ends, [*(ends if data is None else rated), *covariates, *pool.filter(["category"])]
 
 
 def _reasons(pool: pd.DataFrame, is_readable: pd.Series, request: Request, device: str) -> list[list[str]]:
@@ -200,11 +201,15 @@ def _largest(pool: pd.DataFrame, request: Request, match: dict[str, Any]) -> pd.
     kept = pd.DataFrame(request.keep.values(), list(request.keep), ["condition", "list"])
     keep = pool[["name"]].join(kept, "name", "inner")
     options: dict[str, Any] = {"keep": keep, "tolerance": request.tolerance, "random_state": request.seed}
+    rules = dict(request.conditions)
+    for name, rule in request.conditions.items():
+        if "category" in named_in(rule, pool):
+            rules[name] = f"({rule}) and category != {NO_CATEGORY!r}"
     refusals = []
     for count, lists in _designs(request):
         try:
             with warnings.catch_warnings(action="ignore"):  # the report names what had to change
-                return match_stimuli(pool, request.conditions, count, match, lists, groups="group", **options)
+                return match_stimuli(pool, rules, count, match, lists, groups="group", **options)
         except ValueError as refusal:
             refusals.append(refusal)
     blamed = [each for each in refusals if isinstance(each, Unmatched)]
