@@ -11,7 +11,7 @@
 #
 # How far can you trust the model on pictures and people that it has never met?
 #
-# It learned valence and arousal from 900 photographs, rated in one study. Your pictures are different, and so are your raters. We try it on paintings from the Vienna Art Picture System (VAPS; [Fekete et al., 2022](../book/references.md#fekete-et-al-2022)), on pictures from Twitter ([You et al., 2015](../book/references.md#you-et-al-2015)), and on beauty ([Brielmann and Pelli, 2019](../book/references.md#brielmann-and-pelli-2019)), a scale that it was never taught.
+# It learned valence and arousal from 900 photographs, rated in one study. Your pictures are different, and so are your raters. We try it on paintings from the Vienna Art Picture System (VAPS; [Fekete et al., 2022](../book/references.md#fekete-et-al-2022)), on pictures from Twitter ([You et al., 2015](../book/references.md#you-et-al-2015)), and on beauty ([Brielmann and Pelli, 2019](../book/references.md#brielmann-and-pelli-2019)), a scale that it was never taught. The first two are *development sets*: we watched their results while we built the model, so what it does on them unadapted is a little better than you should expect.
 #
 # **You will learn** what the default interval promises, what the flag catches, how to adapt the model with ten to a hundred ratings, and how to compare two collections without being misled by it.
 #
@@ -108,7 +108,9 @@ chapter.show(
 )
 
 # %% [markdown]
-# The model ranks the paintings fairly well (r = 0.69<!--valence_r--> and 0.66<!--arousal_r-->), but these raters found them less pleasant and more arousing than it expects. OASIS's interval holds only 63%<!--valence_narrow--> and 54%<!--arousal_narrow--> of the ratings. The default holds 96%<!--valence_inside--> and 88%<!--arousal_inside-->, at the price of being about 3.0<!--valence_width--> points wide. It holds at both ends of valence. **It fails for the most arousing paintings,** of which it holds 48%<!--arousal_top-->: what stirs these raters in a painting is something that photographs did not teach.
+# The model ranks the paintings fairly well (r = 0.67<!--valence_r--> and 0.65<!--arousal_r-->), but these raters found them less pleasant and more arousing than it expects. OASIS's interval holds only 61%<!--valence_narrow--> and 58%<!--arousal_narrow--> of the ratings. The default holds 91%<!--valence_inside--> and 88%<!--arousal_inside-->, at the price of being about 3.0<!--valence_width--> points wide. Of the paintings whose valence was rated under 3, it holds only 82%<!--valence_bottom-->. **It fails for the most arousing paintings,** of which it holds 56%<!--arousal_top-->: what stirs these raters in a painting is something that OASIS did not teach.
+#
+# Ordinary photographs are not safe either. In OASIS, arousal rises toward both ends of valence, and [in some laboratories](../book/model_card.md#in-other-laboratories) with unpleasantness alone. A model can then rank arousal poorly on pictures that raise no flag.
 #
 # ## What the flag catches
 #
@@ -153,7 +155,7 @@ for name, change in CHANGES.items():
 effects
 
 # %% [markdown]
-# One of the eight photographs is flagged as it is. A plain border does not matter, because it is cut off before the network sees the picture. A thumbnail moves valence by 0.43<!--thumbnail--> points. **The network reads text:** the caption moves it by 1.59<!--caption-->, although your raters may look past a caption, or not know its language. The flag catches thumbnails and large captions. It often misses small print, which can mislead as much, so look at your pictures for text.
+# One of the eight photographs is flagged as it is. A plain border does not matter, because it is cut off before the network sees the picture. A thumbnail moves valence by 0.55<!--thumbnail--> points. **The network reads text:** the caption moves it by 1.57<!--caption-->, although your raters may look past a caption, or not know its language. The flag catches thumbnails and large captions. It often misses small print, which can mislead as much, so look at your pictures for text.
 #
 # ## Adapt with a few ratings
 #
@@ -262,7 +264,7 @@ curve = trials.groupby(["case", "ratings"], sort=False).mean()
 curve.coverage.unstack().rename_axis(index="Share inside the 90% interval")
 
 # %% [markdown]
-# On average, adapting beats leaving the model alone at every size. Ten ratings already help, mostly by finding the raters' level, where a model from scratch knows next to nothing. With about 50, that one catches up on some scales. On VAPS's valence, 50 ratings bring the error from 0.69<!--unadapted_error--> to 0.56<!--adapted_50-->, where 100 from scratch give 0.54<!--scratch_100-->. Twitter's votes gain nearly all at once, since the shipped valence already ranks them well. Beauty, which it never learned, goes on gaining. The adapted intervals hold between 86%<!--least_coverage--> and 93%<!--most_coverage--> of the ratings. All of these are averages: one sample of ten can be unlucky, and in 12%<!--unlucky--> of them the adapted model did worse than the unadapted one.
+# On average, adapting beats leaving the model alone at every size. Ten ratings already help, mostly by finding the raters' level, where a model from scratch knows next to nothing. With about 50, that one catches up on some scales. On VAPS's valence, 50 ratings bring the error from 0.73<!--unadapted_error--> to 0.56<!--adapted_50-->, where 100 from scratch give 0.55<!--scratch_100-->. Twitter's votes gain nearly all at once, since the shipped valence already ranks them well. Beauty, which it never learned, goes on gaining. The adapted intervals hold between 85%<!--least_coverage--> and 92%<!--most_coverage--> of the ratings. All of these are averages: one sample of ten can be unlucky, and in 10%<!--unlucky--> of them the adapted model did worse than the unadapted one.
 #
 # ## Compare groups without fooling yourself
 #
@@ -353,15 +355,38 @@ verdicts = pd.DataFrame(outcomes).T.groupby(level=0, sort=False).mean()
 verdicts
 
 # %% [markdown]
-# Intervals from predictions alone hold the truth in 20%<!--naive_coverage--> of the comparisons, and 18%<!--naive_backwards--> are significantly backwards. Corrected ones hold it in 92%<!--corrected_coverage-->. They are 23%<!--narrower--> narrower than those from the 20 ratings alone: the model helps only as far as it ranks pictures *within* a group, which is little when each group is one subject.
+# Intervals from predictions alone hold the truth in 25%<!--naive_coverage--> of the comparisons, and 16%<!--naive_backwards--> are significantly backwards. Corrected ones hold it in 93%<!--corrected_coverage-->. They are 22%<!--narrower--> narrower than those from the 20 ratings alone: the model helps only as far as it ranks pictures *within* a group, which is little when each group is one subject.
 #
 # The correction needs a random sample, so do not choose it with `pictures_to_rate`. And it needs predictions that never saw those ratings, so do not adapt the model to them first.
+#
+# ### Raters are a sample too
+#
+# So far we gave `compare_groups` each picture's mean, and its last column answered that the interval holds for *these raters alone*. If your ten raters happen to love animals, rating more animals will not reveal it. So give it the single ratings, in the columns `picture`, `rater` and `rating`, and it also asks how the difference moves as each rater is left out. Here ten people judge the beauty of calm and of stirring photographs.
+
+# %%
+last_scale = photographs.ratings.columns[-1]
+singles = photographs.trials[photographs.trials.scale == last_scale]
+saw_the_same = singles.rater[singles.picture == singles.picture.iloc[0]]
+panel = singles[singles.rater.isin(saw_the_same.head(10))]
+guessed = scorer.score(photographs, device)
+kinds = pd.qcut(guessed.arousal, 2, labels=["calm", "stirring"])
+
+# %%
+given = {"means": panel.groupby("picture").rating.mean(), "single ratings": panel}
+both_ways = {}
+for name, ratings in given.items():
+    both_ways[name] = al.compare_groups(guessed.valence, ratings, kinds).iloc[0]
+both_ways = pd.DataFrame(both_ways).T.infer_objects()
+both_ways[["difference", "low", "high", "holds_for"]]
+
+# %% [markdown]
+# The difference is the same, and the interval that holds for other raters is 1.5<!--wider--> times as wide. That is the one to report. [On resampled panels](../book/studies.md#checked-on-real-raters) of 5 to 20 raters, it keeps its promise and the narrow one does not.
 #
 # ## Takeaways
 #
 # - The default interval is for a new study, and is about three points wide. For flagged pictures even that can fail.
 # - Thirty ratings buy your own scales, narrower intervals, and a measure of how far to trust them.
-# - Never compare groups by predictions alone. Have a random few of each rated.
+# - Never compare groups by predictions alone. Have a random few of each rated, and pass the single ratings.
 #
 # ## Exercises
 
@@ -386,10 +411,10 @@ verdicts
 # It prints:
 #
 # ```text
-# Holds 78% of them, at a width of 2.0
+# Holds 65% of them, at a width of 2.0
 # ```
 #
-# It holds most of them, and is narrower than the default, because it has learned what these raters mean by arousal.
+# It holds a few more of them than the default, and is a point narrower. That is still well short of nine in ten: an interval's promise is for all pictures together, and not for the extreme ones.
 #
 # </details>
 
@@ -415,9 +440,9 @@ verdicts
 # ```text
 #               difference    low   high  uncorrected
 # first second
-# 1     2           -0.350 -0.870  0.170       -0.060
-#       3           -1.710 -2.260 -1.150       -0.670
-#       4           -0.590 -1.350  0.180       -0.080
+# 1     2           -0.410 -0.960  0.150        0.120
+#       3           -1.760 -2.340 -1.170       -0.730
+#       4           -0.630 -1.450  0.190       -0.010
 # ```
 #
 # The corrected differences come with intervals about a point wide, so ten ratings of each settle only large differences.
@@ -487,3 +512,6 @@ if chapter.recording():
     )
     narrower = 1 - widths["both"] / widths["ratings alone"]
     chapter.record(tweets, ".0%", 0.1, narrower=narrower)
+    spans = both_ways.high - both_ways.low
+    chapter.record(photographs, ".1f", 0.3, wider=spans.iloc[1] / spans.iloc[0])
+    chapter.claim(photographs, raters_widen=spans.is_monotonic_increasing)
