@@ -11,9 +11,9 @@
 #
 # Which network should you use, and how do our models stand against published ones?
 #
-# A figure means little without its protocol. The same model correlates with rated valence at 0.906<!--base_valence_r--> or at 0.69<!--base_vaps_valence_r-->, depending on whether it is tested on its own study's pictures or on another laboratory's. So we fix the folds, change one thing at a time, and keep each contest in a table of its own.
+# A figure means little without its protocol. The same model correlates with rated valence at 0.901<!--base_valence_r--> or at 0.67<!--base_vaps_valence_r-->, depending on whether it is tested on its own study's pictures or on another laboratory's paintings. So we fix the folds, change one thing at a time, and keep each contest in a table of its own.
 #
-# **You will learn** how to compare networks on the same folds and across studies, what human word norms know about pictures, how the two shipped models differ, and what the base network reaches on the field's usual sets.
+# **You will learn** how to compare networks on the same folds and across studies, why the shipped models are a fixed average, what becomes of a test set that is consulted too often, and what the base network reaches on the field's usual sets.
 #
 # > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. OASIS is built in, with the features of all four networks. A simulated set stands in for the others until you have them: `%run -m affectlib data flickr_ldl artphoto abstract emotion6` in a cell downloads four, and `vaps`, `twitter`, `fi` and `oasis_trials` [come from their authors](../book/data.md). With VAPS, it downloads the large network, 1.3 GB. The prose describes the stored run, on the real sets.
 
@@ -64,6 +64,8 @@ assignments = [rated.folds(random_state=seed) for seed in range(repeats)]
 # $$
 #
 # By Equation 15.1, an $r$ of 0.7 on VAPS's 139 paintings is uncertain by 0.51 / 11.8 = 0.04, and one of 0.9 on OASIS's 900 photographs by 0.006. Read the tables below with that in mind. These paintings were also picked for their extreme ratings, which raises every correlation on them.
+#
+# VAPS and Twitter I are **development sets**. No weight is fitted to them, but we looked at their results while we built the shipped models, so their figures are optimistic.
 #
 # ## Four networks, one learner
 #
@@ -126,35 +128,54 @@ networks.map("{:.3f}".format, na_action="ignore").fillna("not run")
 # %% [markdown]
 # The networks that learned from captions lead, on OASIS (0.861<!--siglip_base_valence--> for valence, against ResNet's 0.604<!--resnet_valence-->) and on the paintings. Every network loses much when the study changes, and the large one loses least in valence.
 #
-# ## Human word norms as a prior
+# ## An average of three opinions
 #
-# [An earlier chapter](10_better_learners.ipynb) guessed ratings from phrases whose norms a language model wrote, after it had seen the names of OASIS's themes. The Glasgow Norms ([Scott et al., 2019](../book/references.md#scott-et-al-2019)) are free of that doubt: people rated 5,553 words, and never saw our pictures. The shipped model holds the more imageable words. As before, a picture gets the mean norm of the words that fit it.
+# A model that learns from one study also learns that study's quirks. The shipped models therefore hear two outside opinions, neither of which was fitted to OASIS's ratings. One is the guess from the model-written phrases of [an earlier chapter](10_better_learners.ipynb), whose writer had seen only the names of OASIS's themes. The other is a linear model of the emotion votes in three other sets: the share of votes for the pleasant emotions, or for the stirring ones. A straight line puts each on OASIS's scale. If the kernel model says 6, the phrases 5 and the votes 4, the average is 3 + 1.25 + 1 = 5.25:
+#
+# $$
+# \tfrac12 \, \hat y_{\text{kernel}} + \tfrac14 \, \hat y_{\text{phrases}} + \tfrac14 \, \hat y_{\text{votes}}. \qquad (15.2)
+# $$
+#
+# Here is Equation 15.2 for the paintings.
 
 # %%
 shipped = {name: al.Scorer.load(name) for name in ("base", "large")}
-opinions = shipped["base"].ratings.opinions
-priors = {}
-for data in (rated, other):
-    X = al.extract(data, ["embedding", "prior"], device)
-    v = al.select(X, "embedding").to_numpy()
-    from_words = (
-        softmax(50 * v @ opinions.directions.T.astype(float), axis=1) @ opinions.norms
-    )
-    from_phrases = X[["prior__valence", "prior__arousal"]]
-    priors[data.name, "Glasgow Norms"] = correlations(from_words, data.valence_arousal)
-    priors[data.name, "model-written"] = correlations(
-        from_phrases, data.valence_arousal
-    )
-same = np.allclose(from_words, opinions.guesses(v)[0], atol=1e-3)
-print(f"{len(opinions.words):,} words. The library agrees: {same}")
-pd.DataFrame(priors).T
+library = shipped["base"].ratings
+X = al.extract(rated, shipped["base"].blocks, device)
+X_other = al.extract(other, shipped["base"].blocks, device)
+
+
+def outside_opinions(X):
+    phrases = X[["prior__valence", "prior__arousal"]].to_numpy()
+    votes = al.select(X, "embedding").to_numpy() @ library.readout
+    return {"phrases": phrases, "votes": votes}
+
+
+# %%
+parts = {"kernel": al.KernelRegressor().fit(X, Y).predict(X_other)}
+for name, guess in outside_opinions(X).items():
+    lines = [np.polyfit(guess[:, n], Y.iloc[:, n], 1) for n in (0, 1)]
+    slopes, intercepts = np.transpose(lines)
+    parts[name] = slopes * outside_opinions(X_other)[name] + intercepts
+parts["average"] = parts["kernel"] / 2 + parts["phrases"] / 4 + parts["votes"] / 4
+
+# %%
+agreement = correlations(library.predict(X_other), pd.DataFrame(parts["average"]))
+print(f"Correlation with the library's predictions: {agreement.min():.3f}")
+by_part = {
+    name: correlations(each, other.valence_arousal) for name, each in parts.items()
+}
+by_part = pd.DataFrame(by_part).T
+by_part.rename_axis(f"r on {other.name}")
 
 # %% [markdown]
-# Neither is trained. On OASIS the model-written phrases win, as they should, having been written with it in view. On the paintings the human norms do at least as well, and for arousal (0.69<!--glasgow_vaps_arousal-->) they beat the trained base network above. So they earn a place where the training pictures say least.
+# The average beats the kernel model alone, which has 0.64<!--kernel_vaps_valence--> and 0.56<!--kernel_vaps_arousal-->. The votes alone do as well here, and better for arousal, perhaps because paintings were among their pictures, and we resist giving them more weight for it. Averaging also pulls predictions toward the middle, so the library ends with one more line, fitted to held-out predictions for OASIS. That changes no correlation.
+#
+# Why such plain weights? Release 0.2.0 had a cleverer recipe, the best of about 80 on these paintings, which leaned on human norms for words ([Scott et al., 2019](../book/references.md#scott-et-al-2019)) wherever a picture lay far from OASIS's. [On three sets from other laboratories](../book/model_card.md#in-other-laboratories) it did worse than the kernel model alone, and the fixed average did better. The best of 80 on 139 pictures is partly the luckiest of 80.
 #
 # ## The two models that ship
 #
-# Both use the five blocks of their network. Near OASIS's pictures they are a `KernelRegressor`. Far from them, they average it with two outside opinions: the word norms, and a linear model of the emotion votes in three other sets. Here is that recipe on held-out themes. The intervals are those for a new study, so on OASIS's own raters they hold more than they promise.
+# Both are Equation 15.2 on the five blocks of their network. Here is that recipe on held-out themes. The intervals are those for a new study, so on OASIS's own raters they hold more than they promise.
 
 # %%
 recipes = {}
@@ -176,7 +197,7 @@ recipes.mean().assign(**{"SD of r": recipes.r.std()})
 # %%
 unseen = {}
 for name, scorer in shipped.items():
-    if is_worth_running(scorer.recipe.backbone):
+    if is_worth_running(scorer.blocks.backbone):
         scores = scorer.score(other, device)
         for scale, truth in other.valence_arousal.items():
             low, high = scores[f"{scale}_low"], scores[f"{scale}_high"]
@@ -187,7 +208,7 @@ unseen = pd.DataFrame(unseen).T
 unseen.rename_axis([other.name, None])
 
 # %% [markdown]
-# On the paintings, the default reaches 0.69<!--base_vaps_valence_r--> and 0.66<!--base_vaps_arousal_r-->, and the large model 0.77<!--large_vaps_valence_r--> and 0.69<!--large_vaps_arousal_r-->. Neither was fitted to them, but we tried about 80 variants of the recipe with these ratings in view, so expect a few hundredths less on a study that is wholly new. `al.score(pictures, model="large")` takes about four times as long.
+# On OASIS the outside opinions cost a little: the default has 0.901<!--base_valence_r--> and 0.860<!--base_arousal_r-->, which is under [the kernel model alone](10_better_learners.ipynb#valence-and-arousal). On the paintings, our development set, it reaches 0.67<!--base_vaps_valence_r--> and 0.65<!--base_vaps_arousal_r-->, and the large model 0.77<!--large_vaps_valence_r--> and 0.64<!--large_vaps_arousal_r-->. Neither pair tells you what your own laboratory will find, least of all for arousal, which [studies understand differently](02_what_viewers_feel.ipynb#valence-and-arousal). `al.score(pictures, model="large")` takes about four times as long.
 #
 # ## The field's usual sets
 #
@@ -214,11 +235,11 @@ at_random = pd.DataFrame(at_random).T
 at_random
 
 # %% [markdown]
-# We reach 0.928<!--random_valence-->, 0.901<!--random_arousal--> and 0.938<!--random_beauty-->. [Conwell et al.](../book/references.md#conwell-et-al) report 0.825, 0.798 and 0.868 for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So much of our lead is probably what any such network brings.
+# We reach 0.928<!--random_valence-->, 0.901<!--random_arousal--> and 0.940<!--random_beauty-->. [Conwell et al.](../book/references.md#conwell-et-al) report 0.825, 0.798 and 0.868 for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So much of our lead is probably what any such network brings.
 #
 # ### Twitter I
 #
-# Five people called each picture positive or negative ([You et al., 2015](../book/references.md#you-et-al-2015)). The shipped model never saw them, and we call a picture positive if its valence is above the scale's middle.
+# Five people called each picture positive or negative ([You et al., 2015](../book/references.md#you-et-al-2015)). The shipped model was not trained on them, but they are a development set. We call a picture positive if its valence is above the scale's middle.
 
 # %%
 tweets = chapter.load(votes_dataset, pictures=True)
@@ -234,7 +255,7 @@ for least in (5, 4, 3):
 on_tweets.set_axis(["accuracy", "standard error", "always positive"]).T
 
 # %% [markdown]
-# The accuracies are 96.8%<!--twitter_5-->, 93.5%<!--twitter_4--> and 89.8%<!--twitter_3-->, on copies reduced to 400 pixels. [Serra et al. (2023)](../book/references.md#serra-et-al-2023) report 87.8%, 84.8% and 81.9%, also without training on this set. Fine-tuned models and language models do better than theirs.
+# The accuracies are 97.3%<!--twitter_5-->, 93.9%<!--twitter_4--> and 90.0%<!--twitter_3-->, on copies reduced to 400 pixels. [Serra et al. (2023)](../book/references.md#serra-et-al-2023) report 87.8%, 84.8% and 81.9%, also without training on this set, and our lead is overstated by our having watched it. Fine-tuned models and language models do better than theirs.
 #
 # ### FI
 #
@@ -330,9 +351,9 @@ on_paper["our standard error"] = each.sem()
 on_paper.map("{:.3f}".format, na_action="ignore").fillna("")
 
 # %% [markdown]
-# On Emotion6's ratings our KL is 0.244<!--paper_kl-->, with no floor to argue over. The concept paper printed 0.493, and the best figure that we could read is [StyleEDL](../book/references.md#styleedl)'s 0.36, on a split that it does not publish. Our valence error is 0.706<!--paper_valence--> against the paper's 1.209, and our arousal error, 0.639<!--paper_arousal--> against 0.680, improves little. Both papers used other features, so read their figures as landmarks. The paper's own learner on these CLIP embeddings gets about as far in accuracy and valence, as [Hybrid SVR](06_hybrid_svr.ipynb) and [Valence and arousal](07_valence_and_arousal.ipynb) show, so there too the gain is the network's.
+# On Emotion6's ratings our KL is 0.244<!--paper_kl-->, with no floor to argue over. The concept paper printed 0.493, and the best figure that we could read is [StyleEDL](../book/references.md#styleedl)'s 0.36, on a split that it does not publish. Our valence error is 0.706<!--paper_valence--> against the paper's 1.209, and our arousal error, 0.640<!--paper_arousal--> against 0.680, improves little. Both papers used other features, so read their figures as landmarks. The paper's own learner on these CLIP embeddings gets about as far in accuracy and valence, as [Hybrid SVR](06_hybrid_svr.ipynb) and [Valence and arousal](07_valence_and_arousal.ipynb) show, so there too the gain is the network's.
 #
-# ArtPhoto stays hard, at 55.0%<!--art_accuracy-->. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is 0.389<!--abstract_kl--> against the baseline's 0.556<!--abstract_baseline-->.
+# ArtPhoto stays hard, at 54.5%<!--art_accuracy-->. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is 0.387<!--abstract_kl--> against the baseline's 0.556<!--abstract_baseline-->.
 #
 # The shipped emotion model pools those two sets with Flickr-LDL. A kernel model keeps its training pictures' features, which we may not pass on, so this one keeps a few hundred *averages* of similar pictures instead. Last, we check how well the reasons imitate the shipped valence, on pictures that neither has seen.
 
@@ -361,12 +382,12 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 #
 # - Networks that learned from captions beat those that did not, and the large one travels best.
 # - Every model loses much between studies. Test across them before you trust a figure.
-# - Human word norms need no training, and help most where the training pictures help least.
+# - A set on which you choose among variants is no longer a test. A fixed average has nothing to choose, and traveled better than our tuned recipe.
 #
 # ## Exercises
 
 # %% [markdown]
-# **1.** Which words fit the sample photograph of a rocket best?
+# **1.** An average helps most where its parts err differently. How alike are the three opinions' errors in the paintings' valence?
 
 # %%
 # Your answer
@@ -376,18 +397,22 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 # <summary>Solution</summary>
 #
 # ```python
-# rocket = al.extract(al.sample_photos()["rocket"], "embedding", device).iloc[0]
-# fits = pd.Series(opinions.directions @ rocket.to_numpy(), opinions.words)
-# print(fits.nlargest(3).index.tolist())
+# rated_valence = other.ratings.valence
+# names = ["kernel", "phrases", "votes"]
+# errors = pd.DataFrame({name: parts[name][:, 0] - rated_valence for name in names})
+# print(errors.corr().round(2))
 # ```
 #
 # It prints:
 #
 # ```text
-# ['rocket', 'rocket (projectile)', 'rocket (leaves)']
+#          kernel  phrases  votes
+# kernel    1.000    0.960  0.810
+# phrases   0.960    1.000  0.790
+# votes     0.810    0.790  1.000
 # ```
 #
-# They name the scene, so the prior is an average of what people feel about such words.
+# The kernel model and the phrases make nearly the same errors. The votes, which learned from other pictures and raters, differ more, and so have the most to add.
 #
 # </details>
 
@@ -416,7 +441,7 @@ print(f"r of valence with the sum of its reasons: {imitation:.2f}")
 # It prints:
 #
 # ```text
-# Formula: 0.04. Resampling: 0.05.
+# Formula: 0.05. Resampling: 0.05.
 # ```
 #
 # The two agree closely, so a difference of a few hundredths between two models on these paintings may be chance.
@@ -433,15 +458,12 @@ if chapter.recording():
     chapter.claim([rated, other], captions_lead=leaders.all())
     loss = (within - across).valence
     chapter.claim([rated, other], large_loses_least=loss.idxmin() == "SigLIP 2 large")
-    glasgow = priors[other.name, "Glasgow Norms"]
-    chapter.record(other, ".2f", 0.02, **glasgow.add_prefix("glasgow_vaps_"))
+    of_kernel = by_part.loc["kernel"]
+    chapter.record(other, ".2f", 0.03, **of_kernel.add_prefix("kernel_vaps_"))
     chapter.claim(
-        other, norms_travel=(glasgow > priors[other.name, "model-written"]).all()
+        other, average_beats_kernel=by_part.loc["average"].gt(of_kernel).all()
     )
-    chapter.claim(
-        other, norms_beat_base=glasgow.arousal > across.arousal["SigLIP 2 base"]
-    )
-    chapter.claim(None, words_by_hand=same)
+    chapter.claim([rated, other], average_by_hand=agreement.min() > 0.99)
     for (name, scale), row in recipes.mean().iterrows():
         prefix = f"{name}_{scale}_"
         chapter.record(rated, ".3f", 0.012, **{f"{prefix}r": row.r})
