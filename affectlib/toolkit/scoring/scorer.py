@@ -373,7 +373,7 @@ def pictures_to_rate(
     >>> import affectlib as al
     >>> data = al.load_dataset("simulated")
     >>> chosen = al.pictures_to_rate(data, 10)
-    >>> len(chosen), bool(data.groups[chosen].nunique() >= 9)
+    >>> chosen.nunique(), chosen[:3].equals(al.pictures_to_rate(data, 3))
     (10, True)
     """
     scorer = model if isinstance(model, Scorer) else Scorer.load(model)
