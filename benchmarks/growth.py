@@ -54,6 +54,8 @@ def steps(file: Path) -> dict[str, Callable[[], object]]:
     def command(*arguments: object) -> None:
         python("affectlib", *arguments, "--scale", 1, 7, "-o", tempfile.mkdtemp(dir=folder.parent))
 
+    matching = ["--count", count, "--match", "luminance", "--lists", 1]
+    matching += [f"--condition={name}: {rule}" for name, rule in CONDITIONS.items()]
     return {
         "`load_ratings`": lambda: al.load_ratings(file, folder, scale=(1, 7)),
         "`screen_raters`": lambda: al.screen_raters(data),
@@ -71,7 +73,7 @@ def steps(file: Path) -> dict[str, Callable[[], object]]:
         "`affectlib norms`": lambda: command("norms", file),
         "`affectlib norms --pictures`": lambda: command("norms", file, "--pictures", folder),
         "The same with `--model`": lambda: command("norms", file, "--pictures", folder, "--model"),
-        "`affectlib match`": lambda: command("match", folder, "--ratings", file),
+        "`affectlib match`, two tenths": lambda: command("match", folder, "--ratings", file, *matching),
     }
 
 
