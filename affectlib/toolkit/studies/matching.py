@@ -194,7 +194,7 @@ def _kept_cells(keep: pd.DataFrame | None, table: pd.DataFrame, places: list[tup
     """For each row of `table`, the number of the place at which `keep` has it."""
     if keep is None:
         return np.full(len(table), SPARE)
-    cells = {}
+    cells: dict[str, int] = {}
     for place, rows in keep.groupby([find_column(keep, "condition"), find_column(keep, "list")]):
         if place not in places or len(rows) > size:
             raise ValueError(

@@ -124,7 +124,7 @@ class Comparison:
             counts = [int(part.sum()) for part in chosen]
             aim = 1 if self.is_of_lists else 0.25  # a count need not divide
             limit = max(1, tolerance * len(chosen[0]) / 4)
-            return Gap(np.ptp(counts), aim, limit, f"they have {counts} such pictures")
+            return Gap(max(counts) - min(counts), aim, limit, f"they have {counts} such pictures")
         ratio = 1 if self.is_of_lists else sd_ratio(chosen)  # lists' spreads have a cost, and no limit
         return Gap(ratio - 1, SPREAD_AIM, 4 * tolerance, f"one SD is {ratio:.2f} times another")
 
@@ -157,7 +157,7 @@ def _closest(
                 old = held[seat]
                 rise = apart[point, old] + pull[point] - pull[old]
                 if rise < least and old != point and free_from[old] <= step:
-                    least, best_seat, new = rise, seat, point
+                    least, best_seat, new = rise, seat, int(point)
         if new < 0:
             continue
         old = held[best_seat]
