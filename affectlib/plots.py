@@ -43,13 +43,13 @@ COLORS = {
 }
 
 
-def plain(label: object) -> str:
+def _plain(label: object) -> str:
     """A user's text as a label, in which dollar signs do not start a formula."""
     return str(label).replace("$", r"\$")
 
 
-def concept_label(column: object) -> str:
-    return plain(name_of(column))
+def _concept_label(column: object) -> str:
+    return _plain(name_of(column))
 
 
 def use_style() -> None:
@@ -91,7 +91,7 @@ def _add_key(figure: Any, dot: str, baseline: str | None) -> None:
         Line2D([], [], label="their mean", color="black", marker="|", markersize=10, mew=1.6, linestyle=""),
     ]
     if baseline is not None:
-        marks.append(Line2D([], [], label=plain(baseline), color=MUTED, linestyle="--", linewidth=1))
+        marks.append(Line2D([], [], label=_plain(baseline), color=MUTED, linestyle="--", linewidth=1))
     figure.legend(handles=marks, loc="outside lower center", ncols=3, handletextpad=0.4)
 
 
@@ -124,8 +124,8 @@ def compare(
         ax.vlines(values.mean(), row - 0.33, row + 0.33, color="black", linewidth=1.6)
     if baseline is not None:
         ax.axvline(scores[baseline].mean(), color=MUTED, linestyle="--", linewidth=1, zorder=0)
-    ax.set_yticks(range(scores.shape[1]), map(plain, scores.columns))
-    ax.set(xlabel=plain(xlabel), ylim=(scores.shape[1] - 0.5, -0.5))
+    ax.set_yticks(range(scores.shape[1]), map(_plain, scores.columns))
+    ax.set(xlabel=_plain(xlabel), ylim=(scores.shape[1] - 0.5, -0.5))
     ax.grid(axis="y", color="#EEEEEE")
     ax.set_axisbelow(True)
     _add_key(ax.figure, dot, baseline)
@@ -148,7 +148,7 @@ def distributions(shares: pd.DataFrame, xlabel: str = "Share of votes", ax: Axes
         colors = [COLORS[name] for name in shares]
     else:
         colors = sns.color_palette("husl", shares.shape[1])
-    labeled = shares.rename(index=plain, columns=plain)
+    labeled = shares.rename(index=_plain, columns=_plain)
     labeled.plot.barh(stacked=True, color=colors, width=0.8, linewidth=0.5, ax=ax)
     ax.set(xlim=(0, 1), xlabel=xlabel, ylabel="")
     ax.invert_yaxis()
@@ -183,7 +183,7 @@ def circumplex(
     across, up = names
     ax.scatter(ratings[across], ratings[up], **{"s": 10, "alpha": 0.6, "linewidths": 0, **style})
     for axis, name, midline in (("x", across, ax.axvline), ("y", up, ax.axhline)):
-        label = plain(name).capitalize()
+        label = _plain(name).capitalize()
         ends = scale.get(name) if isinstance(scale, Mapping) else scale
         if ends is not None:
             label += f" ({ends[0]:g} to {ends[1]:g})"
@@ -217,7 +217,7 @@ def heat_map(
     >>> [label.get_text() for label in al.plots.heat_map(profiles, top=1).get_yticklabels()]
     ['canyon', 'alley']
     """
-    table = _staircase(profiles, top).rename(index=concept_label, columns=plain)
+    table = _staircase(profiles, top).rename(index=_concept_label, columns=_plain)
     if ax is None:
         _, ax = plt.subplots(figsize=(2.4 + 0.2 * table.shape[1], 2.2 + 0.17 * len(table)))
     limit = np.quantile(table.abs(), 0.99)
@@ -248,8 +248,8 @@ def top_concepts(
     figure, axes = plt.subplots(rows, 2, figsize=(7.2, 0.7 + rows * (0.55 + 0.18 * top)), squeeze=False)
     for ax, (emotion, profile) in zip(axes.flat, profiles.iterrows(), strict=False):
         best = profile.nlargest(top)[::-1]
-        ax.barh([concept_label(column) for column in best.index], best, color=COLORS.get(emotion, ACCENT))
-        ax.set_title(plain(emotion), loc="left")
+        ax.barh([_concept_label(column) for column in best.index], best, color=COLORS.get(emotion, ACCENT))
+        ax.set_title(_plain(emotion), loc="left")
         ax.locator_params("x", nbins=4)
     axes.flat[-1].set_visible(len(profiles) % 2 == 0)
     figure.supxlabel(xlabel, fontsize="medium")
@@ -276,7 +276,7 @@ def contributions(
     largest = present[present.abs().nlargest(top).index]
     rest = present.sum() - largest.sum()
     colors = [ACCENT if value > 0 else WARM for value in largest]
-    labels = [*(plain(spoken(concept)) for concept in largest.index), "(all others)"]
+    labels = [*(_plain(spoken(concept)) for concept in largest.index), "(all others)"]
     ax.barh(range(len(labels)), [*largest, rest], tick_label=labels, color=[*colors, MUTED])
     ax.axvline(0, color="black", linewidth=0.8)
     ax.set(xlabel=xlabel, ylim=(len(largest) + 0.6, -0.6))
@@ -296,7 +296,7 @@ def photos(paths: Iterable[PathLike], titles: Iterable[object], columns: int = 4
     >>> axes.shape, axes[0, 2].get_title(), axes[0, 2].images[0].get_array().shape
     ((2, 4), 'cat', (300, 400, 3))
     """
-    pairs = list(zip(paths, map(plain, titles), strict=True))
+    pairs = list(zip(paths, map(_plain, titles), strict=True))
     rows = max(1, math.ceil(len(pairs) / columns))
     title_lines = max((title.count("\n") + 1 for _, title in pairs), default=1)
     width = min(7.4, 2.05 * columns)
@@ -333,7 +333,7 @@ def contact_sheet(chosen: pd.DataFrame, columns: int = 10) -> np.ndarray:
             sheet.paste(frame(open_picture(path, 156)), (160 * column, 120 * row))
         ax.imshow(sheet)
         title = f"{condition}, list {number}: pictures {positions[0] + 1} to {positions[-1] + 1}"
-        ax.set_title(plain(title), loc="left")
+        ax.set_title(_plain(title), loc="left")
         ax.set_axis_off()
     return axes[:, 0]
 

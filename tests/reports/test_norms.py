@@ -283,7 +283,7 @@ def test_a_model_and_its_rivals_are_tested_in_the_same_folds(tmp_path):
         picture=[Path(path).name for path in paths], category=list("abc") * 11
     )
     table.iloc[1, 1] = np.nan
-    mine = al.load_ratings(table, "pictures", scale=(1, 7))
+    mine = al.load_ratings(table.reset_index(drop=True), "pictures", scale=(1, 7))
     report = al.norming_report(mine, "study", model=True)
 
     assert len(report.tables["norms"]) == 33 and "the 32 pictures that could be read" in report.methods

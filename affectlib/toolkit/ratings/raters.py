@@ -138,11 +138,12 @@ def _ask_about_repeats(
         answers.append(reading.answer("If each file has other people", columns={"rater": [*named, FILE]}))
         headers = list(filter(_OCCASION.search, headers))
         settled = {"ignore": [FILE]}
-    elif named and entries["rater"].nunique() > 1:
+    elif named:
         whole = reading.others(entries)
         for header in headers:
             has_one_rater = entries["rater"].groupby(whole[header]).nunique().max() == 1
-            if has_one_rater and not _OCCASION.search(header):
+            is_telling = entries["rater"].nunique() > 1 or "@" in cells[header].iloc[0]
+            if has_one_rater and is_telling and not _OCCASION.search(header):
                 personal.append(header)
         for header in [header for header in personal if told[header] == len(repeated)][:1]:
             if cells[header].nunique() < len(repeated) / 2:  # else it counts trials

@@ -178,8 +178,8 @@ def norming_report(
     --------
     >>> import affectlib as al
     >>> report = al.norming_report(al.load_dataset("simulated"))
-    >>> report.methods.split(". ")[0]
-    'We analyzed ratings of 200 pictures by 40 raters'
+    >>> report.summary[1]
+    'Of 40 raters screened, none was flagged as careless.'
     """
     if folder is not None:
         new_folder(folder)
