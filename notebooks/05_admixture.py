@@ -123,7 +123,7 @@ plt.suptitle(f"Each emotion's five most probable places ({data.name})")
 chapter.show("For each emotion, bars for its five most probable places.")
 
 # %% [markdown]
-# Some emotions lean on one place: *sky*<!--peak_place--> alone is 39%<!--peak--> of the profile of *awe*<!--peak_emotion-->. Others have many routes, and the leading place of *contentment*<!--flat_emotion--> has only 7%<!--flat-->.
+# Some emotions lean on one place: *sky*<!--peak_place--> alone is 42%<!--peak--> of the profile of *awe*<!--peak_emotion-->. Others have many routes, and the leading place of *contentment*<!--flat_emotion--> has only 7%<!--flat-->.
 #
 # ## How we judge a claim
 #
@@ -188,7 +188,7 @@ print("Verdict:", chapter.overall(moved.verdict))
 moved
 
 # %% [markdown]
-# On average 30%<!--shift--> of the votes move, where chance alone moves 16%<!--chance_shift-->. The interval is the middle 95% of the differences from the shuffles. The claim that single concepts go with particular emotions *holds*<!--shift_verdict-->, under all three readings. That shows that strong associations exist, not that they are typical. In your own run, the next cell shows an example of each.
+# On average 28%<!--shift--> of the votes move, where chance alone moves 16%<!--chance_shift-->. The interval is the middle 95% of the differences from the shuffles. The claim that single concepts go with particular emotions *holds*<!--shift_verdict-->, under all three readings. That shows that strong associations exist, not that they are typical. In your own run, the next cell shows an example of each.
 
 # %% tags=["local-only"]
 suitable = chapter.presentable(data.paths, device)
@@ -232,7 +232,7 @@ print("Verdict:", chapter.overall(repeatable.verdict))
 repeatable
 
 # %% [markdown]
-# Two halves share 60%<!--places_shared--> of their top places and 29%<!--objects_shared--> of their top objects, which is 15<!--places_effect--> and 14<!--objects_effect--> points more than chance gives. So the claim that the model finds associations *holds*<!--stable_verdict-->, though much of a map would change with the sample.
+# Two halves share 61%<!--places_shared--> of their top places and 29%<!--objects_shared--> of their top objects, which is 15<!--places_effect--> and 15<!--objects_effect--> points more than chance gives. So the claim that the model finds associations *holds*<!--stable_verdict-->, though much of a map would change with the sample.
 #
 # Which entries can be trusted? We draw the pictures again with replacement, refit, and count how often each of an emotion's top ten stays there. We call a concept *stable* if it stays in 80% of these bootstrap samples.
 
@@ -247,7 +247,7 @@ stable = pd.DataFrame({name: (s >= 0.8).mean(axis=0) for name, s in stays.items(
 stable.set_axis(pd.RangeIndex(1, 11, name="rank")).add_prefix("stable ")
 
 # %% [markdown]
-# An emotion's first concept is nearly always stable and its tenth hardly ever. In all, 60%<!--stable_places--> of the top places and 36%<!--stable_objects--> of the top objects are. Trust the darkest cells of a heat map, and treat the pale ones as anecdotes.
+# An emotion's first concept is nearly always stable and its tenth hardly ever. In all, 61%<!--stable_places--> of the top places and 32%<!--stable_objects--> of the top objects are. Trust the darkest cells of a heat map, and treat the pale ones as anecdotes.
 #
 # ## Can it predict?
 #
@@ -323,7 +323,7 @@ print("Verdict:", inverse_verdict)
 # %% [markdown]
 # The nearest mixture fails, just as the paper says. A real picture shows one or two places, while every mixture of profiles is spread over dozens. The mixture nearest to such a spike uses only a few profiles, and its zeros ruin the KL.
 #
-# But that is the inverse's fault and not the model's. With the same profiles over places and no filter, Bayes' rule reaches a KL of 0.635<!--bayes_kl--> against the baseline's 0.765<!--baseline_kl--> (a difference of −0.130<!--inverse_mean-->, from −0.150<!--inverse_low--> to −0.110<!--inverse_high-->), and a Bhattacharyya coefficient of 0.788<!--bayes_bc--> against 0.740<!--baseline_bc-->. Only the filter at a probability of 0.1, which throws the fainter concepts away, spoils its KL. As a statement about the model, the claim *does not hold*<!--inverse_verdict-->. The paper is still right to move on, since [kernel regression](06_hybrid_svr.ipynb) can do much better.
+# But that is the inverse's fault and not the model's. With the same profiles over places and no filter, Bayes' rule reaches a KL of 0.634<!--bayes_kl--> against the baseline's 0.765<!--baseline_kl--> (a difference of −0.131<!--inverse_mean-->, from −0.152<!--inverse_low--> to −0.109<!--inverse_high-->), and a Bhattacharyya coefficient of 0.788<!--bayes_bc--> against 0.740<!--baseline_bc-->. Only the filter at a probability of 0.1, which throws the fainter concepts away, spoils its KL. As a statement about the model, the claim *does not hold*<!--inverse_verdict-->. The paper is still right to move on, since [kernel regression](06_hybrid_svr.ipynb) can do much better.
 #
 # ## Takeaways
 #
@@ -386,10 +386,10 @@ print("Verdict:", inverse_verdict)
 # ```text
 # amusement: something funny, a silly face, a monster
 # awe: a temple or church, a peaceful scene, a majestic scene
-# contentment: a car, a proud look, a work of art
+# contentment: a car, a proud look, a chaotic scene
 # excitement: a cheerful scene, people dancing, a group of people
 # anger: a disgusted face, an angry face, a silly face
-# disgust: a dead animal, a monster, bared teeth
+# disgust: a dead animal, a monster, vomit
 # fear: darkness, a hidden face, a frightened face
 # sadness: a suffering child, a tired face, a baby
 # ```
@@ -407,7 +407,7 @@ if chapter.recording():
     place = profiles.loc[peaks.idxmax()].idxmax().removeprefix("places__")
     chapter.record(data, peak_place=place, peak_emotion=peaks.idxmax())
     chapter.record(data, flat_emotion=peaks.idxmin())
-    chapter.record(data, ".0%", 0.02, peak=peaks.max(), flat=peaks.min())
+    chapter.record(data, ".0%", 0.04, peak=peaks.max(), flat=peaks.min())
 
     seen = shift(E, readings[first])
     by_chance = seen - moved.effect[first]
