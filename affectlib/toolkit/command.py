@@ -85,10 +85,9 @@ def _conclude(report: "Report", settings: dict[str, Any], folder: str) -> int:
 def _norms(args: argparse.Namespace) -> int:
     from .reports.norms import norming_report
     from .reports.report import new_folder
-    from .reports.settings import OF_NORMS, asking, only, ratings_of, read_settings
+    from .reports.settings import OF_NORMS, SHARED, asking, only, ratings_of, read_settings
 
-    kinds = OF_NORMS | {"ratings": (list, str), "pictures": (str,)}
-    settings = read_settings(args.settings, only(vars(args), [*kinds, "scale"]), kinds)
+    settings = read_settings(args.settings, only(vars(args), SHARED | OF_NORMS), OF_NORMS)
     if "ratings" not in settings:
         args.refuse("name the RATINGS files, or their folder")
     new_folder(args.output)
@@ -102,13 +101,12 @@ def _norms(args: argparse.Namespace) -> int:
 
 def _match(args: argparse.Namespace) -> int:
     from .reports.report import new_folder
-    from .reports.settings import asking, only, ratings_of, read_settings
+    from .reports.settings import SHARED, asking, only, ratings_of, read_settings
     from .reports.stimuli import OF_MATCH, stimuli_report
     from .studies.selection import Request
 
-    kinds = OF_MATCH | {"ratings": (list, str), "pictures": (str,)}
-    typed = only(vars(args), [*kinds, "scale"]) | {"conditions": dict(args.condition) or None}
-    settings = read_settings(args.settings, typed | {"reject": None, "allow": None}, kinds)
+    typed = only(vars(args), SHARED | OF_MATCH) | {"conditions": dict(args.condition) or None}
+    settings = read_settings(args.settings, typed | {"reject": None, "allow": None}, OF_MATCH)
     settings |= {name: [] for name in ("match", "exclude") if typed[name] == []}
     if any(typed[name] is not None for name in ("conditions", "count", "lists", "seed")):
         settings["keep"] = {}

@@ -120,9 +120,8 @@ def measure_stimuli(
 
 
 def _from_pixels(paths: pd.Index, frame: Frame | None) -> pd.DataFrame:
-    return (
-        extract(paths, Block((PixelCovariates(frame),), FROM_PIXELS)).rename(columns=name_of).set_axis(paths)
-    )
+    block = Block((PixelCovariates(frame),), FROM_PIXELS)
+    return extract(paths, block).rename(columns=name_of).set_axis(paths)
 
 
 def _check_framing(chosen: pd.DataFrame, frame: Frame) -> None:
