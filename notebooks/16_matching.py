@@ -189,7 +189,7 @@ anew = al.match_stimuli(pool.drop(rejected), conditions, **request)
 print(len(anew.index.difference(chosen.index)), "pictures are new")
 
 # %% [markdown]
-# There are very many matched selections, and the search lands on another. Now you have 59<!--anew--> new pictures to look at, of which one will not do, and so on. With `keep`, the search holds on to what you have approved, and fills only the gap.
+# There are very many matched selections, and the search lands on another. Now you have 57<!--anew--> new pictures to look at, of which one will not do, and so on. With `keep`, the search holds on to what you have approved, and fills only the gap.
 
 # %%
 reviewed = al.match_stimuli(pool, conditions, **request, keep=chosen.drop(rejected))
