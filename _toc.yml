@@ -30,14 +30,23 @@ parts:
     chapters:
       - file: notebooks/10_better_learners.ipynb
       - file: notebooks/11_explanations.ipynb
+  - caption: Your own study
+    numbered: 1
+    chapters:
       - file: notebooks/12_reliability.ipynb
-      - file: notebooks/13_a_million_pictures.ipynb
-      - file: notebooks/14_other_pictures_other_raters.ipynb
-      - file: notebooks/15_benchmarks.ipynb
-      - file: notebooks/16_matching.ipynb
-  - caption: Reference
+      - file: notebooks/13_adapting.ipynb
+      - file: notebooks/14_comparing_groups.ipynb
+      - file: notebooks/15_matching.ipynb
+      - file: notebooks/16_a_million_pictures.ipynb
+  - caption: Which claims hold?
     chapters:
       - file: book/results
+      - file: notebooks/research/associations.ipynb
+      - file: notebooks/research/hybrid.ipynb
+      - file: notebooks/research/evidence.ipynb
+      - file: notebooks/research/benchmarks.ipynb
+  - caption: Reference
+    chapters:
       - file: book/data
       - file: book/files
       - file: book/stimuli

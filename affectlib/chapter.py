@@ -1,11 +1,8 @@
-"""What the book's chapters share: their data, their figures, the numbers that their prose quotes, and verdicts."""
+"""What the book's notebooks share: saying which data they use, showing figures, and judging a paper's claims."""
 
 import io
-import json
 import math
-import numbers
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -13,52 +10,58 @@ import pandas as pd
 from IPython.display import Image, Markdown, display
 from PIL import Image as Pillow
 
-from .datasets.catalog import CATALOG, DatasetUnavailable, canonical, load_dataset
-from .datasets.dataset import Dataset
+from .datasets.catalog import CATALOG, load_dataset
+from .datasets.dataset import CIRCUMPLEX, Dataset
 from .features.extract import extract
 from .plots import use_style
 
 GRAPHIC = ["nudity", "an erotic scene", "blood", "an open wound", "surgery", "a dead person", "a dead animal"]
 GRAPHIC += ["a skin disease", "a bruised person", "excrement", "vomit"]
-INVENTED = (
-    "Its pictures and raters are drawn by code, so its numbers say nothing about people "
-    "and will not match the prose, which describes the real data."
+SIMULATED = (
+    "> **This run uses the simulated set.** Its pictures and raters are drawn by code, so its numbers say "
+    "nothing about people and will not match the prose, which describes the real data."
 )
 
-
-def _notice(name: str, cause: str) -> str:
-    notice = f"> **This run uses the simulated set in place of `{name}`.** {INVENTED}\n>\n> {cause}"
-    if CATALOG[name].url:
-        notice += f" To get them, run `%run -m affectlib data {name}` in a cell, then run the chapter again."
-    else:
-        notice += f" Ask its authors for {CATALOG[name].files}, and put them in `AFFECTLIB_DATA/{name}`."
-    return notice + " Saving replaces the stored outputs with this run's; `git restore` brings them back."
+Interval = pd.Series | Mapping[str, float]
+Size = float | Mapping[Any, float | None] | None
 
 
-def _description(data: Dataset) -> str:
-    if data.name == "simulated":
-        return f"> **This run uses the simulated set.** {INVENTED}"
-    rated = f"**Data:** `{data.name}`, real ratings of {len(data):,} pictures ({CATALOG[data.name].credit})."
-    return rated if data.has_pictures else f"{rated} Stored features stand in for the pictures."
+def _contents(data: Dataset) -> dict[str, bool]:
+    """What a notebook can ask for, and whether `data` has it."""
+    scales = [] if data.ratings is None else list(data.ratings)
+    spreads = [] if data.raters is None else list(data.raters)
+    return {
+        "pictures": data.has_pictures,
+        "votes": data.votes is not None,
+        "valence and arousal": all(name in scales for name in CIRCUMPLEX),
+        "numbers of raters": all(f"{name}_n" in spreads for name in CIRCUMPLEX),
+        "single ratings": data.trials is not None,
+    }
+
+
+def require(data: Dataset, *needs: str) -> None:
+    """Say whose ratings a notebook uses, and stop it if `data` lacks one of its `needs`.
+
+    Those are ``"pictures"``, ``"votes"``, ``"valence and arousal"``, ``"numbers of raters"`` and
+    ``"single ratings"``.
+    """
+    contents = _contents(data)
+    if lacking := [need for need in needs if not contents[need]]:
+        raise ValueError(
+            f"This notebook needs {' and '.join(lacking)}, which {data.name} lacks on this machine. "
+            "The book's page on data says what each set holds, and how to get it."
+        )
+    credit = f" ({CATALOG[data.name].credit})" if data.name in CATALOG else ""
+    rated = f"**Data:** `{data.name}`, ratings of {len(data):,} pictures{credit}."
+    display(Markdown(SIMULATED if data.name == "simulated" else rated))
 
 
 def load(name: str, pictures: bool = False) -> Dataset:
-    """`load_dataset`, saying which data the run uses.
-
-    The simulated set stands in for a set that is not on this machine, or that lacks its `pictures` if the
-    chapter needs them.
-    """
-    try:
-        data = load_dataset(name)
-    except DatasetUnavailable:
-        cause = "The real ratings are not on this machine."
-    else:
-        if data.has_pictures or not pictures:
-            display(Markdown(_description(data)))
-            return data
-        cause = "This chapter needs the pictures themselves, which are not on this machine."
-    display(Markdown(_notice(canonical(name), cause)))
-    return load_dataset("simulated")
+    """`load_dataset` and then `require`. A set that is absent, or lacks the `pictures`, stops the notebook."""
+    data = load_dataset(name)
+    needs = ["pictures"] if pictures else []
+    require(data, *needs)
+    return data
 
 
 def features(data: Dataset, blocks: Sequence[Any], device: str = "auto") -> pd.DataFrame:
@@ -95,97 +98,61 @@ def show(alt: str, photo: bool = False) -> None:
     display(Image(packed.getvalue(), format="jpeg" if photo else "png", alt=alt))
 
 
-VARIABLE = "AFFECTLIB_RECORDS"  # the file to which records are added, a line of JSON each
-
-Origin = Dataset | Sequence[Dataset] | None
-
-
-def recording() -> bool:
-    """Whether the book's build is running this chapter, and not a reader."""
-    return VARIABLE in os.environ
+def _size(sizes: Size, name: Any) -> float:
+    size = sizes.get(name) if isinstance(sizes, Mapping) else sizes
+    if size is not None and not size > 0:
+        raise ValueError(f"The size of an effect is above 0, not {size}. Turn the difference around.")
+    return math.nan if size is None else size
 
 
-def _write(origin: Origin, name: str, **fields: Any) -> None:
-    sets = [origin] if isinstance(origin, Dataset) else origin or []
-    entry = {"name": name, "data": [data.name for data in sets], **fields}
-    with open(os.environ[VARIABLE], "a", encoding="utf-8") as file:
-        print(json.dumps(entry), file=file)
+def _is_there(test: Interval) -> str:
+    if test["low"] > 0:
+        return "yes"
+    return "reversed" if test["high"] < 0 else "not shown"
 
 
-def record(origin: Origin, spec: str = "", tolerance: float | None = 0, **values: float | str) -> None:
-    """Record `values`, computed from the data in `origin`, for the prose to quote in the format `spec`.
-
-    The book's check fails if a new run strays from the stored one by more than `tolerance`, or gives other
-    words. None is for what may change freely, such as a time.
-    """
-    for name, value in values.items():
-        text = format(value, spec)
-        if isinstance(value, numbers.Real):
-            _write(origin, name, value=float(value), text=text.replace("-", "−"), tolerance=tolerance)
-        else:
-            _write(origin, name, value=text, text=text, tolerance=tolerance)
-
-
-def claim(origin: Origin, **statements: object) -> None:
-    """Record whether what the prose says in words is true. A run in which it is not cannot be stored."""
-    for name, true in statements.items():
-        _write(origin, name, value=bool(true), text="", tolerance=0)
-
-
-type _Interval = pd.Series | Mapping[str, float]
-
-
-def _judge(low: float, high: float, claimed: float) -> str:
-    if low > 0:
-        return "holds, but smaller" if high < claimed else "holds"
-    if high < 0 or high < claimed:
-        return "does not hold"
-    return "inconclusive"
+def _is_as_large(test: Interval, size: float) -> str:
+    if test["low"] >= size:
+        return "yes"
+    return "no" if test["high"] < size else "possibly"
 
 
 def verdict(
-    tests: Mapping[Any, _Interval] | pd.DataFrame, claimed: float | Mapping[Any, float | None] | None = None
+    tests: Mapping[Any, Interval] | pd.DataFrame,
+    claimed: Size = None,
+    smallest: Size = None,
+    data: Dataset | None = None,
 ) -> pd.DataFrame:
-    """Judge a claim by each of `tests`: a row each, with ``effect``, ``low``, ``high``, ``paper`` and ``verdict``.
+    """Ask two questions of each of `tests`: is there an effect, and is it as large as claimed?
 
     A test is an effect's ``mean`` and its interval from ``low`` to ``high``, as `metrics.paired_test` gives
     them, with the sign chosen so that the claim predicts more than 0. `claimed` is the size that the paper
-    reports: one for all tests, one by each test's name, or None if it gives none.
+    reports. Where it reports none, `smallest` is the smallest effect of interest. Each is one number for all tests,
+    or one by each test's name.
 
-    The claim *holds* if the interval lies above 0 (*but smaller*, if it also lies below the paper's size). It
-    *does not hold* if the interval lies below the paper's size or, without one, below 0. Anything else is
-    *inconclusive*, and so is a single split, which has no interval.
-
-    Examples
-    --------
-    >>> import pandas as pd, affectlib as al
-    >>> gain = pd.Series({"mean": 0.0, "low": -0.01, "high": 0.01})
-    >>> al.chapter.verdict({"small": gain, "large": gain}, {"small": 0.005, "large": 0.02})["verdict"].tolist()
-    ['inconclusive', 'does not hold']
-    """
-    rows = {}
-    for name, test in tests.items():
-        size = claimed[name] if isinstance(claimed, Mapping) else claimed
-        if size is None:
-            size = math.nan
-        elif not size > 0:
-            raise ValueError(f"A claimed effect is above 0, not {size}. Turn the difference around.")
-        words = _judge(test["low"], test["high"], size)
-        rows[name] = (test["mean"], test["low"], test["high"], size, words)
-    table = pd.DataFrame(rows.values(), pd.Index(list(rows)), ["effect", "low", "high", "paper", "verdict"])
-    return table.drop(columns="paper") if table["paper"].isna().all() else table
-
-
-def overall(verdicts: Iterable[str]) -> str:
-    """The verdict on which all of a claim's settings agree, if only in direction. Otherwise "inconclusive".
+    ``effect?`` is *yes* if the interval lies above 0, *reversed* if below, and otherwise *not shown*. ``as large?``
+    is *yes* if it lies above the size, *no* if below, and otherwise *possibly*. Where `data` is the simulated set,
+    both columns are left out.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.chapter.overall(["does not hold", "inconclusive"])
-    'inconclusive'
+    >>> gain = {"mean": 0.0, "low": -0.01, "high": 0.01}
+    >>> al.chapter.verdict({"gain": gain}, claimed=0.02).loc["gain"].tolist()
+    [0.0, -0.01, 0.01, 0.02, 'not shown', 'no']
     """
-    found = set(verdicts)
-    if found == {"holds", "holds, but smaller"}:
-        return "holds"
-    return found.pop() if len(found) == 1 else "inconclusive"
+    rows = {}
+    for name, test in tests.items():
+        paper = _size(claimed, name)
+        least = _size(smallest, name) if math.isnan(paper) else math.nan
+        size = least if math.isnan(paper) else paper
+        if math.isnan(size):
+            raise ValueError(f"{name} needs a size to be judged against: claimed, or smallest.")
+        answers = _is_there(test), _is_as_large(test, size)
+        rows[name] = (test["mean"], test["low"], test["high"], paper, least, *answers)
+    columns = ["effect", "low", "high", "paper", "smallest", "effect?", "as large?"]
+    table = pd.DataFrame(rows.values(), pd.Index(list(rows)), columns)
+    unused = [name for name in ("paper", "smallest") if table[name].isna().all()]
+    if data is not None and data.name == "simulated":
+        unused += ["effect?", "as large?"]
+    return table.drop(columns=unused)

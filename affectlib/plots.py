@@ -27,7 +27,7 @@ WARM = "#D55E00"
 MUTED = "#8A8A8A"
 
 # The Okabe-Ito palette for the eight emotions. Joy, surprise and neutral only occur in Emotion6, beside
-# the four unpleasant ones.
+# the four unpleasant ones. The steps of valence run from purple through neutral's grey to green.
 COLORS = {
     "amusement": "#E69F00",
     "awe": "#56B4E9",
@@ -40,6 +40,10 @@ COLORS = {
     "joy": "#DDCC77",
     "surprise": "#44AA99",
     "neutral": "#BBBBBB",
+    "very unpleasant": "#762A83",
+    "unpleasant": "#AF8DC3",
+    "pleasant": "#7FBF7B",
+    "very pleasant": "#1B7837",
 }
 
 

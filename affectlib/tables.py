@@ -12,6 +12,7 @@ import pandas as pd
 from .files import PathLike, replacing, writable_target
 
 EMOTIONS = ("amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness")
+STEPS = ("very unpleasant", "unpleasant", "neutral", "pleasant", "very pleasant")  # of valence
 SEPARATOR = "__"
 UNNAMED = "features"  # the block of a column that names none
 

@@ -108,7 +108,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The least arousing sample is *bricks*<!--calmest--> and the most arousing is *rocket*<!--liveliest-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating in a new study should fall inside. A valence interval is about 2.7<!--width--> points wide, largely because one study's raters differ from another's. So do not make much of a few tenths between two pictures. [A few ratings of your own](14_other_pictures_other_raters.ipynb) narrow it.
+# The least arousing sample is *bricks*<!--calmest--> and the most arousing is *rocket*<!--liveliest-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating in a new study should fall inside. A valence interval is about 2.7<!--width--> points wide, largely because one study's raters differ from another's. So do not make much of a few tenths between two pictures. [A few ratings of your own](13_adapting.ipynb) narrow it.
 #
 # The samples are all harmless, which is why the left of the map is empty. The research set on which the model learned valence also holds accidents, wounds and filth, and those are rated near the bottom of the scale.
 #

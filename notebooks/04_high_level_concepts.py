@@ -105,7 +105,7 @@ print("Same as the places block:", same)
 #
 # ## A whole data set
 #
-# With `device="auto"`, the networks run on an NVIDIA GPU if there is one, else on Apple's GPU, else on the CPU. The code is the same. Pictures go through in batches, and the next ones are decoded while the network works. A thousand pictures take a minute or two on a two-core CPU and a few seconds on a GPU; [A million pictures](13_a_million_pictures.ipynb) has the measurements.
+# With `device="auto"`, the networks run on an NVIDIA GPU if there is one, else on Apple's GPU, else on the CPU. The code is the same. Pictures go through in batches, and the next ones are decoded while the network works. A thousand pictures take a minute or two on a two-core CPU and a few seconds on a GPU; [A million pictures](16_a_million_pictures.ipynb) has the measurements.
 
 # %%
 H = al.extract(data.paths, ["objects", "places"], device)

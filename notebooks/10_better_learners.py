@@ -246,7 +246,7 @@ worth
 # %% [markdown]
 # On held-out themes the model is worth about 4<!--valence_raters--> raters for valence and 16<!--arousal_raters--> for arousal, where people disagree more. That is enough to shortlist stimuli, and well short of the ceiling that a full norming study reaches. The count for arousal flatters the model somewhat, since part of the spread between raters is only that some use higher numbers throughout.
 #
-# [The benchmarks](15_benchmarks.ipynb) set these learners beside other networks and published figures.
+# [The benchmarks](research/benchmarks.ipynb) set these learners beside other networks and published figures.
 #
 # ## Takeaways
 #

@@ -26,6 +26,7 @@ from ..tables import EMOTIONS, column
 from . import simulated
 from .dataset import CIRCUMPLEX, Dataset, Ends
 
+BUILT_IN = "oasis_built_in"
 BUILT_IN_OASIS = Path(__file__).with_name("oasis.csv")
 BUILT_IN_TRIALS = Path(__file__).with_name("oasis_trials.csv.xz")
 SPELLINGS = {"sad": "sadness", "content": "contentment"}  # in ArtPhoto and Abstract
@@ -59,7 +60,7 @@ class DatasetUnavailable(FileNotFoundError):
     >>> try:
     ...     data = al.load_dataset("iaps")
     ... except al.DatasetUnavailable:
-    ...     data = al.load_dataset("simulated")
+    ...     data = al.load_dataset("oasis")
     """
 
 
@@ -375,17 +376,16 @@ CATALOG = {
 
 def research_set(name: str) -> ResearchSet:
     if name not in CATALOG:
-        raise ValueError(f"Unknown data set {name!r}. Choose from: {', '.join(CATALOG)}, simulated.")
+        raise ValueError(
+            f"Unknown data set {name!r}. Choose from: {', '.join(CATALOG)}, {BUILT_IN}, simulated."
+        )
     return CATALOG[name]
 
 
 def _by_hand(name: str) -> str:
     """How to get a set without our downloader."""
     origin = CATALOG[name].url or f"its authors ({CATALOG[name].files})"
-    return (
-        f"Get it from {origin} and unpack it into {data_home() / name}. "
-        'To run without it, use dataset="simulated".'
-    )
+    return f"Get it from {origin} and unpack it into {data_home() / name}."
 
 
 def is_here(name: str) -> bool:
@@ -406,17 +406,20 @@ def load_dataset(name: str) -> Dataset:
     The sets are ``oasis``, ``oasis_trials``, ``flickr_ldl``, ``artphoto``, ``abstract``, ``emotion6``, ``iaps``,
     ``vaps``, ``twitter`` and ``fi``. They are read from a folder of that name under ``AFFECTLIB_DATA``. Nothing
     is downloaded here: ``affectlib data`` does that, after showing the terms. OASIS is built in without its
-    pictures: `extract` then gives features that were computed beforehand.
+    pictures: `extract` then gives features that were computed beforehand. ``oasis_built_in`` is that copy even
+    where the pictures have been downloaded, so it is the same on every machine.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.load_dataset("simulated").emotions.shape
-    (200, 8)
+    >>> al.load_dataset("oasis_built_in")
+    <oasis: 900 rows without pictures in 233 groups; valence, arousal>
     """
     name = canonical(name)
     if name == "simulated":
         return simulated.load()
+    if name == BUILT_IN:
+        return built_in_oasis()
     entry = research_set(name)
     folder = data_home() / name
     if name == "oasis" and not is_here(name):

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..tables import align, is_labeled
+from ..tables import STEPS, align, is_labeled
 
 BY_PICTURE = ("groups", "emotions", "ratings", "raters", "test", "features", "group_labels", "categories")
 CIRCUMPLEX = ("valence", "arousal")
@@ -159,6 +159,29 @@ class Dataset:
         if self.ratings is None or not self.ratings.columns.isin(CIRCUMPLEX).any():
             return None
         return self.ratings.filter(CIRCUMPLEX)
+
+    @property
+    def votes(self) -> pd.DataFrame | None:
+        """How each picture's viewers divide, in rows that sum to 1, or None if that is not known.
+
+        These are the `emotions`, where the set has them. Otherwise they are the single ratings of valence, counted
+        in five equal steps of the scale. From 1 to 7, the steps are 1 to 2, 3, 4, 5, and 6 to 7.
+
+        Examples
+        --------
+        >>> import affectlib as al
+        >>> al.load_dataset("oasis").votes.columns.tolist()
+        ['very unpleasant', 'unpleasant', 'neutral', 'pleasant', 'very pleasant']
+        """
+        if self.emotions is not None or self.trials is None or "valence" not in self.ends:
+            return self.emotions
+        valence = self.trials[self.trials["scale"] == "valence"]
+        low, high = self.ends["valence"]
+        from_middle = (valence["rating"] - (low + high) / 2) * len(STEPS) / (high - low)
+        steps = from_middle.round().clip(-2, 2)
+        shares = pd.crosstab(valence["picture"], steps, normalize="index")
+        shares = shares.reindex(columns=range(-2, 3), fill_value=0.0)
+        return shares.set_axis(list(STEPS), axis=1).reindex(self.paths)
 
     @property
     def ends(self) -> dict[str, Ends]:
