@@ -10,7 +10,7 @@ import pandas as pd
 from IPython.display import Image, Markdown, display
 from PIL import Image as Pillow
 
-from .datasets.catalog import CATALOG, load_dataset
+from .datasets.catalog import CATALOG, DatasetUnavailable, load_dataset
 from .datasets.dataset import CIRCUMPLEX, Dataset
 from .features.extract import extract
 from .plots import use_style
@@ -47,7 +47,7 @@ def require(data: Dataset, *needs: str) -> None:
     """
     contents = _contents(data)
     if lacking := [need for need in needs if not contents[need]]:
-        raise ValueError(
+        raise DatasetUnavailable(
             f"This notebook needs {' and '.join(lacking)}, which {data.name} lacks on this machine. "
             "The book's page on data says what each set holds, and how to get it."
         )
@@ -138,8 +138,9 @@ def verdict(
     --------
     >>> import affectlib as al
     >>> gain = {"mean": 0.0, "low": -0.01, "high": 0.01}
-    >>> al.chapter.verdict({"gain": gain}, claimed=0.02).loc["gain"].tolist()
-    [0.0, -0.01, 0.01, 0.02, 'not shown', 'no']
+    >>> al.chapter.verdict({"gain": gain}, claimed=0.02)
+          effect   low  high  paper    effect? as large?
+    gain     0.0 -0.01  0.01   0.02  not shown        no
     """
     rows = {}
     for name, test in tests.items():

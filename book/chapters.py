@@ -1,4 +1,4 @@
-"""A chapter's two paired files, and what its parameters say that it needs."""
+"""The notebooks: the two paired files of each, and its parameters."""
 
 import ast
 from pathlib import Path
@@ -9,7 +9,19 @@ import nbformat
 from nbformat import NotebookNode
 
 ROOT = Path(__file__).resolve().parent.parent
-SCRIPTS = sorted((ROOT / "notebooks").glob("[0-9]*.py"))
+CHAPTERS = sorted((ROOT / "notebooks").glob("[0-9]*.py"))
+RESEARCH = sorted((ROOT / "notebooks" / "research").glob("*.py"))
+SCRIPTS = CHAPTERS + RESEARCH
+
+
+def short_name(script: Path) -> str:
+    """What pages and commands call a notebook: a chapter's number, such as "6", or a research notebook's name."""
+    return script.stem.partition("_")[0].lstrip("0")
+
+
+def pages() -> list[Path]:
+    """The pages without code, which may quote a notebook's figures."""
+    return [*ROOT.glob("README.md"), *sorted((ROOT / "book").glob("*.md"))]
 
 
 def tags(cell: NotebookNode) -> list[str]:
@@ -18,6 +30,10 @@ def tags(cell: NotebookNode) -> list[str]:
 
 def code(notebook: NotebookNode) -> list[NotebookNode]:
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def markdown(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if cell.cell_type == "markdown"]
 
 
 def saved(script: Path) -> NotebookNode:
@@ -35,7 +51,7 @@ def in_step(script: Path) -> bool:
 
 
 def latest(script: Path) -> NotebookNode:
-    """The chapter's cells without outputs, from whichever of its files holds the last edit."""
+    """The notebook's cells without outputs, from whichever of its files holds the last edit."""
     paired = script.with_suffix(".ipynb")
     if not paired.exists() or paired.stat().st_mtime <= script.stat().st_mtime or in_step(script):
         return jupytext.read(script)
@@ -44,22 +60,8 @@ def latest(script: Path) -> NotebookNode:
     return jupytext.reads(jupytext.writes(edited, "py:percent"), "py:percent")
 
 
-def _parameters_cell(script: Path) -> NotebookNode:
-    [cell] = [cell for cell in latest(script).cells if "parameters" in tags(cell)]
-    return cell
-
-
 def parameters(script: Path) -> dict[str, Any]:
-    """The defaults in a chapter's one parameters cell."""
-    lines = [line for line in ast.parse(_parameters_cell(script).source).body if isinstance(line, ast.Assign)]
+    """The defaults in a notebook's one parameters cell."""
+    [cell] = [cell for cell in latest(script).cells if "parameters" in tags(cell)]
+    lines = [line for line in ast.parse(cell.source).body if isinstance(line, ast.Assign)]
     return {ast.unparse(line.targets[0]): ast.literal_eval(line.value) for line in lines}
-
-
-def datasets(script: Path) -> list[str]:
-    """The data sets that a chapter uses: the values of the parameters whose name ends in ``dataset``."""
-    return [value for name, value in parameters(script).items() if name.endswith("dataset")]
-
-
-def needs_pictures(script: Path) -> bool:
-    """Whether stored features cannot stand in for the pictures of the chapter's data."""
-    return "needs-pictures" in tags(_parameters_cell(script))

@@ -1,10 +1,14 @@
 """Copies of the chapters that install what they need. The workflow publishes them on a branch, for Colab to open."""
 
 import copy
+import posixpath
 import re
+from pathlib import Path
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
+
+from . import chapters
 
 BRANCH = "colab"
 STEPS = (
@@ -17,12 +21,12 @@ HOW_TO_INSTALL = re.compile(
 )
 
 
-def standalone(notebook: NotebookNode, address: str) -> NotebookNode:
+def standalone(notebook: NotebookNode, script: Path, address: str) -> NotebookNode:
     """`notebook` with a cell that installs affectlib from `address`, and with links that lead there."""
+    folder = script.parent.relative_to(chapters.ROOT).as_posix()
 
     def absolute(link: re.Match[str]) -> str:
-        target = link["target"]
-        path = target.removeprefix("../") if target.startswith("../") else f"notebooks/{target}"
+        path = posixpath.normpath(f"{folder}/{link['target']}")
         return f"]({address}/blob/HEAD/{path})"
 
     notebook = copy.deepcopy(notebook)

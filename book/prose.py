@@ -1,16 +1,28 @@
-"""The computed parts of the prose: recorded figures, and what the exercises' solutions print.
+"""The computed parts of the prose: its figures and assertions, and what the exercises' solutions print.
 
-A figure is plain text with a comment behind it, which no Markdown viewer shows: ``0.80<!--hybrid_bc-->``. Words
-stand in emphasis, as in ``*does not hold*<!--verdict-->``. Other pages add the chapter: ``<!--06.hybrid_bc-->``.
+A figure is plain text with an f-string's field in a comment behind it, which no Markdown viewer shows:
+``0.80<!--{scores.BC.mean():.2f}-->``. Words stand in emphasis, as in ``*joy*<!--{commonest}-->``. A page adds the
+notebook: ``0.80<!--6 {scores.BC.mean():.2f}-->``. A finding that is told in words is held by
+``<!--assert ours < baseline-->``.
+
+A later run may differ by one in a figure's last digit, or by what follows the field: ``<!--{share:.0%} ±3-->``, or
+``±any``.
 """
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 
 from nbformat import NotebookNode
 
-FIGURE = re.compile(r"(?:(?P<stars>\*{1,2})[^*\n]+(?P=stars)|[-+−]?\d[\d.,]*%?|\?)<!--(?P<name>[\w.]+)-->")
-MARK = re.compile(r"<!--[\w.]+-->")
+NUMBER = re.compile(r"[-+−]?\d(?:[\d.,]*\d)?%?")
+MARK = re.compile(
+    r"<!--(?:(?P<notebook>\w+) )?\{(?P<field>(?:(?!-->).)+)\}(?: ±(?P<tolerance>[\d.]+|any))?-->"
+)
+FIGURE = re.compile(
+    rf"(?P<shown>(?P<stars>\*\*?)[^*\n<]+(?P=stars)|{NUMBER.pattern}|\?)(?P<mark>{MARK.pattern})"
+)
+ASSERTION = re.compile(r"<!--assert (.+?)-->")
 SOLUTION = re.compile(
     r"<details>\n<summary>Solution</summary>\n\n```python\n(?P<code>.+?)\n```\n\n"
     r"(?:It prints:\n\n```text\n(?P<printed>.*?)\n```\n\n)?(?P<answer>[^`].*\.)\n\n</details>",
@@ -19,21 +31,44 @@ SOLUTION = re.compile(
 MEASURED = re.compile(r"\d+\.\d+%?|\d+%")
 
 
-def fill(text: str, figures: Mapping[str, str]) -> str:
-    """`text` with each marked figure replaced by the one of that name."""
-
-    def replace(match: re.Match[str]) -> str:
-        name = match["name"]
-        if name not in figures:
-            raise ValueError(f"The prose quotes {name!r}, which no chapter records.")
-        stars = match["stars"] or ""
-        return f"{stars}{figures[name]}{stars}<!--{name}-->"
-
-    filled, count = FIGURE.subn(replace, text)
-    if count != len(MARK.findall(text)):
-        loose = MARK.findall(FIGURE.sub("", text))
+def quoted(text: str, notebook: str | None = None) -> list[re.Match[str]]:
+    """The figures that `text` quotes from a `notebook` or, with None, from the notebook that it is part of."""
+    if loose := MARK.search(FIGURE.sub("", text)):
         raise ValueError(f"{loose[0]} must follow a number, words in emphasis, or a question mark.")
-    return filled
+    return [figure for figure in FIGURE.finditer(text) if figure["notebook"] == notebook]
+
+
+def fill(text: str, figures: Mapping[str, str], notebook: str | None = None) -> str:
+    """`text` with what it quotes from `notebook` replaced by `figures`, which has the text of each field."""
+    for figure in reversed(quoted(text, notebook)):
+        if figure["field"] not in figures:
+            raise ValueError(f"The run has no {figure['mark']}. Store the notebook again, without --prose.")
+        new = figures[figure["field"]]
+        if NUMBER.fullmatch(new):
+            new = new.replace("-", "−")
+        stars = figure["stars"] or ""
+        text = f"{text[: figure.start()]}{stars}{new}{stars}{text[figure.start('mark') :]}"
+    return text
+
+
+def _number(text: str) -> Decimal:
+    return Decimal(text.replace("−", "-").replace(",", "").removesuffix("%"))
+
+
+def agrees(figure: re.Match[str], new: str) -> bool:
+    """Whether the text of a `new` run is near enough to the `figure` that the prose shows."""
+    shown = figure["shown"].strip("*")
+    if figure["tolerance"] == "any":
+        return True
+    if not (NUMBER.fullmatch(shown) and NUMBER.fullmatch(new)):
+        return shown == new
+    last_digit = Decimal(10) ** int(_number(shown).as_tuple().exponent)
+    tolerance = Decimal(figure["tolerance"] or last_digit)
+    return abs(_number(new) - _number(shown)) <= tolerance
+
+
+def without_marks(text: str) -> str:
+    return ASSERTION.sub("", MARK.sub("", text))
 
 
 def solutions(notebook: NotebookNode) -> list[tuple[NotebookNode, re.Match[str]]]:

@@ -1,14 +1,14 @@
-"""One run of a chapter: its notebook with outputs, its recorded figures, and what its solutions printed."""
+"""One run of a notebook: its outputs, the figures that the prose quotes, and what its solutions printed."""
 
 import base64
 import copy
 import json
 import os
+import re
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import nbformat
 import papermill
@@ -16,15 +16,16 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_output
 from traitlets.config import Config
 
-from affectlib.chapter import VARIABLE
-
 from . import chapters, prose
 
 KERNEL: dict[str, Any] = {
     "config": Config({"KernelManager": {"transport": "ipc" if os.name == "posix" else "tcp"}}),  # no port
     "extra_arguments": ["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown as an error
 }
-FOLDED = {"hide-input", "remove-cell"}  # what the site folds or drops, JupyterLab folds
+FOLDS = {
+    "hide-input": "source_hidden",
+    "hide-output": "outputs_hidden",
+}  # what the site folds, JupyterLab folds
 SPENT_BAR = {"text/plain": ""}  # what a progress bar leaves
 LEFT_OUT = (
     "This figure shows research pictures, which may not be republished. Run the chapter with them to see it."
@@ -35,22 +36,30 @@ WIDGET_ALT = (
     "A still of the widget: a menu of pictures, an upload button, a box for concepts, and the scores."
 )
 
-Record = dict[str, Any]
+# What the build asks of a kernel after the last cell.
+QUESTIONS = """\
+import json
+print(json.dumps({{
+    "figures": {{{figures}}},
+    "assertions": {{{assertions}}},
+    "claims": json.loads(claims.to_json(orient="index")) if "claims" in globals() else {{}},
+}}))"""
+DRIFT = 0.15  # how far a claim's numbers may move between machines, as a share of its interval
 
 
 @dataclass
 class Run:
+    """`figures` and `assertions` are by their expressions. `claims` has the rows of the table of that name."""
+
     notebook: NotebookNode
-    records: dict[str, Record]
     printed: list[str]
+    figures: dict[str, str] = field(default_factory=dict)
+    assertions: dict[str, bool] = field(default_factory=dict)
+    claims: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
-    def figures(self) -> dict[str, str]:
-        return {name: record["text"] for name, record in self.records.items()}
-
-    @property
-    def simulated(self) -> bool:
-        return any("simulated" in record["data"] for record in self.records.values())
+    def falsehoods(self) -> list[str]:
+        return [f"it is false that {assertion}" for assertion, true in self.assertions.items() if not true]
 
     def under(self, source: NotebookNode) -> NotebookNode:
         """The cells of `source`, which has this run's code, with this run's outputs and numbers."""
@@ -75,22 +84,38 @@ class Run:
                 cell.outputs = [new_output("display_data", GALLERY_NOTE)] if is_gallery else []
         return run
 
-    def strays(self, stored: "Run") -> list[str]:
-        """Where this run, as far as it had real data, departs from the `stored` one."""
-        complaints = [
-            f"{name} is in only one of the runs" for name in self.records.keys() ^ stored.records.keys()
-        ]
-        for name, old in stored.records.items():
-            new = self.records.get(name, old)
-            if "simulated" not in new["data"] and not _close(new["value"], old["value"], old["tolerance"]):
-                complaints.append(f"{name}: stored {old['value']}, now {new['value']}")
-        return complaints
+
+def _prose(notebook: NotebookNode) -> str:
+    return "\n".join(cell.source for cell in chapters.markdown(notebook))
 
 
-def _close(new: object, old: object, tolerance: float | None) -> bool:
-    if tolerance is None or new == old:
-        return True
-    return isinstance(new, float) and isinstance(old, float) and abs(new - old) <= tolerance
+def _quotations(script: Path) -> list[re.Match[str]]:
+    """The figures of a notebook in its own prose and on the pages."""
+    figures = prose.quoted(_prose(chapters.latest(script)))
+    for page in chapters.pages():
+        figures += prose.quoted(page.read_text("utf-8"), chapters.short_name(script))
+    return figures
+
+
+def _same_claim(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    allowed = DRIFT * (old["high"] - old["low"])
+    is_near = all(abs(new[name] - old[name]) <= allowed for name in ("effect", "low", "high"))
+    return is_near and all(new[name] == old[name] for name in ("effect?", "as large?"))
+
+
+def strays(script: Path, new: Run, stored: Run) -> list[str]:
+    """Where a `new` run departs from the prose, and from the claims of the `stored` one."""
+    complaints = new.falsehoods
+    for figure in _quotations(script):
+        text = new.figures[figure["field"]]
+        if not prose.agrees(figure, text):
+            complaints.append(f"{figure['field']} is {text}, and the prose has {figure['shown']}")
+    for claim in sorted(stored.claims | new.claims):
+        before = stored.claims.get(claim)
+        now = new.claims.get(claim)
+        if not (before and now and _same_claim(before, now)):
+            complaints.append(f"{claim}: stored {before}, now {now}")
+    return complaints
 
 
 def _metadata(cell: NotebookNode) -> dict[str, Any]:
@@ -99,8 +124,8 @@ def _metadata(cell: NotebookNode) -> dict[str, Any]:
         metadata["tags"] = tags
     if "lines_to_next_cell" in cell.metadata:  # without it, JupyterLab would take the pair to be out of step
         metadata["lines_to_next_cell"] = cell.metadata["lines_to_next_cell"]
-    if FOLDED & set(tags):
-        metadata["jupyter"] = {"source_hidden": True}
+    if folds := {FOLDS[tag]: True for tag in tags if tag in FOLDS}:
+        metadata["jupyter"] = folds
     for output in cell.get("outputs", []):
         for kind, details in output.get("metadata", {}).items():
             if kind.startswith("image/") and "alt" in details:  # MyST-NB reads alt text from the cell
@@ -122,23 +147,39 @@ def _text(cell: NotebookNode) -> str:
     return "\n".join(line.rstrip() for line in "".join(parts).rstrip().splitlines())
 
 
-def execute(script: Path, **overrides: Any) -> Run:
-    """Run a chapter and its solutions with papermill, in an empty folder. A failing cell raises."""
-    source = chapters.latest(script)
-    solutions = [new_code_cell(parts["code"]) for _, parts in prose.solutions(source)]
-    source.cells += reversed(solutions)  # so that none can lean on an earlier one, which a reader may skip
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "chapter.ipynb")
+def _questions(script: Path) -> NotebookNode:
+    fields = dict.fromkeys(figure["field"] for figure in _quotations(script))
+    assertions = prose.ASSERTION.findall(_prose(chapters.latest(script)))
+    source = QUESTIONS.format(
+        figures="".join(f'\n{each!r}: f"{{{each}}}",' for each in fields),
+        assertions="".join(f"\n{each!r}: bool({each})," for each in assertions),
+    )
+    compile(source, f"the comments that quote {script.name}", "exec")  # before a long run, not after it
+    return new_code_cell(source)
+
+
+def run_cells(source: NotebookNode, parameters: dict[str, Any], folder: str | None = None) -> NotebookNode:
+    """Run a notebook with papermill, in `folder` if one is given. A failing cell raises."""
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "notebook.ipynb")
         nbformat.write(source, file)
-        log = Path(folder, "records.jsonl")
-        log.touch()
-        with mock.patch.dict(os.environ, {VARIABLE: str(log)}):
-            notebook = papermill.execute_notebook(
-                file, None, overrides, cwd=folder, progress_bar=False, **KERNEL
-            )
-        entries = [json.loads(line) for line in log.read_text("utf-8").splitlines()]
+        notebook = papermill.execute_notebook(
+            file, None, parameters, cwd=folder, progress_bar=False, **KERNEL
+        )
     for cell in chapters.code(notebook):
         cell.outputs = [_still(output) for output in cell.outputs if output.get("data") != SPENT_BAR]
+        cell.metadata = NotebookNode(_metadata(cell))
+    return notebook
+
+
+def execute(script: Path) -> Run:
+    """Run a notebook as it is printed, in an empty folder, and then its prose's comments and its solutions."""
+    source = chapters.latest(script)
+    solutions = [new_code_cell(parts["code"]) for _, parts in prose.solutions(source)]
+    source.cells.append(_questions(script))
+    source.cells += reversed(solutions)  # so that none can lean on an earlier one, which a reader may skip
+    with tempfile.TemporaryDirectory() as folder:
+        notebook = run_cells(source, {}, folder)
     printed = [_text(notebook.cells.pop()) for _ in solutions]
-    notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in chapters.tags(cell)]
-    return Run(notebook, {entry.pop("name"): entry for entry in entries}, printed)
+    answers = json.loads(_text(notebook.cells.pop()))
+    return Run(notebook, printed, **answers)

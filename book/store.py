@@ -1,4 +1,4 @@
-"""Run chapters on the real data, store their outputs, and put their figures into the prose and the pages."""
+"""Run notebooks, store their outputs, and put their figures into the prose and the pages."""
 
 import argparse
 import time
@@ -13,9 +13,7 @@ from . import chapters, prose, runs, stored
 
 def objections(run: runs.Run, notebook: NotebookNode) -> list[str]:
     """Why `run`, shown in `notebook`, cannot be the one that the book describes."""
-    if run.simulated:
-        return ["it used the simulated set"]
-    found = [f"the claim {name} is false" for name, record in run.records.items() if record["value"] is False]
+    found = run.falsehoods
     return found + [f"no solution prints the {number} of its answer" for number in prose.unfounded(notebook)]
 
 
@@ -24,7 +22,7 @@ def store(script: Path, run: runs.Run) -> None:
     if not stored.fits(run, source):
         raise SystemExit(
             f"{script.name}: no stored outputs fit its code. Store it without --prose, which runs it; or drop "
-            f"all your edits with: git restore notebooks/{script.stem}.py notebooks/{script.stem}.ipynb"
+            f"all your edits with: git restore {script} {script.with_suffix('.ipynb')}"
         )
     notebook = run.without_galleries().under(source)
     if found := objections(run, notebook):
@@ -36,23 +34,25 @@ def store(script: Path, run: runs.Run) -> None:
     prose.fill_chapter(source, run.figures, run.printed)
     source.metadata.pop("jupytext", None)  # the header stays as JupyterLab writes it
     jupytext.write(source, script, fmt="py:percent", config=load_jupytext_config(str(script)))
+    for page in chapters.pages():
+        page.write_text(
+            prose.fill(page.read_text("utf-8"), run.figures, chapters.short_name(script)), "utf-8"
+        )
 
 
 def main() -> None:
+    scripts = {chapters.short_name(script): script for script in chapters.SCRIPTS}
     parser = argparse.ArgumentParser(prog="python -m book.store", description=__doc__)
-    parser.add_argument("numbers", nargs="*", type=int, help="chapters to store (default: all)")
+    parser.add_argument("names", nargs="*", choices=scripts, help="what to store (default: all)")
     parser.add_argument(
         "--prose", action="store_true", help="run nothing: put edited prose over the stored run"
     )
     args = parser.parse_args()
-    for script in chapters.SCRIPTS:
-        if not args.numbers or int(script.name[:2]) in args.numbers:
-            began = time.perf_counter()
-            store(script, stored.read(script) if args.prose else runs.execute(script))
-            print(f"{script.stem}: stored in {time.perf_counter() - began:.0f} s", flush=True)
-    figures = stored.figures()
-    for page in stored.PAGES:
-        page.write_text(prose.fill(page.read_text("utf-8"), figures), "utf-8")
+    for name in args.names or scripts:
+        script = scripts[name]
+        began = time.perf_counter()
+        store(script, stored.read(script) if args.prose else runs.execute(script))
+        print(f"{script.stem}: stored in {time.perf_counter() - began:.0f} s", flush=True)
 
 
 if __name__ == "__main__":

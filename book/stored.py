@@ -1,4 +1,4 @@
-"""The stored run of each chapter, which the prose describes.
+"""The stored run of each notebook, which the prose describes.
 
 Its outputs are in the notebook, where any reader's run replaces them. So its figures are kept apart, in
 ``book/figures``, with a digest by which the notebook can be known.
@@ -17,14 +17,14 @@ from nbformat import NotebookNode
 from . import chapters
 from .runs import Run
 
-PAGES = [chapters.ROOT / "README.md", *sorted((chapters.ROOT / "book").glob("*.md"))]
-
 
 def _file(script: Path) -> Path:
     return chapters.ROOT / "book" / "figures" / f"{script.stem}.json"
 
 
 def _summary(script: Path) -> dict[str, Any]:
+    if not _file(script).exists():
+        return {"digest": None, "printed": []}
     return json.loads(_file(script).read_bytes())
 
 
@@ -53,10 +53,11 @@ def _committed(script: Path) -> NotebookNode | None:
 def read(script: Path) -> Run:
     """The stored run. Where a reader's run has replaced its outputs they come from git, or are lacking."""
     summary = _summary(script)
+    digest = summary.pop("digest")
     notebook = chapters.saved(script) if is_saved(script) else _committed(script)
-    if notebook is None or _digest(notebook) != summary["digest"]:
+    if notebook is None or _digest(notebook) != digest:
         notebook = nbformat.v4.new_notebook()
-    return Run(notebook, summary["records"], summary["printed"])
+    return Run(notebook, **summary)
 
 
 def fits(run: Run, source: NotebookNode) -> bool:
@@ -68,15 +69,6 @@ def fits(run: Run, source: NotebookNode) -> bool:
 
 def write(script: Path, notebook: NotebookNode, run: Run) -> None:
     nbformat.write(notebook, script.with_suffix(".ipynb"))
-    summary = {"digest": _digest(notebook), "records": run.records, "printed": run.printed}
+    summary = vars(run) | {"digest": _digest(notebook)}
+    del summary["notebook"]
     _file(script).write_text(json.dumps(summary, indent=1, ensure_ascii=False) + "\n", "utf-8")
-
-
-def figures() -> dict[str, str]:
-    """Every chapter's figures, by names such as ``06.hybrid_bc``."""
-    return {
-        f"{script.name[:2]}.{name}": record["text"]
-        for script in chapters.SCRIPTS
-        if _file(script).exists()
-        for name, record in _summary(script)["records"].items()
-    }

@@ -79,8 +79,8 @@ for i, j in np.ndindex(len(subsets), len(subsets)):
     joint[i & j] += color[i] * texture[j]
 conflict = joint[0]
 by_hand = joint[1:] / (1 - conflict)
-agrees = np.allclose(by_hand, evidence.combine([color, texture])[1:])
-print(f"Conflict: {conflict:.2f}. The library agrees: {agrees}")
+np.testing.assert_allclose(by_hand, evidence.combine([color, texture])[1:])
+print(f"Conflict: {conflict:.2f}. The library agrees.")
 
 # %% [markdown]
 # ## From masses to a decision
@@ -110,7 +110,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The length of a bar is what we do not know. A single probability of 0.73<!--bet--> could not tell "the evidence is strong and divided" from "there is little evidence". The paper refers to decision measures that it never gives, so we choose the pignistic probability by default and offer the other two.
+# The length of a bar is what we do not know. A single probability of 0.73<!--{summary.pignistic[b]:.2f}--> could not tell "the evidence is strong and divided" from "there is little evidence". The paper refers to decision measures that it never gives, so we choose the pignistic probability by default and offer the other two.
 #
 # ## Zadeh's paradox
 #
@@ -198,8 +198,8 @@ yes = 0.6 * z.clip(0, 1)
 no = 0.9 * (-z).clip(0, 1)
 masses = np.array([yes, no, 1 - yes - no])
 library = evidence.classifier_masses(np.c_[z, z, z], [[0.6] * 3, [0.9] * 3])
-same = np.allclose(masses.T, library[0][:, [0b001, 0b110, 0b111]])
-print("The library agrees:", same)
+np.testing.assert_allclose(masses.T, library[0][:, [0b001, 0b110, 0b111]])
+print("The library agrees.")
 
 # %% tags=["hide-input"]
 # Draw the masses against the SVM's output.
@@ -277,9 +277,3 @@ chapter.show(
 # Nothing changes, because all of that witness's mass is on the whole frame, whose intersection with any set is that set.
 #
 # </details>
-
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-    chapter.record(None, ".2f", 1e-9, bet=summary.pignistic[b])
-    chapter.claim(None, dempster_by_hand=agrees, masses_by_hand=same)

@@ -56,7 +56,7 @@ def test_both_sequences_start_by_getting_the_code():
 
 @pytest.mark.parametrize("script", chapters.SCRIPTS, ids=lambda script: script.stem)
 def test_a_chapter_for_colab_installs_first_and_links_to_the_repository(script):
-    notebook = colab.standalone(jupytext.read(script), ADDRESS)
+    notebook = colab.standalone(jupytext.read(script), script, ADDRESS)
     assert chapters.code(notebook)[0].source == f'%pip install --quiet "affectlib[notebooks] @ git+{ADDRESS}"'
     assert "run the next cell first" in notebook.cells[0].source
     text = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")

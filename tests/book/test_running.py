@@ -1,4 +1,4 @@
-"""Every chapter through papermill, on a machine with no research set."""
+"""Every notebook through papermill, on a machine with no research set."""
 
 import papermill
 import pytest
@@ -6,7 +6,6 @@ import pytest
 from book import chapters, runs, stored
 
 pytestmark = pytest.mark.chapters
-SMALLER = {"repeats": 2, "sample": 8}
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +18,7 @@ def outputs(notebook):
 
 
 def script(number):
-    return chapters.SCRIPTS[number - 1]
+    return chapters.CHAPTERS[number - 1]
 
 
 def as_a_reader(number, folder, **parameters):
@@ -28,18 +27,42 @@ def as_a_reader(number, folder, **parameters):
     return papermill.execute_notebook(file, None, parameters, cwd=folder, progress_bar=False, **runs.KERNEL)
 
 
-@pytest.mark.parametrize("script", chapters.SCRIPTS, ids=lambda script: script.stem)
-def test_chapter_runs_and_says_on_what(script):
-    smaller = {name: value for name, value in SMALLER.items() if name in chapters.parameters(script)}
-    run = runs.execute(script, **smaller)
-    sets = chapters.datasets(script)
-    lacking = [name for name in sets if name != "oasis" or chapters.needs_pictures(script)]
-    shown = str(outputs(run.notebook))
-    assert shown.count("uses the simulated set in place of") == len(lacking)
-    assert shown.count("**Data:** `oasis`") == len(sets) - len(lacking)
-    assert run.simulated == bool(lacking)
-    assert [output.text for output in outputs(run.notebook) if output.get("name") == "stderr"] == []
-    assert run.records.keys() >= stored.read(script).records.keys()
+def warnings(notebook):
+    return [output.text for output in outputs(notebook) if output.get("name") == "stderr"]
+
+
+@pytest.mark.parametrize("script", chapters.CHAPTERS, ids=lambda script: script.stem)
+def test_a_readers_run_is_the_printed_page(script, tmp_path, monkeypatch):
+    if "device" not in chapters.parameters(script):  # it promises to need no network
+        for variable in ("HF_HOME", "HF_HUB_CACHE", "AFFECTLIB_CACHE"):
+            monkeypatch.setenv(variable, str(tmp_path / "empty"))
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    run = runs.execute(script)
+    assert runs.strays(script, run, stored.read(script)) == []
+    assert warnings(run.notebook) == []
+
+
+@pytest.mark.parametrize("script", chapters.RESEARCH, ids=lambda script: script.stem)
+def test_a_research_notebook_runs_on_the_simulated_set_and_gives_no_verdict(script, tmp_path):
+    parameters = {name: "simulated" for name in chapters.parameters(script) if name.endswith("dataset")}
+    notebook = runs.run_cells(chapters.latest(script), parameters | {"repeats": 2}, tmp_path)
+    shown = str(outputs(notebook))
+    assert "uses the simulated set" in shown
+    assert "effect?" not in shown and "as large?" not in shown
+    assert warnings(notebook) == []
+
+
+@pytest.mark.parametrize("name", ["associations", "hybrid", "benchmarks"])
+def test_a_research_notebook_stops_without_its_set(name, tmp_path):
+    source = chapters.latest(chapters.ROOT / f"notebooks/research/{name}.py")
+    with pytest.raises(papermill.PapermillExecutionError, match="affectlib data ") as error:
+        runs.run_cells(source, {}, tmp_path)
+    assert error.value.ename == "DatasetUnavailable" and error.value.exec_count <= 3
+
+
+def test_a_chapter_stops_on_a_set_that_is_absent(tmp_path):
+    with pytest.raises(papermill.PapermillExecutionError, match="iaps is not on this machine"):
+        as_a_reader(2, tmp_path, dataset="iaps")
 
 
 @pytest.mark.parametrize("count", [1, 13])
