@@ -22,8 +22,8 @@ SIMULATED = (
     "nothing about people and will not match the prose, which describes the real data."
 )
 
-Interval = pd.Series | Mapping[str, float]
-Size = float | Mapping[Any, float | None] | None
+type _Interval = pd.Series | Mapping[str, float]
+type _Size = float | Mapping[Any, float | None] | None
 
 
 def _contents(data: Dataset) -> dict[str, bool]:
@@ -98,29 +98,29 @@ def show(alt: str, photo: bool = False) -> None:
     display(Image(packed.getvalue(), format="jpeg" if photo else "png", alt=alt))
 
 
-def _size(sizes: Size, name: Any) -> float:
+def _size(sizes: _Size, name: Any) -> float:
     size = sizes.get(name) if isinstance(sizes, Mapping) else sizes
     if size is not None and not size > 0:
         raise ValueError(f"The size of an effect is above 0, not {size}. Turn the difference around.")
     return math.nan if size is None else size
 
 
-def _is_there(test: Interval) -> str:
+def _is_there(test: _Interval) -> str:
     if test["low"] > 0:
         return "yes"
     return "reversed" if test["high"] < 0 else "not shown"
 
 
-def _is_as_large(test: Interval, size: float) -> str:
+def _is_as_large(test: _Interval, size: float) -> str:
     if test["low"] >= size:
         return "yes"
     return "no" if test["high"] < size else "possibly"
 
 
 def verdict(
-    tests: Mapping[Any, Interval] | pd.DataFrame,
-    claimed: Size = None,
-    smallest: Size = None,
+    tests: Mapping[Any, _Interval] | pd.DataFrame,
+    claimed: _Size = None,
+    smallest: _Size = None,
     data: Dataset | None = None,
 ) -> pd.DataFrame:
     """Ask two questions of each of `tests`: is there an effect, and is it as large as claimed?

@@ -11,15 +11,17 @@
 #
 # What exactly is there to predict, when the people who look at a picture disagree?
 #
-# **You will learn** the two ways in which emotion is rated, how much raters disagree, six ways to score a predicted distribution, and the two numbers between which every honest result lies: the trivial baseline and the noise ceiling.
+# **You will learn** the two ways in which emotion is rated, how much raters disagree, how to score a predicted distribution, and the two numbers between which every honest result lies: the trivial baseline and the noise ceiling.
 #
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's ratings, which are built in, and Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. Its ratings are built in, so it downloads nothing.
 
 # %% tags=["parameters"]
-dataset = "flickr_ldl"  # a set with votes; try "emotion6" or "abstract"
-ratings_dataset = "oasis"  # a set with valence, arousal and their spread
+dataset = "oasis_built_in"  # a set with votes
+ratings_dataset = "oasis_built_in"  # a set with valence, arousal and their spread
 
 # %%
+from pathlib import Path
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -28,24 +30,13 @@ import affectlib as al
 from affectlib import chapter, metrics, plots
 
 chapter.start()
-data = chapter.load(dataset)
-rated = chapter.load(ratings_dataset)
 
 # %% [markdown]
 # ## Ten viewers and one picture
 #
 # Ten people look at a photograph of a cliff's edge. Six choose awe, three choose fear and one chooses excitement. A classifier would be trained on the label "awe" and would never hear of the other four people. We keep everyone, as the distribution $p = (0.6, 0.3, 0.1)$.
 #
-# Now three models predict a distribution $q$. One is close, one shrugs, and one is certain of awe.
-
-# %%
-truth = [0.6, 0.3, 0.1]
-guesses = {"close": [0.5, 0.4, 0.1], "shrug": [0.34, 0.33, 0.33], "certain": [1, 0, 0]}
-marks = {name: metrics.distribution_scores(truth, q) for name, q in guesses.items()}
-pd.DataFrame(marks).T
-
-# %% [markdown]
-# The first column is the Kullback-Leibler divergence and the second is the Bhattacharyya coefficient, the two measures of the concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 6):
+# A model predicts another distribution, say $q = (0.5, 0.4, 0.1)$. How good is that? The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 6) uses two measures, the Kullback-Leibler divergence and the Bhattacharyya coefficient:
 #
 # $$
 # \mathrm{KL}(p, q) = \sum_k p_k \ln \frac{p_k}{q_k}, \qquad (2.1)
@@ -55,45 +46,62 @@ pd.DataFrame(marks).T
 # \mathrm{BC}(p, q) = \sum_k \sqrt{p_k q_k}. \qquad (2.2)
 # $$
 #
-# Check the close model by hand: $0.6 \ln 1.2 + 0.3 \ln 0.75 + 0.1 \ln 1 = 0.023$. KL is 0 for a perfect prediction and has no upper limit. Its unit is the *nat*. Chebyshev distance, the largest error in any one share, is also better when lower. Equation 2.2 and the others are better when higher, and reach 1: cosine compares the directions of $p$ and $q$, intersection is the share of votes that they have in common, and accuracy asks only whether the top emotion is right.
+# By hand, Equation 2.1 gives $0.6 \ln 1.2 + 0.3 \ln 0.75 + 0.1 \ln 1 = 0.023$. KL is an error: 0 for a perfect prediction, and without an upper limit. Equation 2.2 is an overlap: 1 for a perfect prediction, and 0 if the two share nothing.
+
+# %%
+p = np.array([0.6, 0.3, 0.1])
+q = np.array([0.5, 0.4, 0.1])
+kl = np.sum(p * np.log(p / q))
+bc = np.sum(np.sqrt(p * q))
+np.testing.assert_allclose(kl, metrics.kl_divergence(p, q))
+np.testing.assert_allclose(bc, metrics.bhattacharyya(p, q))
+print(f"KL {kl:.3f}, BC {bc:.3f}. The library agrees.")
+
+# %% [markdown]
+# Now let two more models compete with this close one. One shrugs, and one is certain of awe.
+
+# %%
+guesses = {"close": q, "shrug": [0.34, 0.33, 0.33], "certain": [1, 0, 0]}
+marks = {name: metrics.distribution_scores(p, guesses[name]) for name in guesses}
+pd.DataFrame(marks).T
+
+# %% [markdown]
+# Other papers report the other four columns. Chebyshev distance is the largest error in any one share. The last three are better when higher, and reach 1: cosine compares the directions of $p$ and $q$, intersection is the share of votes that they have in common, and accuracy asks only whether the top emotion is right.
 #
 # Two lessons are already in this table. Accuracy gives all three models full marks, so it cannot see most of what we care about. And KL punishes the certain model savagely, because it called impossible something that four people in ten felt. In Equation 2.1 a $q_k$ of 0 gives infinity. The paper does not say how it avoids that. We raise every predicted share to a *floor* of $10^{-10}$, here and throughout the book, and [a later chapter](06_hybrid_svr.ipynb) shows how much that choice matters.
 #
 # ## Real votes
 #
-# A `Dataset` holds the pictures' paths and their ratings, in tables that share one index. In Flickr-LDL ([Yang et al., 2017](../book/references.md#yang-et-al-2017)), eleven people voted on each photograph. We have the first 1,050 of its 11,150 pictures, which show only a few topics.
+# This book learns from OASIS ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)): 900 photographs of people, animals, objects and scenes. About a hundred people rated how pleasant each one is, from 1 to 7. The library holds their ratings, and features that we computed from the photographs, but not the photographs themselves.
+#
+# A `Dataset` keeps the pictures' names and their ratings in tables that share one index.
 
 # %%
-votes = data.emotions
-print(data)
-print(f"votes: {votes.shape[0]} pictures x {votes.shape[1]} emotions")
-
-# %%
-mean = votes.mean()
-plt.barh(mean.index, mean, color=[plots.COLORS[name] for name in mean.index])
-plt.xlabel("Share of all votes")
-plt.title(f"How often each emotion is chosen ({data.name})")
-chapter.show("A bar for each emotion's share of all votes.")
+data = al.load_dataset(dataset)
+chapter.require(data, "votes")
+votes = data.votes
+print(f"votes: {votes.shape[0]} pictures x {votes.shape[1]} answers")
+votes.head(3)
 
 # %% [markdown]
-# The emotions are far from equally common: *contentment*<!--commonest--> takes 37%<!--commonest_share--> of the votes and *anger*<!--rarest--> only 2%<!--rarest_share-->. A model can look good by learning this imbalance and nothing about pictures, so we must always ask what it adds to it.
+# Each row is a distribution like $p$. Where the paper's viewers chose among emotions, ours chose among five steps of pleasantness: a rating of 1 or 2 is a vote for *very unpleasant*, and 6 or 7 for *very pleasant*. Every method works alike on both kinds, and [a research notebook](research/associations.ipynb) has votes for eight emotions.
 #
-# How much do the viewers of one picture agree?
+# How much do the viewers of one picture agree? We sort the pictures by the share that their top answer gets, and look at the two ends and the middle.
 
 # %%
-top_share = votes.max(axis=1)
-plt.hist(top_share, bins=np.linspace(0.001, 1.001, 12), rwidth=0.9)
-plt.xlabel("Share of a picture's votes that its top emotion gets")
-plt.ylabel("Pictures")
-plt.title(f"How far the viewers of one picture agree ({data.name})")
-chapter.show("A histogram of the top emotion's share of each picture's votes.")
+top_share = votes.max(axis=1).sort_values(kind="stable")
+examples = top_share.index[[0, len(votes) // 2, -1]]
+
+# %% tags=["hide-input"]
+# Draw the three pictures' votes.
+plots.distributions(votes.loc[examples].rename(index=lambda path: Path(path).stem))
+plt.title("The most divided picture, a usual one, and the least divided")
+chapter.show("Three bars, each split into the shares of one picture's votes.")
 
 # %% [markdown]
-# On average the top emotion gets 56%<!--top_share--> of a picture's votes. Only 1%<!--unanimous--> of the pictures are unanimous, and in 40%<!--no_majority--> no emotion has a majority at all. Disagreement is the normal case. That is why the concept paper predicts distributions, and why we do.
+# The middle bar is the usual case. On average the top answer gets 52%<!--{top_share.mean():.0%}--> of a picture's votes, and in 54%<!--{(top_share <= 0.5).mean():.0%}--> of the pictures no answer has a majority at all. Not one picture is unanimous.<!--assert top_share.max() < 1--> That is why the concept paper predicts distributions, and why we do.
 #
-# Where two emotions tie for the top, accuracy needs a rule. We let the first column win. On Emotion6 ([Peng et al., 2015](../book/references.md#peng-et-al-2015)) this rule gives exactly the class sizes in the paper's Table 2, so it is very likely the authors' rule too.
-#
-# ## The floor and the ceiling
+# ## The baseline and the ceiling
 #
 # The *trivial baseline* ignores the picture and always predicts the mean distribution of the training set. We score it on pictures that were not used to compute that mean, in five *folds*: each fifth of the data takes a turn as the test set.
 
@@ -102,28 +110,35 @@ baseline = al.fold_scores(votes, None, data.folds())
 baseline.agg(["mean", "std"])
 
 # %% [markdown]
-# At the other end, even a model that knew each picture's true distribution would not score 0, because a handful of votes is only a sample from it. We can estimate that by treating the observed shares as the truth and drawing a new panel of voters.
+# A model that knows nothing has a KL of 0.45<!--{baseline.KL.mean():.2f}-->, so that is the number to beat. Its Bhattacharyya coefficient is already 0.86<!--{baseline.Bhattacharyya.mean():.2f}-->, which would sound impressive in a paper that left out the baseline. (Where two answers tie for the top, accuracy lets the first column win.)
+#
+# At the other end, even a model that knew each picture's true distribution would not score 0, because a panel's votes are only a sample from it. We can see how much that costs. Treat the observed shares as the truth, draw a new panel of voters, and score the truth against their votes.
 
 # %%
-panel = 15 if data.raters is None else int(data.raters["votes"].median())
-redrawn = np.random.default_rng(0).multinomial(panel, votes) / panel
-oracle = metrics.distribution_scores(redrawn, votes)
-oracle.to_frame("knows the truth").T
+rng = np.random.default_rng(0)
+ceiling = {}
+for panel in (10, 100):
+    redrawn = rng.multinomial(panel, votes) / panel
+    ceiling[f"{panel} voters"] = metrics.distribution_scores(redrawn, votes)
+ceiling = pd.DataFrame(ceiling).T
+ceiling
 
 # %% [markdown]
-# So results on this set will lie between a KL of 0.76<!--baseline_kl--> and roughly 0.14<!--oracle_kl-->, and between an accuracy of 46%<!--baseline_accuracy--> and 77%<!--oracle_accuracy-->. The good end is optimistic: an emotion that happened to get no vote can never be redrawn, although real viewers might choose it. Look also at the baseline's Bhattacharyya coefficient and cosine. Both are high for a model that knows nothing, so a figure of 0.8 on either is less impressive than it sounds.
+# With OASIS's hundred voters, results will lie between the baseline's KL of 0.45<!--{baseline.KL.mean():.2f}--> and about 0.02<!--{ceiling.KL["100 voters"]:.2f}-->. With ten voters, as in many sets, a perfect model would still score 0.18<!--{ceiling.KL["10 voters"]:.2f}-->. So a KL from one set says nothing about a KL from another.
 #
 # ## Valence and arousal
 #
-# The second tradition does not name emotions. It asks for two ratings: how pleasant the picture is (*valence*) and how intense (*arousal*). In OASIS ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)), about a hundred people gave each rating on a scale from 1 to 7.
+# The second tradition does not keep the votes. It asks how pleasant a picture is (*valence*) and how intense (*arousal*), and takes each picture's two means. They are the picture's *norms*. In OASIS, a second hundred people rated arousal.
 
 # %%
+rated = al.load_dataset(ratings_dataset)
+chapter.require(rated, "valence and arousal", "numbers of raters")
 plots.circumplex(rated.valence_arousal, rated.scale)
-plt.title(f"Each picture's mean ratings ({rated.name})")
+plt.title("Each picture's mean ratings")
 chapter.show("Mean ratings on the valence-arousal plane, a dot per picture.")
 
 # %% [markdown]
-# The cloud has the shape of a boomerang. Pictures that are clearly pleasant or clearly unpleasant tend to arouse, and the dull ones gather at neutral valence. The two ratings are therefore strongly related although their correlation is near zero, and a straight line from one to the other would miss it.
+# The cloud has the shape of a boomerang. Pictures that are clearly pleasant or clearly unpleasant tend to arouse, and the dull ones gather at neutral valence. The two ratings are therefore strongly related although their correlation is near zero,<!--assert abs(rated.ratings.corr().iloc[0, 1]) < 0.1--> and a straight line from one to the other would miss it.
 #
 # **Studies differ in this.** In some, arousal rises with unpleasantness alone, and pleasant pictures count as calm. Two columns called "arousal" need not measure the same thing, and [a model of one can do poorly on the other](../book/model_card.md#in-other-laboratories).
 #
@@ -133,25 +148,27 @@ chapter.show("Mean ratings on the valence-arousal plane, a dot per picture.")
 noise = pd.DataFrame()
 for name, means in rated.valence_arousal.items():
     sd = rated.raters[f"{name}_sd"]
-    reliability = metrics.reliability(means, sd, rated.raters[f"{name}_n"])
+    count = rated.raters[f"{name}_n"]
+    reliability = 1 - np.mean(sd**2 / count) / means.var()
+    np.testing.assert_allclose(reliability, metrics.reliability(means, sd, count))
     noise.loc[name, "SD between pictures"] = means.std()
     noise.loc[name, "SD between raters"] = sd.mean()
     noise.loc[name, "noise ceiling (r)"] = reliability**0.5
 noise
 
 # %% [markdown]
-# For arousal, raters differ from each other more than pictures do. Yet with so many raters the ceilings are 0.996<!--valence_ceiling--> for valence and 0.980<!--arousal_ceiling--> for arousal. If a model falls short of those, the ratings are not to blame.
+# For arousal, raters differ from each other more than pictures do.<!--assert noise.loc["arousal"].iloc[1] > noise.loc["arousal"].iloc[0]--> Yet with so many raters the ceilings are 0.996<!--{noise["noise ceiling (r)"].valence:.3f}--> for valence and 0.980<!--{noise["noise ceiling (r)"].arousal:.3f}--> for arousal. If a model falls short of those, the ratings are not to blame.
 #
 # ## Pictures are not independent
 #
-# The pictures of OASIS come in themes, such as "Dog 1" to "Dog 31". After a random split, nearly every test picture has relatives in the training set, and a model can succeed by remembering that dogs were liked. ArtPhoto has a cruder form of the same trouble: some photographs occur in it twice.
+# The pictures of OASIS come in themes, such as "Dog 1" to "Dog 31". After a random split, nearly every test picture has relatives in the training set, and a model can succeed by remembering that dogs were liked.
 
 # %%
 sizes = rated.groups.value_counts()
 print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max()}")
 
 # %% [markdown]
-# `groups` gives related pictures one number, and `folds()` and `splits()` keep each group on one side. OASIS has 233<!--groups--> groups once we merge themes that mean the same, such as "Jail" and "Prison". Both papers split at random. We report their protocol for comparison, and the grouped one as the better guide to new pictures.
+# `groups` gives related pictures one number, and `folds()` and `splits()` keep each group on one side. OASIS has 233<!--{len(sizes)} ±0--> groups once we merge themes that mean the same, such as "Jail" and "Prison". The chapters split by theme, which is the better guide to new pictures. Both papers split at random, and so do [our retests](../book/results.md) of them.
 #
 # ## Takeaways
 #
@@ -162,7 +179,7 @@ print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max(
 # ## Exercises
 
 # %% [markdown]
-# **1.** Which pair of emotions most tends to get votes on the same picture, and which pair most excludes each other?
+# **1.** What does a mean hide? Among the pictures whose mean valence is within 0.1 of the scale's middle, find the one with the most neutral votes and the one with the fewest.
 
 # %%
 # Your answer
@@ -172,20 +189,20 @@ print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max(
 # <summary>Solution</summary>
 #
 # ```python
-# pairs = votes.corr().stack()
-# pairs = pairs[[first < second for first, second in pairs.index]]
-# print("together:", " and ".join(pairs.idxmax()), f"{pairs.max():.2f}")
-# print("apart:", " and ".join(pairs.idxmin()), f"{pairs.min():.2f}")
+# is_middling = rated.ratings["valence"].between(3.9, 4.1)
+# neutral = rated.votes.loc[is_middling, "neutral"]
+# print(f"{neutral.idxmax()}: {neutral.max():.0%} neutral")
+# print(f"{neutral.idxmin()}: {neutral.min():.0%} neutral")
 # ```
 #
 # It prints:
 #
 # ```text
-# together: disgust and fear 0.22
-# apart: contentment and fear -0.36
+# Paperclips 3.jpg: 91% neutral
+# Thunderstorm 11.jpg: 19% neutral
 # ```
 #
-# Disgust and fear go together most (0.22), and contentment and fear exclude each other most (-0.36).
+# They have the same mean, but the first leaves 91% of its viewers cold, and the thunderstorm only 19%: it pleases some and troubles others.
 #
 # </details>
 
@@ -202,7 +219,7 @@ print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max(
 # ```python
 # from scipy.stats import entropy
 #
-# errors = metrics.kl_divergence(votes, mean)
+# errors = metrics.kl_divergence(votes, votes.mean())
 # r = np.corrcoef(entropy(votes, axis=1), errors)[0, 1]
 # print(f"Correlation of entropy and KL: {r:.2f}")
 # ```
@@ -210,34 +227,9 @@ print(f"{len(rated)} pictures in {len(sizes)} groups, the largest of {sizes.max(
 # It prints:
 #
 # ```text
-# Correlation of entropy and KL: -0.44
+# Correlation of entropy and KL: -0.83
 # ```
 #
-# It is larger where viewers agree, as the correlation of -0.44 shows, because a vague prediction suits a divided audience.
+# It is larger where viewers agree, as the negative correlation shows, because a vague prediction suits a divided audience.
 #
 # </details>
-
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-    chapter.record(data, commonest=mean.idxmax(), rarest=mean.idxmin())
-    chapter.record(
-        data,
-        ".0%",
-        0.005,
-        commonest_share=mean.max(),
-        rarest_share=mean.min(),
-        top_share=top_share.mean(),
-        unanimous=(top_share == 1).mean(),
-        no_majority=(top_share <= 0.5).mean(),
-        baseline_accuracy=baseline.accuracy.mean(),
-        oracle_accuracy=oracle.accuracy,
-    )
-    chapter.record(
-        data, ".2f", 0.005, baseline_kl=baseline.KL.mean(), oracle_kl=oracle.KL
-    )
-    ceilings = noise["noise ceiling (r)"].add_suffix("_ceiling")
-    chapter.record(rated, ".3f", 0.001, **ceilings)
-    chapter.record(rated, "d", groups=len(sizes))
-    arousal = noise.loc["arousal"]
-    chapter.claim(rated, raters_differ_more=arousal.iloc[1] > arousal.iloc[0])

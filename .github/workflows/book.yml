@@ -13,24 +13,28 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: ~/.cache/huggingface
           key: models-${{ hashFiles('affectlib/networks/hub.py', 'affectlib/features/blocks.py') }}
+      - name: Install PyTorch without CUDA, which would nearly fill the disk
+        run: |
+          python -m venv .venv
+          .venv/bin/pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
       - run: bash .ci/run
         env:
           AFFECTLIB_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: colab
           path: _build/colab
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -45,19 +49,19 @@ jobs:
           - { resolution: lowest-direct, python: "3.13" }
           - { resolution: highest, python: "3.14" }
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: ~/.cache/huggingface
           key: models-${{ hashFiles('affectlib/networks/hub.py', 'affectlib/features/blocks.py') }}
       - run: pipx install uv
       - run: uv venv --python ${{ matrix.python }}
-      - run: uv pip install --no-cache --resolution ${{ matrix.resolution }} --extra dev -r pyproject.toml
+      - run: uv pip install --no-cache --torch-backend cpu --resolution ${{ matrix.resolution }} --extra dev -r pyproject.toml
       - run: uv pip install --no-deps --editable .
       - run: |
           source .venv/bin/activate
@@ -72,7 +76,7 @@ jobs:
       contents: write
     concurrency: colab
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: colab
       - run: |
@@ -97,4 +101,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

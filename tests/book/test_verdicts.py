@@ -1,10 +1,11 @@
-"""The rule for verdicts."""
+"""The two questions that are asked of a claim, and what a notebook asks of its data."""
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
+import affectlib as al
 from affectlib import chapter, metrics
 
 
@@ -12,71 +13,61 @@ def interval(low, high):
     return pd.Series({"mean": (low + high) / 2, "low": low, "high": high})
 
 
-def judged(low, high, claimed):
-    return chapter.verdict({"test": interval(low, high)}, claimed).verdict.item()
+def answers(low, high, **size):
+    return tuple(chapter.verdict({"test": interval(low, high)}, **size).loc["test", ["effect?", "as large?"]])
 
 
+@pytest.mark.parametrize("kind", ["claimed", "smallest"])
 @pytest.mark.parametrize(
-    ("low", "high", "claimed", "expected"),
+    ("low", "high", "expected"),
     [
-        (1, 3, 2, "holds"),
-        (3, 4, 2, "holds"),
-        (1, 2, 2, "holds"),
-        (0.5, 1, 2, "holds, but smaller"),
-        (-1, 1, 2, "does not hold"),
-        (-3, -1, 2, "does not hold"),
-        (-1, 3, 2, "inconclusive"),
-        (0, 2, 2, "inconclusive"),
-        (0.1, 0.2, None, "holds"),
-        (-9, 0.1, None, "inconclusive"),
-        (0, 0, None, "inconclusive"),
-        (-2, -0.1, None, "does not hold"),
+        (3, 4, ("yes", "yes")),
+        (1, 3, ("yes", "possibly")),
+        (1, 2, ("yes", "possibly")),
+        (0.5, 1, ("yes", "no")),
+        (-1, 3, ("not shown", "possibly")),
+        (0, 1, ("not shown", "no")),
+        (-3, -1, ("reversed", "no")),
     ],
 )
-def test_the_rule(low, high, claimed, expected):
-    assert judged(low, high, claimed) == expected
+def test_the_rule(low, high, kind, expected):
+    assert answers(low, high, **{kind: 2}) == expected
 
 
-@settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.floats(-5, 5), st.floats(0, 5), st.floats(0.01, 5))
-def test_no_verdict_goes_against_a_value_in_the_interval(low, width, claimed):
+def test_no_answer_goes_against_a_value_in_the_interval(low, width, claimed):
     high = low + width
-    words = judged(low, high, claimed)
-    if low <= claimed <= high:
-        assert words in {"holds", "inconclusive"}
-    if low <= 0:
-        assert words in {"does not hold", "inconclusive"}
+    is_there, is_as_large = answers(low, high, claimed=claimed)
+    assert (is_there == "not shown") == (low <= 0 <= high)
+    assert is_as_large != "no" or high < claimed
+    assert is_as_large != "yes" or low >= claimed
 
 
 def test_one_split_decides_nothing():
-    tests = {"ahead": metrics.paired_test([9], [1]), "behind": metrics.paired_test([1], [9])}
-    assert chapter.verdict(tests, 2).verdict.tolist() == ["inconclusive", "inconclusive"]
+    table = chapter.verdict({"ahead": metrics.paired_test([9], [1])}, 2)
+    assert table.loc["ahead", ["effect?", "as large?"]].tolist() == ["not shown", "possibly"]
 
 
-def test_the_table_shows_each_tests_evidence():
-    table = chapter.verdict({"KL": interval(-1, 3), "accuracy": interval(-1, 2)}, {"accuracy": 4, "KL": 2})
-    assert table.loc["KL"].tolist() == [1, -1, 3, 2, "inconclusive"]
-    assert table.loc["accuracy"].tolist() == [0.5, -1, 2, 4, "does not hold"]
-    assert "paper" not in chapter.verdict({"KL": interval(-1, 3)})
+def test_the_papers_size_comes_before_ours():
+    tests = {"KL": interval(1, 3), "accuracy": interval(1, 3)}
+    table = chapter.verdict(tests, claimed={"KL": 4}, smallest=0.5)
+    assert table["as large?"].tolist() == ["no", "yes"]
+    assert table["smallest"].isna().tolist() == [True, False]
 
 
-@pytest.mark.parametrize("claimed", [0, -1, float("nan")])
-def test_a_claim_with_the_wrong_sign_is_refused(claimed):
-    with pytest.raises(ValueError, match="above 0"):
-        judged(1, 2, claimed)
+@pytest.mark.parametrize("claimed", [0, -1, float("nan"), None])
+def test_a_claim_that_cannot_fail_is_refused(claimed):
+    with pytest.raises(ValueError, match="above 0|needs a size"):
+        answers(1, 2, claimed=claimed)
 
 
-@pytest.mark.parametrize(
-    ("verdicts", "expected"),
-    [
-        (["holds", "holds"], "holds"),
-        (["holds, but smaller", "holds"], "holds"),
-        (["holds, but smaller"], "holds, but smaller"),
-        (["does not hold", "does not hold"], "does not hold"),
-        (["does not hold", "does not hold", "inconclusive"], "inconclusive"),
-        (["holds", "does not hold"], "inconclusive"),
-        ([], "inconclusive"),
-    ],
-)
-def test_a_verdict_has_to_survive_every_setting(verdicts, expected):
-    assert chapter.overall(verdicts) == expected
+def test_drawings_get_no_verdict():
+    table = chapter.verdict({"test": interval(1, 2)}, 1, data=al.load_dataset("simulated"))
+    assert list(table) == ["effect", "low", "high", "paper"]
+
+
+def test_a_set_that_lacks_something_stops_the_notebook():
+    oasis = al.load_dataset("oasis_built_in")
+    chapter.require(oasis, "votes", "valence and arousal", "numbers of raters", "single ratings")
+    with pytest.raises(al.DatasetUnavailable, match="needs pictures, which oasis lacks"):
+        chapter.require(oasis, "votes", "pictures")

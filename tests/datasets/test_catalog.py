@@ -83,7 +83,7 @@ def test_iaps(home, draw, preamble):
 def test_missing_set_says_what_to_do(home):
     with pytest.raises(al.DatasetUnavailable) as error:
         al.load_dataset("artphoto")
-    assert all(part in str(error.value) for part in ("imageemotion", str(home / "artphoto"), '"simulated"'))
+    assert all(part in str(error.value) for part in ("imageemotion", str(home / "artphoto")))
     with pytest.raises(ValueError, match="Choose from"):
         al.load_dataset("oasys")
 

@@ -65,3 +65,28 @@ def test_grouped_pictures_count_one_by_one():
     check_enough(data)
     with pytest.raises(ValueError, match="has 29 distinct"):
         check_enough(data.subset(data.paths[:29]))
+
+
+@pytest.mark.parametrize(
+    ("scale", "counts"),
+    [
+        ((1, 7), [2, 1, 1, 1, 2]),
+        ((1, 5), [1, 1, 1, 1, 1]),
+        ((1, 9), [2, 2, 1, 2, 2]),
+        ((0, 10), [3, 1, 3, 1, 3]),
+    ],
+)
+def test_single_ratings_are_votes_in_five_steps_that_mirror_each_other(scale, counts):
+    every_rating = range(scale[0], scale[1] + 1)
+    trials = pd.DataFrame({"picture": "a.jpg", "rater": every_rating, "valence": every_rating})
+    votes = al.load_ratings(trials, scale=scale).votes
+    assert (votes.iloc[0] * len(every_rating)).tolist() == pytest.approx(counts)
+
+
+def test_the_built_in_oasis_is_the_same_beside_a_download(tmp_path, monkeypatch, draw):
+    monkeypatch.setenv("AFFECTLIB_DATA", str(tmp_path))
+    draw(tmp_path / "oasis", "Acorns 1.jpg")
+    oasis = al.load_dataset("oasis_built_in")
+    assert len(oasis) == 900 and not oasis.has_pictures
+    acorns = oasis.trials.query("picture == 'Acorns 1.jpg' and scale == 'valence'")["rating"]
+    assert oasis.votes.loc["Acorns 1.jpg", "very pleasant"] == pytest.approx((acorns >= 6).mean())
