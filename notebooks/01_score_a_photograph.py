@@ -11,18 +11,19 @@
 #
 # How will people feel when they see a picture, and why? One call gives the answer for a photograph of a flower.
 #
+# **You will learn** how to score pictures in one call, how to read each column of the result, how far to trust it, and where in this book each part is built.
+#
 # > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses sample photographs or your own, and needs no research set. The first run downloads an image network of 0.4 GB, and the first phrase that you type into the widget a text network of 1.2 GB. Pictures are scored on the machine that runs this notebook, and are sent nowhere else.
 
 # %%
 import affectlib as al
 
 al.chapter.start()  # the book's style for tables and figures
-al.score(al.sample_photos()["flower"]).round(2).set_axis(["flower"]).T
+first = al.score(al.sample_photos()["flower"])
+first.round(2).set_axis(["flower"]).T
 
 # %% [markdown]
-# *Valence* runs from 1 (very unpleasant) through 4 (neutral) to 7 (very pleasant). *Arousal* runs from 1 (it leaves the viewer cold) to 7 (it stirs the viewer, for good or ill). Studies differ in what stirs their raters: in the one that taught this model, pleasant and unpleasant pictures both do, and in some others only unpleasant ones. So arousal is the less certain of the two. This chapter explains the other rows. The eight [sample photographs](../book/data.md#sample-photographs) come with scikit-image and scikit-learn, and none of them was used in training.
-#
-# **You will learn** how to score pictures in one call, how to read each column of the result, how far to trust it, and where in this book each part is built.
+# *Valence* runs from 1 (very unpleasant) through 4 (neutral) to 7 (very pleasant). *Arousal* runs from 1 (it leaves the viewer cold) to 7 (it stirs the viewer, for good or ill). Studies differ in what stirs their raters: in the one that taught this model, pleasant and unpleasant pictures both do, and in some others only unpleasant ones. So arousal is the less certain of the two. This chapter explains the other rows. The eight [sample photographs](../book/data.md#sample-photographs) come with scikit-image and scikit-learn, and none of them was used in training. Processors round differently, so the last digits of your scores may differ from the book's, and two reasons that nearly tie may trade places.
 #
 # ## Your own pictures
 #
@@ -53,10 +54,9 @@ for path, error in everything.error.drop(scored.index).head(3).items():
     print(f"{Path(path).name}: {error}")
 
 # %%
-shown = scored.head(12)
-if len(shown) < len(scored):
-    print(f"This chapter shows only the first 12. `scored` holds all {len(scored)}.")
+shown = scored.head(12)  # more would crowd the figures
 scores = shown.rename(index=lambda path: Path(path).stem)
+print(f"This chapter shows {len(shown)} of the {len(scored)} in `scored`.")
 scores[["valence", "valence_low", "valence_high", "arousal", "unfamiliar"]]
 
 # %% tags=["hide-input"]
@@ -82,7 +82,7 @@ chapter.show(
 #
 # ## Try it by hand
 #
-# With a live kernel, the next cell is a small widget. Choose a picture or upload one, then type some concepts of your own and press Enter to see how present each is. Until you run the cell, you see a still of it.
+# The next cell is a small widget, which works once you have run it. Choose a picture or upload one, then type some concepts of your own and press Enter to see how present each is.
 
 # %%
 al.explorer(shown.index)
@@ -108,9 +108,9 @@ chapter.show(
 )
 
 # %% [markdown]
-# The least arousing sample is *bricks*<!--calmest--> and the most arousing is *rocket*<!--liveliest-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating in a new study should fall inside. A valence interval is about 2.7<!--width--> points wide, largely because one study's raters differ from another's. So do not make much of a few tenths between two pictures. [A few ratings of your own](13_adapting.ipynb) narrow it.
+# The least arousing sample is *bricks*<!--{scores.arousal.idxmin()}--> and the most arousing is *rocket*<!--{scores.arousal.idxmax()}-->. The crosses are their 90% intervals: for nine new pictures in ten, the mean rating in a new study should fall inside. A valence interval is about 2.7<!--{(scores.valence_high - scores.valence_low).median():.1f}--> points wide, largely because one study's raters differ from another's. So do not make much of a few tenths between two pictures. [A few ratings of your own](13_adapting.ipynb) narrow it.
 #
-# The samples are all harmless, which is why the left of the map is empty. The research set on which the model learned valence also holds accidents, wounds and filth, and those are rated near the bottom of the scale.
+# The samples are all harmless, which is why the left of the map is empty.<!--assert scores.valence.min() > 3.5--> The research set on which the model learned valence also holds accidents, wounds and filth, and those are rated near the bottom of the scale.
 #
 # ## Eight emotions make a distribution
 #
@@ -123,7 +123,7 @@ plt.title("Each picture's predicted emotions")
 chapter.show("Stacked bars of the eight predicted emotions for each picture.")
 
 # %% [markdown]
-# No sample gets a single emotion, and each bar sums to 1. Read a long green segment as "most viewers would choose contentment", not as "viewers would be very content": a share measures agreement, and says nothing of strength. A dull picture such as a brick wall still gets a full bar, because the training data record only these eight emotions and no "neutral". Arousal is the column that tells you that they would not care much.
+# No sample gets a single emotion,<!--assert emotions.max(axis=None) < 0.9--> and each bar sums to 1. Read a long green segment as "most viewers would choose contentment", not as "viewers would be very content": a share measures agreement, and says nothing of strength. A dull picture such as a brick wall still gets a full bar, because the training data record only these eight emotions and no "neutral". Arousal is the column that tells you that they would not care much.
 #
 # ## The reasons
 #
@@ -133,13 +133,13 @@ chapter.show("Stacked bars of the eight predicted emotions for each picture.")
 # \begin{aligned} \text{score} \approx {} & \text{baseline} \\ & + \textstyle\sum \text{contributions}. \end{aligned} \qquad (1.1)
 # $$
 #
-# Suppose the baseline is 4.0, "flowers" adds 1.0 and "rain" takes away 0.2. Then the picture gets 4.8, and "a gun", which is not in the picture, has no part in it. The table lists the three largest terms of Equation 1.1. One that would judge a person by their looks keeps its place and its size, and is called "a withheld phrase about looks", as for the astronaut's arousal.
+# Suppose the baseline is 4.0, "flowers" adds 1.0 and "rain" takes away 0.2. Then the picture gets 4.8, and "a gun", which is not in the picture, has no part in it. The table lists the three largest terms of Equation 1.1. One that would judge a person by their looks keeps its place and its size, and is called "a withheld phrase about looks", as for the astronaut's arousal.<!--assert 'withheld' in scores.arousal_reasons['astronaut']-->
 
 # %%
 scores[["valence_reasons", "arousal_reasons"]]
 
 # %% [markdown]
-# Most reasons name something that you can point to. Some do not: the network can see a threat in a cat's level stare, and faded colors in a bright flower. That is what reasons are for. When a score surprises you, they tell you whether the model saw something that you missed, or something that is not there.
+# Most reasons name something that you can point to. Some do not: the network can see a threat in a cat's level stare,<!--assert 'threatening stare' in scores.valence_reasons['cat']--> and faded colors in a bright flower.<!--assert 'faded colors' in scores.arousal_reasons['flower']--> That is what reasons are for. When a score surprises you, they tell you whether the model saw something that you missed, or something that is not there.
 #
 # The sign in Equation 1.1 is "approximately" because the scores come from a slightly more accurate model, which the sum of reasons was fitted to imitate. [Explanations and uncertainty](11_explanations.ipynb) builds a model in which the sum is exact, and measures what that costs.
 #
@@ -154,7 +154,7 @@ odd = al.score([scan, blank], device=device).set_axis(["scan", "blank"])
 odd[["valence", "arousal", "unfamiliar"]]
 
 # %% [markdown]
-# Both are flagged, as are paintings, thumbnails and pictures with a large caption. So is an ordinary photograph now and then, such as the motorcycle above. The eight emotions were learned from other pictures than valence and arousal, and have a flag of their own, `emotions_unfamiliar`. A flag cannot catch everything, and three limits hold for every picture:
+# Both are flagged,<!--assert odd.unfamiliar.all()--> as are paintings, thumbnails and pictures with a large caption. So is an ordinary photograph now and then, such as the motorcycle above.<!--assert scores.unfamiliar['motorcycle']--> The eight emotions were learned from other pictures than valence and arousal, and have a flag of their own, `emotions_unfamiliar`. A flag cannot catch everything, and three limits hold for every picture:
 #
 # - The scores describe the **average of particular groups of raters**. Another laboratory, culture or decade may rate differently, above all on arousal, and any one person certainly will.
 # - They describe what a picture **evokes in a viewer**. They do not say what a person in the picture feels, or what the person in front of the screen feels now.
@@ -164,7 +164,7 @@ odd[["valence", "arousal", "unfamiliar"]]
 #
 # ## Where this comes from
 #
-# The rest of the book builds this tool from the ground up. It follows [two papers](../book/references.md). The *concept paper* ([Ali et al., 2017](../book/references.md#ali-et-al-2017)) argues that emotion depends on what a picture shows, its objects and places. The *evidence paper* ([Liu et al., 2011](../book/references.md#liu-et-al-2011)) combines many weak hints from color, texture and line. Neither paper offers a tool like this one. We implement both in full, check their claims on real ratings, and then go past them. The [results page](../book/results.md) says which claims held.
+# The rest of the book builds this tool from the ground up. It follows [two papers](../book/references.md). The *concept paper* ([Ali et al., 2017](../book/references.md#ali-et-al-2017)) argues that emotion depends on what a picture shows, its objects and places. The *evidence paper* ([Liu et al., 2011](../book/references.md#liu-et-al-2011)) combines many weak hints from color, texture and line. Neither paper offers a tool like this one. The chapters teach their methods on real ratings that come with the library, and then go past them. The research notebooks retest their claims and [measure this model](research/benchmarks.ipynb), and the [results page](../book/results.md) says which claims held.
 #
 # ## Takeaways
 #
@@ -213,28 +213,19 @@ odd[["valence", "arousal", "unfamiliar"]]
 # ```python
 # flower = Image.open(al.sample_photos()["flower"])
 # pair = al.score([flower, flower.convert("L")], device=device)
-# for row in pair.itertuples():
-#     print(f"{row.valence:.1f}: {row.valence_reasons}")
+# print(f"Valence falls by {pair.valence.iloc[0] - pair.valence.iloc[1]:.1f}")
+# for reasons in pair.valence_reasons:
+#     print([reason.partition(" (")[0] for reason in reasons.split("; ")])
 # ```
 #
 # It prints:
 #
 # ```text
-# 5.4: flowers (+0.42); warm golden light (+0.22); pastel colors (+0.17)
-# 4.8: flowers (+0.32); black and white (-0.15); soft gentle light (+0.11)
+# Valence falls by 0.6
+# ['flowers', 'warm golden light', 'pastel colors']
+# ['flowers', 'black and white', 'soft gentle light']
 # ```
 #
-# It falls by about half a point, because "flowers" stays while "warm golden light" gives way to "black and white".
+# It falls by over half a point, because "flowers" stays while "warm golden light" gives way to "black and white".
 #
 # </details>
-
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-    chapter.record(None, calmest=scores.arousal.idxmin())
-    chapter.record(None, liveliest=scores.arousal.idxmax())
-    widths = scores.valence_high - scores.valence_low
-    chapter.record(None, ".1f", 0.15, width=widths.median())
-    chapter.record(None, ".1f", 0.15, first_valence=scores.valence.iloc[0])
-    chapter.claim(None, both_are_flagged=odd.unfamiliar.all())
-    chapter.claim(None, no_single_emotion=emotions.max(axis=None) < 0.9)

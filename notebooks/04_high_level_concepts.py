@@ -15,14 +15,14 @@
 #
 # **You will learn** how a classifier and an image-text model each give concept probabilities, how to compute them for a whole data set on whatever hardware you have, and how these networks fail.
 #
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It downloads two networks (1.6 GB in all) and uses Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. The prose describes the stored run, on the real set.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses the sample photographs and the built-in features of OASIS. The first run downloads two networks, 0.5 GB in all, and the exercises two more, of 1.2 GB. A GPU is used if you have one, and is not needed.
 
-# %% tags=["parameters", "needs-pictures"]
-dataset = "flickr_ldl"  # any set with pictures
+# %% tags=["parameters"]
+dataset = "oasis_built_in"  # or any set whose pictures are on this machine
 device = "auto"  # or "cpu", "cuda", "mps"
 
 # %%
-import time
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -33,7 +33,8 @@ import affectlib as al
 from affectlib import chapter, plots
 
 chapter.start()
-data = chapter.load(dataset, pictures=True)
+data = al.load_dataset(dataset)
+chapter.require(data)
 
 # %% [markdown]
 # ## From scores to probabilities
@@ -57,11 +58,12 @@ print(f"X: {X.shape[0]} pictures x {X.shape[1]} concepts")
 
 # %% tags=["hide-input"]
 # Draw each photograph under its most probable object and place.
+best = pd.DataFrame(index=photos.index)
 lines = pd.DataFrame(index=photos.index)
 for block in ("objects", "places"):
     table = al.select(X, block)
-    names = table.idxmax(axis=1).str.removeprefix(f"{block}__")
-    lines[block] = names + table.max(axis=1).map(" {:.0%}".format)
+    best[block] = table.idxmax(axis=1).str.removeprefix(f"{block}__")
+    lines[block] = best[block] + table.max(axis=1).map(" {:.0%}".format)
 plots.photos(photos, "object: " + lines.objects + "\nplace: " + lines.places)
 plt.suptitle("Each photograph's most probable object and place")
 chapter.show(
@@ -69,7 +71,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The coffee and the temple are described well, and so is the cat, though it is in no place at all. The astronaut shows the method's main limit: ImageNet has no class for "person", "face" or "smile", so the network settles on the model of a space shuttle beside her. And a studio portrait is not one of 205 places, but Equation 4.1 must put its probability somewhere. A vocabulary that was not written for emotion leaves out much of what moves us. [Open vocabularies](10_better_learners.ipynb) repairs that.
+# The coffee and the temple are described well,<!--assert best.objects['coffee'] == 'espresso' and best.places['temple'] == 'pagoda'--> and so is the cat, though it is in no place at all.<!--assert 'cat' in best.objects['cat']--> The astronaut shows the method's main limit: ImageNet has no class for "person", "face" or "smile", so the network settles on the model of a *space shuttle*<!--{best.objects['astronaut']}--> beside her. And a studio portrait is not one of 205 places, but Equation 4.1 must put its probability somewhere. A vocabulary that was not written for emotion leaves out much of what moves us. [A later chapter](10_better_learners.ipynb) repairs that with a vocabulary of our own.
 #
 # ## Where we depart from the paper
 #
@@ -87,8 +89,8 @@ chapter.show(
 embeddings = al.extract(photos, "embedding", device).to_numpy()  # (pictures, 768)
 directions = al.embed_phrases(al.vocabulary("places"))  # (places, 768)
 by_hand = softmax(al.SIGLIP.logit_scale * embeddings @ directions.T, axis=1)
-same = np.allclose(by_hand, al.select(X, "places"), atol=1e-4)
-print("Same as the places block:", same)
+np.testing.assert_allclose(by_hand, al.select(X, "places"), atol=1e-4)
+print(f"{by_hand.shape[0]} pictures x {by_hand.shape[1]} places. The library agrees.")
 
 # %% [markdown]
 # The expensive step is the embedding, and it does not depend on the vocabulary. Once it is stored, any list of phrases is one matrix product away.
@@ -105,25 +107,26 @@ print("Same as the places block:", same)
 #
 # ## A whole data set
 #
-# With `device="auto"`, the networks run on an NVIDIA GPU if there is one, else on Apple's GPU, else on the CPU. The code is the same. Pictures go through in batches, and the next ones are decoded while the network works. A thousand pictures take a minute or two on a two-core CPU and a few seconds on a GPU; [A million pictures](16_a_million_pictures.ipynb) has the measurements.
+# With `device="auto"`, the networks run on an NVIDIA GPU if there is one, else on Apple's GPU, else on the CPU. The code is the same. Pictures go through in batches, and the next ones are decoded while the network works. A thousand pictures take a minute or two on a two-core CPU and a few seconds on a GPU; the [speed page](../book/speed.md) has the measurements.
+#
+# `al.extract` takes a data set as readily as a list of files. Ours is OASIS ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)), 900 photographs of people, animals, objects and scenes. The library holds what these two networks made of them, and not the photographs, so here the call returns at once.
 
 # %%
-H = al.extract(data.paths, ["objects", "places"], device)
+H = al.extract(data, ["objects", "places"], device)
 print(f"H: {H.shape[0]} pictures x {H.shape[1]} concepts")
-print("Device:", al.choose_device(device))
-
-# %%
-began = time.perf_counter()
-again = al.extract(data.paths, ["objects", "places"], device)
-seconds = time.perf_counter() - began
-print(f"The second run takes {seconds:.1f} s. Same table: {again.equals(H)}")
 
 # %% [markdown]
-# The second run is almost free, because every picture's result was kept on disk. The cache goes by a picture's *content*, together with the model and its settings. Rename or move a file and nothing is recomputed. Edit it and it is, so you cannot get stale features. An interrupted run picks up where it stopped.
+# With your own pictures you wait only once, because each picture's result is kept on disk. [A million pictures](16_a_million_pictures.ipynb) shows how that cache works.
 #
 # ## What the vectors look like
 #
 # Before we model anything we should know the shape of the data. How is a picture's probability spread over the concepts?
+
+# %%
+objects = al.select(H, "objects")
+places = al.select(H, "places")
+sightings = (objects >= 0.1).sum()  # for each object, the pictures that show it
+print(f"Objects that are never seen: {(sightings == 0).sum()} of {len(sightings):,}")
 
 # %% tags=["hide-input"]
 # Draw how much probability a picture's top concepts hold.
@@ -144,23 +147,22 @@ chapter.show(
 )
 
 # %% [markdown]
-# The lines are medians over pictures and the bands span the middle half. The single best object typically has 50%<!--top_object--> of the probability and the best place 33%<!--top_place-->. So the vectors are long but nearly empty. Of the 1,000 objects, 463<!--unused--> never reach a probability of 0.1 in this set, and the commonest reaches it in only 25<!--commonest_count--> pictures.
+# The lines are medians over pictures and the bands span the middle half. The single best object typically has 64%<!--{objects.max(axis=1).median():.0%}--> of the probability and the best place 37%<!--{places.max(axis=1).median():.0%}-->. So the vectors are long but nearly empty. Of the 1,000 objects, 490<!--{(sightings == 0).sum()}--> never reach a probability of 0.1 in this set, and the commonest reaches it in only 34<!--{sightings.max()}--> pictures.
 #
 # This sparseness has a consequence that the next chapters will meet again. To a model, "daisy" and "sunflower" are two unrelated columns. What it learns about one tells it nothing about the other, and it has only a few examples of each.
 #
-# It always pays to look at the pictures behind a column. When you run this chapter yourself, the next cell shows those that score highest on the commonest places. Research pictures may not be republished, so the stored book leaves its output out.
+# It always pays to look at the pictures behind a column. OASIS names each after its theme, so a list will do. Here are the two pictures that score highest on each of the commonest places. Where you have the files, `plots.photos` draws them.
 
-# %% tags=["local-only"]
-shown = al.select(H, "places").loc[chapter.presentable(data.paths, device)]
-common = shown.mean().nlargest(8).index
-plots.photos(shown[common].idxmax(), common.str.removeprefix("places__"))
-plt.suptitle("The best example of each common place")
-chapter.show(
-    "Pictures from the data set, each the best example of a common place.",
-    photo=True,
-)
+# %%
+examples = {}
+for place in places.mean().nlargest(6).index:
+    top = places[place].nlargest(2).index
+    examples[place.removeprefix("places__")] = [Path(path).stem for path in top]
+pd.DataFrame(examples, ["best example", "second best"]).T
 
 # %% [markdown]
+# The best "sky" is a sky.<!--assert examples['sky'][0].startswith('Sky')--> But "nursery" stands for babies wherever they are,<!--assert examples['nursery'][0].startswith('Baby')--> "shower" for bare skin,<!--assert examples['shower'][0].startswith('Nude')--> and "medina", the old quarter of a North African town, collects a dog and a miserable face.<!--assert [name.split()[0] for name in examples['medina']] == ['Dog', 'Miserable']--> Many of these photographs are close-ups that show no place, and each goes to the place that it most recalls. Such a column can still predict feelings well. Only its name misleads, which matters when [the next chapter](05_admixture.ipynb) reads off which places go with which feelings. A [research notebook](research/associations.ipynb) does that with the paper's own kind of data.
+#
 # ## What to keep in mind
 #
 # These networks learned from pictures and captions on the web, and they carry its habits. They know some places, faces and customs far better than others. A concept's probability is the network's opinion, not a fact about the picture, and every result in the next chapters inherits that. Where a finding surprises you, look at the pictures first.
@@ -169,7 +171,7 @@ chapter.show(
 #
 # - A concept vector is a softmax over a fixed list. It is readable, sparse, and blind to whatever the list lacks.
 # - An image-text model scores any list from one stored embedding.
-# - Extract once. The cache makes every later chapter fast.
+# - A column's name is a hint at what it measures. Its best examples tell you more.
 #
 # ## Exercises
 
@@ -186,17 +188,14 @@ chapter.show(
 # ```python
 # small = al.extract(photos, {"objects": al.Network("resnet18.a1_in1k")}, device)
 # default = al.select(X, "objects")
-# for ours, theirs in zip(default.idxmax(axis=1), small.idxmax(axis=1)):
-#     print(ours.removeprefix("objects__"), "|", theirs.removeprefix("objects__"))
+# same = default.idxmax(axis=1) == small.set_axis(photos.index).idxmax(axis=1)
+# print("They agree on:", *photos.index[same])
 # ```
 #
 # It prints:
 #
 # ```text
-# espresso | espresso
-# palace | bell cote
-# Egyptian cat | Egyptian cat
-# space shuttle | barbell
+# They agree on: coffee cat
 # ```
 #
 # The two agree on the coffee and the cat, for which ImageNet has the right word, and guess differently where it has none.
@@ -216,34 +215,20 @@ chapter.show(
 # ```python
 # words = ["a smiling woman", "a space suit", "a flag", "a cup of coffee"]
 # mine = al.extract(photos, {"mine": words}, device)
-# mine.set_axis(photos.index).set_axis(words, axis=1).round(1)
+# present = mine.set_axis(photos.index).set_axis(words, axis=1) > 0.2
+# for name, row in present.iterrows():
+#     print(name, row.index[row].tolist())
 # ```
 #
 # It prints:
 #
 # ```text
-#            a smiling woman  a space suit  a flag  a cup of coffee
-# coffee               0.000         0.000   0.000            1.200
-# temple               0.000         0.000   0.000            0.000
-# cat                  0.000         0.000   0.000            0.000
-# astronaut            0.400         0.800   0.000            0.000
+# coffee ['a cup of coffee']
+# temple []
+# cat []
+# astronaut ['a smiling woman', 'a space suit']
 # ```
 #
 # The smile and the space suit are both present in the portrait and in no other picture, while the flag in its background is too small a part of it to register.
 #
 # </details>
-
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-    objects = al.select(H, "objects")
-    chapter.record(
-        data,
-        ".0%",
-        0.02,
-        top_object=objects.max(axis=1).median(),
-        top_place=al.select(H, "places").max(axis=1).median(),
-    )
-    chapter.record(data, "d", 15, unused=(objects.max() < 0.1).sum())
-    chapter.record(data, "d", 3, commonest_count=(objects >= 0.1).sum().max())
-    chapter.claim(None, places_by_hand=same, cached_table=again.equals(H))

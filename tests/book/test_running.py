@@ -71,7 +71,7 @@ def test_first_chapter_on_a_readers_pictures(tmp_path, draw, count):
     (tmp_path / "2024/broken.jpg").touch()
     shown = str(outputs(as_a_reader(1, tmp_path, pictures=2024)))
     assert f"Scored {count} of {count + 1} pictures" in shown
-    assert ("only the first 12" in shown) == (count > 12)
+    assert f"shows {min(count, 12)} of the {count} in" in shown
 
 
 def test_a_wrong_path_says_where_it_looked(tmp_path):
