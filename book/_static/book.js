@@ -1,7 +1,9 @@
-// Whatever is wider than the page says so, and the download button works in a book that was opened from disk.
+// Whatever is wider than the page says so, a search finds a page by its title first, and a downloaded notebook's
+// links lead back to the book, also where that was opened from disk.
 
 const SMALLEST_FIGURE = 0.72; // of its own width. Its labels are then about 10 pixels high.
 const SMALLEST_EQUATION = 0.75;
+const RELATIVE_LINK = /\]\(([\w./]+)\.(?:md|ipynb)(#[^)\s]*)?\)/g;
 
 function boxAround(element) {
   const box = document.createElement("div");
@@ -45,9 +47,15 @@ function fitEquations() {
   }
 }
 
+function linkToBook(link, page, section) {
+  const address = new URL(`${page}.html`, location.href).href;
+  return `](${address.replaceAll("(", "%28").replaceAll(")", "%29")}${section ?? ""})`;
+}
+
 function saveSource(name, text) {
+  const linked = text.replace(RELATIVE_LINK, linkToBook);
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+  link.href = URL.createObjectURL(new Blob([linked], { type: "application/octet-stream" }));
   link.download = name;
   link.click();
 }
@@ -64,9 +72,9 @@ document.addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("article :is(table, div.math, .cell_output img)").forEach(boxAround);
   document.querySelectorAll("article pre").forEach((code) => tellWhenWide(code, code.parentElement));
   for (const button of document.querySelectorAll("a.btn-download-source-button")) {
-    button.download = "";
-    if (location.protocol === "file:") button.addEventListener("click", downloadThroughScript);
+    button.addEventListener("click", downloadThroughScript);
   }
+  if (window.Scorer) Scorer.title = 30; // at Sphinx's 15, every method called `score` ties with `al.score`
 });
 window.addEventListener("load", () => window.MathJax?.startup?.promise.then(fitEquations));
 window.addEventListener("resize", fitEquations);

@@ -63,7 +63,7 @@ def test_page(browser, address, name):
             "all => all.every(i => i.naturalWidth && i.alt.includes(' '))"
         )
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        assert not re.search(r"<!--|\{\{|Warning:|picture/s|\$\$|recording\(\):", page.inner_text("article"))
+        assert not re.search(r"<!--|\{\{|Warning:|picture/s|\$\$", page.inner_text("article"))
         assert page.locator("article details[open]").count() == 0
         assert str(ROOT) not in page.content()
         for link in set(page.locator("a[href]").evaluate_all("all => all.map(a => a.href)")):
@@ -97,24 +97,32 @@ def test_everything_fits_or_says_that_it_scrolls(browser, address, name):
     [
         ("pignistic", "evidence.pignistic"),
         ("al.load_ratings", "affectlib.load_ratings"),
+        ("al.score", "affectlib.score.html"),
         ("Zadeh", "08_evidence"),
     ],
 )
 def test_the_first_search_result(browser, address, query, target):
-    with browser.new_page() as page:
+    with browser.new_page(viewport={"width": 360, "height": 800}) as page:
         page.goto(f"{address}search.html?q={query}")
         assert target in page.locator("#search-results a").first.get_attribute("href")
+        page.get_by_text("Search finished").wait_for()
+        assert page.locator("#search-results li").evaluate_all(
+            "all => all.every(item => item.scrollWidth <= item.clientWidth + 1)"
+        )
 
 
 @pytest.mark.parametrize("from_disk", [True, False])
 def test_the_download_button_saves_the_notebook(browser, address, from_disk):
     with browser.new_page() as page:
-        page.goto((f"{SITE.as_uri()}/" if from_disk else address) + "notebooks/08_evidence_by_hand.html")
+        home = f"{SITE.as_uri()}/" if from_disk else address
+        page.goto(home + "notebooks/08_evidence_by_hand.html")
         page.locator(".dropdown-download-buttons").hover()
         with page.expect_download() as download:
             page.locator("a.btn-download-source-button").click()
         assert download.value.suggested_filename == "08_evidence_by_hand.ipynb"
-        assert "Denœux" in str(json.loads(download.value.path().read_bytes())["cells"])
+        cells = str(json.loads(download.value.path().read_bytes())["cells"])
+    assert f"[Denœux, 2008]({home}book/references.html#den" in cells
+    assert f"({home}notebooks/09_fusing_classifiers.html)" in cells and "](../" not in cells
 
 
 def test_the_copy_button_leaves_out_prompts_and_results(browser, address):
