@@ -11,12 +11,12 @@
 #
 # Every model in this book learns from mean ratings. Would other raters have given the same means?
 #
-# **You will learn** how to measure that from one study, how many raters a scale needs, and how to find those who did not take the task seriously. On OASIS, 8<!--valence_needed--> raters per picture are enough for valence, and arousal needs 39<!--arousal_needed-->.
+# **You will learn** how to measure that from one study, how many raters a scale needs, and how to find those who did not take the task seriously. On OASIS, 8<!--{reliability.raters_needed.valence:.0f}--> raters per picture give valence a reliability of 0.9, and arousal needs 39<!--{reliability.raters_needed.arousal:.0f}-->.<!--assert reliability.raters_needed.arousal > 3 * reliability.raters_needed.valence-->
 #
 # > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's single ratings ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)), which are built in, and downloads nothing.
 
 # %% tags=["parameters"]
-dataset = "oasis"  # a set with single ratings of valence and arousal
+dataset = "oasis_built_in"
 
 # %%
 import matplotlib.pyplot as plt
@@ -27,7 +27,8 @@ import affectlib as al
 from affectlib import chapter, plots
 
 chapter.start()
-data = chapter.load(dataset)
+data = al.load_dataset(dataset)
+chapter.require(data, "valence and arousal", "single ratings")
 
 # %% [markdown]
 # ## Two raters and three pictures
@@ -46,44 +47,58 @@ data = chapter.load(dataset)
 # \mathrm{ICC}(k) = \frac{\sigma_p^2}{\sigma_p^2 + (\sigma_r^2 + \sigma_e^2) / k}. \qquad (12.1)
 # $$
 #
-# Take away each picture's mean and each rater's offset (−1 for Ann, +1 for Bob), and four cells are left with ±1. Their squares sum to 4, over two degrees of freedom, so $\sigma_e^2 = 2$. The pictures' means have a variance of 4, of which $\sigma_e^2 / 2$ is noise, so $\sigma_p^2 = 3$. Likewise $\sigma_r^2 = 2 - 2/3$. By Equation 12.1, one rating has a reliability of 0.47, and the mean of two 0.64. In code:
+# It runs from 0, where the means are all noise, to 1, where any other $k$ raters would give the same ones. The three variances can be read from the table:
+#
+# 1. **The noise.** Ann is 1 under the means on average, and Bob 1 over. Take away each picture's mean and each rater's offset, and what is left is 0 and 0 for the wasp, +1 and −1 for the door, and −1 and +1 for the lake. The squares sum to 4. With (3 − 1) × (2 − 1) degrees of freedom, $\sigma_e^2 = 4/2 = 2$.
+# 2. **The pictures.** Their means, 2, 4 and 6, have a variance of 4. But a mean of two ratings still holds half the noise, so $\sigma_p^2 = 4 - 2/2 = 3$.
+# 3. **The raters.** Their means, 3 and 5, have a variance of 2. Each is a mean of three ratings, so $\sigma_r^2 = 2 - 2/3 = 1.33$.
+#
+# By Equation 12.1, one rating has a reliability of 3 / (3 + 3.33) = 0.47, and the mean of two 0.64. In code:
 
 
 # %%
 def icc(table, k):
     """Equation 12.1 for a complete table, (pictures, raters)."""
-    n, m = table.shape
-    rest = table - table.mean(1, keepdims=True) - table.mean(0) + table.mean()
-    error = (rest**2).sum() / ((n - 1) * (m - 1))
-    of_pictures = table.mean(1).var(ddof=1) - error / m
-    of_raters = table.mean(0).var(ddof=1) - error / n
-    return of_pictures / (of_pictures + (of_raters + error) / k)
+    ratings = np.asarray(table)
+    pictures, raters = ratings.shape
+    picture_means = ratings.mean(axis=1, keepdims=True)
+    offsets = ratings.mean(axis=0) - ratings.mean()
+    rest = ratings - picture_means - offsets
+    noise = (rest**2).sum() / ((pictures - 1) * (raters - 1))
+    of_pictures = picture_means.var(ddof=1) - noise / raters
+    of_raters = offsets.var(ddof=1) - noise / pictures
+    return of_pictures / (of_pictures + (of_raters + noise) / k)
 
 
 # %% [markdown]
-# The library takes *trials*: a row for each single rating.
+# The library takes *trials*: a row for each single rating, with its picture, rater and scale.
+
 
 # %%
+def as_trials(table):
+    ratings = table.stack().rename_axis(["picture", "rater"])
+    return ratings.reset_index(name="rating").assign(scale="valence")
+
+
 three = pd.DataFrame({"Ann": [1, 4, 4], "Bob": [3, 4, 8]}, ["wasp", "door", "lake"])
-six = three.reset_index(names="picture").melt("picture", None, "rater", "rating")
-library = al.reliability(six.assign(scale="valence")).loc["valence"]
-assert np.isclose(icc(three.to_numpy(), 2), library.icc_mean)
-print(f"By hand: {icc(three.to_numpy(), 1):.3f} and {icc(three.to_numpy(), 2):.3f}")
-print(f"Library: {library.icc_single:.3f} and {library.icc_mean:.3f}")
+by_hand = [icc(three, 1), icc(three, 2)]
+library = al.reliability(as_trials(three)).loc["valence"]
+np.testing.assert_allclose(by_hand, [library.icc_single, library.icc_mean])
+print(f"One rating: {by_hand[0]:.2f}. Two: {by_hand[1]:.2f}. The library agrees.")
 
 # %% [markdown]
 # ## How many raters does a scale need?
 #
-# Real tables have holes: each of OASIS's raters saw a quarter of its pictures, on one scale. `al.reliability` finds the same three variances by least squares, whoever rated what.
+# Real tables have holes: each of OASIS's raters saw a quarter of its pictures, on one scale. `al.reliability` finds the same three variances by least squares, whoever rated what. `icc_single` is Equation 12.1 for one rater, and `icc_mean` for as many as rated each picture. `raters_needed` is the smallest $k$ that reaches the `target`.
 
 # %%
 reliability = al.reliability(data, target=0.9)
 reliability[["raters", "per_picture", "icc_single", "icc_mean", "raters_needed"]]
 
 # %% [markdown]
-# One person's rating of valence has a reliability of 0.54<!--valence_single-->, and one of arousal only 0.19<!--arousal_single-->. A hundred raters hide that gap: their means reach 0.99<!--valence_mean--> and 0.96<!--arousal_mean-->. Report `icc_mean` with your norms, and use `icc_single` to compare scales or studies.
+# One person's rating of valence has a reliability of 0.54<!--{reliability.icc_single.valence:.2f}-->, and one of arousal only 0.19<!--{reliability.icc_single.arousal:.2f}-->. A hundred raters hide that gap: their means reach 0.99<!--{reliability.icc_mean.valence:.2f}--> and 0.96<!--{reliability.icc_mean.arousal:.2f}-->. Report `icc_mean` with your mean ratings, and use `icc_single` to compare scales or studies.
 #
-# Equation 12.1 also promises what any other number of raters would give. With so many raters, we can test that. Take those who saw the same pictures, draw two separate panels of $k$, and see how well their means agree.
+# Equation 12.1 also promises what any other number of raters would give. With so many raters, we can test that. Take those who saw the same pictures, draw two separate panels of $k$, and see how well their means agree. For that we treat each panel as one rater, and take the ICC of a single rating.
 
 
 # %%
@@ -102,10 +117,11 @@ rng = np.random.default_rng(0)
 draws = []
 for scale, table in tables.items():
     for k in np.repeat([1, 3, 5, 10, 20, 40], 50):
-        drawn = rng.choice(table.to_numpy(), (2, k), replace=False, axis=1)
-        two_means = drawn.mean(axis=2)  # (pictures, 2 panels)
+        panels = rng.choice(table.to_numpy(), (2, k), replace=False, axis=1)
+        two_means = panels.mean(axis=2)  # (pictures, 2 panels)
         draws.append({"scale": scale, "k": k, "found": icc(two_means, 1)})
 draws = pd.DataFrame(draws)
+with_five = draws.query("scale == 'arousal' and k == 5").found
 
 # %% tags=["hide-input"]
 # Draw the promise as a line, and the panels as dots.
@@ -114,7 +130,7 @@ sizes = np.linspace(1, 45, 200)
 for ax, (scale, table) in zip(axes, tables.items(), strict=True):
     rows = draws[draws.scale == scale]
     ax.scatter(rows.k, rows.found, 8, alpha=0.3, lw=0, label="two real panels")
-    ax.plot(sizes, icc(table.to_numpy(), sizes), color="black", label="Equation 12.1")
+    ax.plot(sizes, icc(table, sizes), color="black", label="Equation 12.1")
     ax.axhline(0.9, color=plots.MUTED, ls="--", lw=1, label="the target, 0.9")
     ax.set(title=scale, xlabel="Raters in a panel", ylim=(-0.2, 1))
 axes[0].set_ylabel("Agreement of the means (ICC)")
@@ -123,7 +139,7 @@ figure.suptitle("Arousal needs several times as many raters as valence")
 chapter.show("Agreement rises with the number of raters, much faster for valence.")
 
 # %% [markdown]
-# The line is Equation 12.1 for this quarter of the pictures. The dots follow it, so the promise holds on average. But see how they spread for small panels: with five raters of arousal, nine in ten pairs of panels agree between 0.36<!--five_low--> and 0.74<!--five_high-->. A pilot with five raters says little about the next five, which is why `al.reliability` also gives intervals. Plan with `raters_needed_high`, the number at the interval's cautious end.
+# The line is Equation 12.1 for this quarter of the pictures, and each dot is a pair of panels. The dots follow the line, so the promise holds on average. But see how they spread for small panels: with five raters of arousal, nine in ten pairs of panels agree between 0.36<!--{with_five.quantile(0.05):.2f}--> and 0.74<!--{with_five.quantile(0.95):.2f}-->. A pilot with five raters says little about the next five, which is why `al.reliability` also gives intervals. Plan with its column `raters_needed_high`, the number at the interval's cautious end.
 #
 # ## Who was careless?
 #
@@ -132,12 +148,12 @@ chapter.show("Agreement rises with the number of raters, much faster for valence
 # %%
 panel = tables["valence"].iloc[:, :10]
 spoiled = panel.copy()
-spoiled.iloc[:, 0] = 8 - panel.iloc[:, 0]
-print(f"As rated:         {icc(panel.to_numpy(), 10):.2f}")
-print(f"One rater turned: {icc(spoiled.to_numpy(), 10):.2f}")
+spoiled.iloc[:, 0] = 8 - panel.iloc[:, 0]  # 1 becomes 7, and 7 becomes 1
+print(f"As rated:         {icc(panel, 10):.2f}")
+print(f"One rater turned: {icc(spoiled, 10):.2f}")
 
 # %% [markdown]
-# One rater in ten takes the reliability from 0.91<!--clean--> to 0.71<!--turned-->, and pulls every mean toward the middle of the scale. The ICC does not say why: this could as well be a scale on which people differ. To find the cause, look at each rater: correlate their ratings with the mean of the *others*. Leaving the rater out matters, since in a small panel anyone agrees somewhat with a mean that they are part of.
+# One rater in ten takes the reliability from 0.91<!--{icc(panel, 10):.2f}--> to 0.71<!--{icc(spoiled, 10):.2f}-->, and pulls every mean toward the middle of the scale. The ICC does not say why: this could as well be a scale on which people differ. To find the cause, look at each rater: correlate their ratings with the mean of the *others*. Leaving the rater out matters, since in a small panel anyone agrees somewhat with a mean that they are part of.
 
 
 # %%
@@ -150,12 +166,13 @@ def agreement(table):
 agreement(spoiled).round(2).to_frame("agreement").T
 
 # %% [markdown]
-# The first rater stands out at once. `al.screen_raters` computes the same correlation, and computes it again without any reversed raters. It flags a *reversed scale*, *low agreement*, *straight-lining* (one answer nearly throughout, or for a long stretch) and, where times were recorded, being *too fast*.
+# The first rater stands out at once. `al.screen_raters` computes the same correlation, and then, for the others, again without any reversed rater. It flags a *reversed scale*, *low agreement*, *straight-lining* (one answer nearly throughout, or for a long stretch) and, where times were recorded, being *too fast*.
 
 # %%
-trials = spoiled.stack().reset_index(name="rating").assign(scale="valence")
-screened = al.screen_raters(trials).set_index("rater")
-assert np.isclose(screened.agreement.min(), agreement(spoiled).min())
+screened = al.screen_raters(as_trials(spoiled)).set_index("rater")
+turned = spoiled.columns[0]
+np.testing.assert_allclose(agreement(spoiled)[turned], screened.agreement[turned])
+print("The library agrees.")
 screened.loc[screened.flagged, ["ratings", "agreement", "reason"]]
 
 # %% [markdown]
@@ -163,7 +180,10 @@ screened.loc[screened.flagged, ["ratings", "agreement", "reason"]]
 
 # %%
 raters = al.screen_raters(data)
-raters.groupby("scale").flagged.agg(raters="size", flagged="sum")
+flagged = raters.groupby("scale").flagged.agg(
+    raters="size", flagged="sum", share="mean"
+)
+flagged
 
 # %% tags=["hide-input"]
 # Draw a dot for each rater.
@@ -176,26 +196,27 @@ for ax, scale in zip(axes, tables, strict=True):
     ):
         ax.scatter(kind.same_answer, kind.agreement, 12, color, lw=0, label=label)
     ax.set(title=scale, xlabel="Share of the commonest answer", xlim=(0, 1.03))
-axes[0].set(ylabel="Agreement with the others (r)", ylim=(-1, 1))
+axes[0].set(ylabel="Agreement with the others (r)", ylim=(-0.4, 1))
 axes[0].legend(loc="lower left")
 figure.suptitle("Nearly all raters agree on valence, and many do not on arousal")
 chapter.show("Valence raters gather at high agreement; arousal raters scatter widely.")
 
 # %% [markdown]
-# Careful raters gather at the top left. Only 1%<!--valence_flagged--> of the valence raters are flagged, but 17%<!--arousal_flagged--> of the arousal raters. They need not be lazier: some may have understood the word differently. So a flag is a reason to look, and nobody is dropped until you say so.
+# Each dot is a rater. Careful ones gather at the top left: they agree with the others, and vary their answers. Only 1%<!--{flagged.share.valence:.0%}--> of the valence raters are flagged, but 17%<!--{flagged.share.arousal:.0%}--> of the arousal raters. They need not be lazier: some may have understood the word differently. So a flag is a reason to look, and nobody is dropped until you say so.
 
 # %%
 fewer = al.drop_raters(data, raters)
 shift = (fewer.ratings - data.ratings).abs().mean()
 after = al.reliability(fewer, jackknife=False).icc_single
-pd.DataFrame({"mean shift": shift, "before": reliability.icc_single, "after": after})
+before = reliability.icc_single
+pd.DataFrame({"means move by": shift, "ICC before": before, "ICC after": after})
 
 # %% [markdown]
-# Without the flagged, a mean of arousal moves by 0.17<!--arousal_shift--> points on average, and one rater's reliability rises from 0.19<!--arousal_single--> to 0.27<!--arousal_after-->. That rise proves nothing: dropping people who disagree always raises the agreement of the rest. Fix your rule before you see the data, and report both figures.
+# Without the flagged, a mean of arousal moves by 0.17<!--{shift.arousal:.2f}--> points on average, and one rater's reliability rises from 0.19<!--{reliability.icc_single.arousal:.2f}--> to 0.27<!--{after.arousal:.2f}-->. That rise proves nothing: dropping people who disagree always raises the agreement of the rest. Fix your rule before you see the data, and report both figures.
 #
-# ## Your own study
+# ## On your own files
 #
-# One command does all of this for your files, and writes the norms, a methods paragraph and a report that you can send:
+# With a row per rater and picture in `ratings.csv`, one command does all of this. It writes the pictures' means, a methods paragraph and a report that you can send:
 #
 # ```bash
 # affectlib norms ratings.csv --scale 1 9 -o study
@@ -219,7 +240,7 @@ pd.DataFrame({"mean shift": shift, "before": reliability.icc_single, "after": af
 # ## Exercises
 
 # %% [markdown]
-# **1.** You can pay for 20 raters per picture. What reliability can you expect for each scale? Use Equation 12.1 and `icc_single` alone.
+# **1.** You can pay for 20 raters per picture. What reliability can you expect for each scale? Divide Equation 12.1 through by the total variance, so that it needs only `icc_single`. The result is known as the Spearman-Brown formula.
 
 # %%
 # Your answer
@@ -239,7 +260,7 @@ pd.DataFrame({"mean shift": shift, "before": reliability.icc_single, "after": af
 # {'valence': 0.96, 'arousal': 0.83}
 # ```
 #
-# Dividing the equation through by the total variance gives this, the Spearman-Brown formula: twenty raters are plenty for valence, and too few for arousal.
+# Twenty raters are plenty for valence, and too few for arousal.
 #
 # </details>
 
@@ -267,22 +288,3 @@ pd.DataFrame({"mean shift": shift, "before": reliability.icc_single, "after": af
 # It is not: nearly everyone finds some of these pictures neutral, whereas others divide people, so check the SD before you use one as a control.
 #
 # </details>
-
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-    flagged = raters.groupby("scale").flagged.mean()
-    five = draws.query("scale == 'arousal' and k == 5").found.quantile([0.05, 0.95])
-    needed = reliability.raters_needed
-    chapter.record(data, ".0f", **needed.add_suffix("_needed"))
-    chapter.record(data, ".0%", 0.002, **flagged.add_suffix("_flagged"))
-    figures = reliability.icc_single.add_suffix("_single").to_dict()
-    figures |= reliability.icc_mean.add_suffix("_mean").to_dict()
-    figures |= {"five_low": five[0.05], "five_high": five[0.95]}
-    figures |= {
-        "clean": icc(panel.to_numpy(), 10),
-        "turned": icc(spoiled.to_numpy(), 10),
-    }
-    figures |= {"arousal_shift": shift.arousal, "arousal_after": after.arousal}
-    chapter.record(data, ".2f", 0.002, **figures)
-    chapter.claim(data, arousal_needs_more=needed.arousal > 3 * needed.valence)

@@ -13,14 +13,12 @@
 #
 # **You will learn** how large the confounds in a chance selection are, how a swap search removes them, how to reject a picture without starting over, and what matching cannot do.
 #
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's ratings and features, which are built in. For your own pictures, use [`affectlib match`](../book/stimuli.md).
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's ratings and features, which are built in, and downloads nothing.
 
 # %% tags=["parameters"]
-dataset = "oasis"
+dataset = "oasis_built_in"
 
 # %%
-import itertools
-from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -31,7 +29,8 @@ import affectlib as al
 from affectlib import chapter, plots
 
 chapter.start()
-oasis = replace(chapter.load(dataset), has_pictures=False)  # the stored features
+data = al.load_dataset(dataset)
+chapter.require(data, "valence and arousal")
 
 # %% [markdown]
 # ## Eight pictures by hand
@@ -39,66 +38,71 @@ oasis = replace(chapter.load(dataset), has_pictures=False)  # the stored feature
 # Four negative pictures have a luminance of 10, 20, 50 and 60, and four positive ones of 20, 30, 70 and 90. We need three of each. How far apart two sets are is told by their *standardized difference*, Cohen's $d$:
 #
 # $$
-# d = \frac{|m_1 - m_2|}{\sqrt{(s_1^2 + s_2^2) / 2}}, \qquad (16.1)
+# d = \frac{|m_1 - m_2|}{\sqrt{(s_1^2 + s_2^2) / 2}}, \qquad (15.1)
 # $$
 #
-# where $m$ is a set's mean and $s$ its standard deviation. Start with the last three of each: the means are 43 and 63, and Equation 16.1 gives 0.77. Swap the positive 90 for the 20, and they are 43 and 40. Swap the negative 20 for the 10, and both are 40. Both sets now also have a standard deviation of 26.5, although no picture has a twin in the other set.
+# where $m$ is a set's mean and $s$ its standard deviation. Start with the last three of each: the means are 43 and 63, and Equation 15.1 gives 0.77. Swap the positive 90 for the 20, and they are 43 and 40. Swap the negative 20 for the 10, and both are 40. Both sets now also have a standard deviation of 26.5, although no picture has a twin in the other set.
 #
-# That is the whole method: make the swap that helps most, until none does. Asking the means of the *squares* to agree as well makes the spreads agree.
+# That is the whole method: make the swap that helps most, until none does. In code, the *cost* of a choice is the squared gap between the two sets' means of z-scores. Adding the same for the *squares* of the z-scores makes the spreads agree too.
 
 # %%
-example = pd.DataFrame({"valence": [2] * 4 + [6] * 4})
+example = pd.DataFrame({"valence": [2, 2, 2, 2, 6, 6, 6, 6]})
 example["luminance"] = [10, 20, 50, 60, 20, 30, 70, 90]
 z = (example.luminance - example.luminance.mean()) / example.luminance.std()
 moments = np.column_stack([z, z**2])
 
 
 def cost(rows):
+    """`rows` has three negative pictures, then three positive ones."""
     negative = moments[rows[:3]].mean(axis=0)
     positive = moments[rows[3:]].mean(axis=0)
     return ((negative - positive) ** 2).sum()
 
 
 def swaps(rows):
-    for seat, new in itertools.product(range(6), range(8)):
-        if new not in rows and example.valence[new] == example.valence[rows[seat]]:
+    """Every choice in which one picture gives way to a spare one of its valence."""
+    spare = example.drop(rows)
+    for seat, old in enumerate(rows):
+        for new in spare.index[spare.valence == example.valence[old]]:
             yield [*rows[:seat], new, *rows[seat + 1 :]]
 
 
 # %%
 rows = [1, 2, 3, 5, 6, 7]
-while cost(best := min(swaps(rows), key=cost)) < cost(rows):
+best = min(swaps(rows), key=cost)
+while cost(best) < cost(rows):
     rows = best
     print(example.luminance[rows].tolist(), f"cost {cost(rows):.3f}")
+    best = min(swaps(rows), key=cost)
 
 two = {"negative": "valence < 4", "positive": "valence > 4"}
 by_library = al.match_stimuli(example, two, count=3, match=["luminance"])
-agrees = set(by_library.index) == set(rows)
-print("The library chooses the same six:", agrees)
+np.testing.assert_allclose(sorted(rows), sorted(by_library.index))
+print("The library chooses the same six.")
 
 # %% [markdown]
-# With many variables, a search that only goes downhill soon finds no swap that helps. So `al.match_stimuli` then takes the least harmful one, forbids undoing it for a few steps, and keeps the best choice that it meets. This is called a tabu search. Its cost has further terms for the lists, and for categories. Related tools for R split a set into equivalent parts ([Papenberg and Klau, 2021](../book/references.md#papenberg-and-klau-2021)) and match word stimuli ([Taylor et al., 2020](../book/references.md#taylor-et-al-2020)).
+# With many variables, a search that only goes downhill soon finds no swap that helps. So `al.match_stimuli` then takes the least harmful one, forbids undoing it for a few steps, and keeps the best choice that it meets. This is called a tabu search. Its cost has such terms for every variable. Related tools for R split a set into equivalent parts ([Papenberg and Klau, 2021](../book/references.md#papenberg-and-klau-2021)) and match word stimuli ([Taylor et al., 2020](../book/references.md#taylor-et-al-2020)).
 #
 # ## The pool
 #
 # The pool is a table with a row per picture. We start from the mean ratings of OASIS ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)), on scales from 1 to 7, and add the *covariates*: what could explain a result in place of the emotion. They are luminance, RMS contrast, saturation, the energy at low, middle and high spatial frequencies, complexity, and how much the picture is of people and of faces. [The reference page](../book/stimuli.md#covariates) defines each.
 
 # %%
-covariates = al.measure_stimuli(oasis)
-everything = oasis.ratings.join(covariates).rename(index=lambda path: Path(path).stem)
-everything["theme"] = oasis.groups.array
+covariates = al.measure_stimuli(data)
+everything = data.ratings.join(covariates).rename(index=lambda path: Path(path).stem)
+everything["theme"] = data.groups.array
 everything[["valence", "arousal", "luminance", "complexity", "people"]].head(3)
 
 # %% [markdown]
 # A rating is a mean, and hides what some viewers feel. A nude or a snake can come out as "neutral" because it pleases some and repels others. So we leave such content out by name.
 
 # %%
-found = al.find_content(oasis, ["nudity", "gore", "snakes", "spiders"])
+found = al.find_content(data, ["nudity", "gore", "snakes", "spiders"])
 pool = everything[~found.any(axis=1).to_numpy()]
 print(found.sum().to_dict(), f"leave {len(pool)} pictures")
 
 # %% [markdown]
-# That costs 138<!--excluded--> of the 900 pictures. Some are false alarms, such as bathers, and [a few slip through](../book/stimuli.md#content-by-name). It shortens your own look at the pictures, and does not replace it.
+# That costs 138<!--{len(everything) - len(pool)}--> of the 900 pictures. Some are false alarms, such as bathers, and [a few slip through](../book/stimuli.md#content-by-name). It shortens your own look at the pictures, and does not replace it.
 #
 # ## Three conditions
 #
@@ -130,7 +134,8 @@ draws = []
 for seed in range(50):
     drawn = al.match_stimuli(pool, conditions, 40, groups="theme", random_state=seed)
     draws.append(al.balance_table(drawn, match).d_conditions)
-by_chance = pd.DataFrame(draws)
+by_chance = pd.DataFrame(draws)  # (selections, variables)
+worst = by_chance.max(axis=1)
 
 # %% [markdown]
 # Now the search, with each condition split into two equivalent lists. Half of the participants might study list 1 and meet list 2 as the new pictures of a memory test, and the other half the reverse.
@@ -155,7 +160,7 @@ plt.legend(loc="upper center", ncols=2)
 chapter.show("For each variable, d in 50 random selections and in the matched one.")
 
 # %% [markdown]
-# The worst variable of a random selection differs by a median of 0.69<!--chance_worst--> standard deviations, and even the luckiest of the 50 has one at 0.47<!--chance_luckiest-->. Drawing again until a selection looks good would take a long time. Where the grey dots lie far from zero, the confound is in the pool itself, and larger random sets would not remove it.
+# By convention, a $d$ of 0.2 is a small effect and 0.5 a medium one, as large as many that experiments look for. The worst variable of a random selection differs by a median of 0.69<!--{worst.median():.2f}--> standard deviations, and even the luckiest of the 50 has one at 0.47<!--{worst.min():.2f}-->. Drawing again until a selection looks good would take a long time. Where the grey dots lie far from zero, the confound is in the pool itself, and larger random sets would not remove it.
 #
 # ## The balance table
 #
@@ -165,7 +170,7 @@ chapter.show("For each variable, d in 50 random selections and in the matched on
 balance.filter(regex="mean$|^d_|ratio|between")
 
 # %% [markdown]
-# No variable differs by more than 0.009<!--d_conditions--> between conditions or 0.021<!--d_lists--> between lists, and no standard deviation is more than 1.06<!--sd_ratio--> times another. The neutral pictures have a mean arousal of 2.5<!--calm-->, and the others of 3.8<!--aroused-->.
+# No variable has a $d$ of more than 0.009<!--{balance.d_conditions.max():.3f}--> between conditions or 0.021<!--{balance.d_lists.max():.3f}--> between lists, and no standard deviation is more than 1.06<!--{balance.sd_ratio.max():.2f}--> times another. The neutral pictures have a mean arousal of 2.5<!--{chosen.query("condition == 'neutral'").arousal.mean():.1f}-->, and the others of 3.8<!--{chosen.query("condition != 'neutral'").arousal.mean():.1f}-->.
 #
 # The table has no p values. These pictures are not a sample from which to infer anything: they are the very ones that you will show, and with few pictures a test would pass a large difference.
 #
@@ -177,7 +182,7 @@ others = al.balance_table(chosen, ["valence", *unmatched])
 others[["d_conditions", "d_lists"]]
 
 # %% [markdown]
-# Valence differs, as it should, and yet the two lists of each condition have the same valence: whatever a rule names is matched between lists without being asked for. Of the other covariates, the worst is 0.39<!--d_unmatched--> apart. Matching removes only what you name, so add any that could explain your result.
+# Valence differs, as it should, and yet the two lists of each condition have the same valence: whatever a rule names is matched between lists without being asked for.<!--assert others.d_lists.valence < 0.07--> Of the other covariates, the worst has a $d$ of 0.39<!--{others.d_conditions[unmatched].max():.2f}-->. Matching removes only what you name, so add any that could explain your result.
 #
 # ## Rejecting a picture
 #
@@ -186,10 +191,11 @@ others[["d_conditions", "d_lists"]]
 # %%
 rejected = chosen.index[0]
 anew = al.match_stimuli(pool.drop(rejected), conditions, **request)
-print(len(anew.index.difference(chosen.index)), "pictures are new")
+unseen = anew.index.difference(chosen.index)
+print(len(unseen), "pictures are new")
 
 # %% [markdown]
-# There are very many matched selections, and the search lands on another. Now you have 57<!--anew--> new pictures to look at, of which one will not do, and so on. With `keep`, the search holds on to what you have approved, and fills only the gap.
+# There are very many matched selections, and the search lands on another. Now you have 57<!--{len(unseen)}--> new pictures to look at, of which one will not do, and so on. With `keep`, the search holds on to what you have approved, and fills only the gap.
 
 # %%
 reviewed = al.match_stimuli(pool, conditions, **request, keep=chosen.drop(rejected))
@@ -198,7 +204,7 @@ d_reviewed = al.balance_table(reviewed, match).d_conditions.max()
 print(f"{rejected} gives way to {', '.join(new)}. The largest d is {d_reviewed:.3f}.")
 
 # %% [markdown]
-# One picture of 40 moves a mean by a fortieth of its own distance, so a stand-in need not be a twin. The balance loosens a little, and stays inside the `tolerance` of 0.1. Where no stand-in can keep it there, the search changes as few further pictures as it can, and names them in a warning.
+# One picture of 40 moves a mean by a fortieth of its own distance, so a stand-in need not be a twin. The balance loosens a little, and stays under 0.1, the default `tolerance`.<!--assert len(new) == 1 and d_reviewed < 0.1--> Where no stand-in can keep it there, the search changes as few further pictures as it can, and names them in a warning.
 #
 # ## What matching cannot do
 #
@@ -206,19 +212,19 @@ print(f"{rejected} gives way to {', '.join(new)}. The largest d is {d_reviewed:.
 # - **It matches measurements, with their errors.** If arousal differs between conditions in the pool, then pictures that were picked for agreeing on it owe part of that to noise, and new raters will find some of the difference again. The noisier the measure, the more so, and predictions are noisier than means of 100 raters. The second exercise puts a number on it.
 # - **It leaves every picture its quirks.** Treat pictures as a random effect in your analysis, as you would without matching.
 #
-# ## Your own pictures
+# ## On your own files
 #
 # One command takes the steps of this chapter, and ends in a report with every picture, a methods paragraph, and the files for PsychoPy and jsPsych:
 #
 # ```bash
-# affectlib match my_pictures/ --ratings my_ratings.csv --scale 1 9 -o experiment
+# affectlib match pictures --ratings ratings.csv --scale 1 9 -o experiment
 # ```
 #
 # In a notebook, the same is:
 #
 # ```python
-# data = al.load_ratings("my_ratings.csv", "my_pictures", scale=(1, 9))
-# al.matching_report(data, "experiment")
+# mine = al.load_ratings("ratings.csv", "pictures", scale=(1, 9))
+# al.matching_report(mine, "experiment")
 # ```
 #
 # It adds one step. OASIS's pictures all have one shape, and yours may not. Grey bars or a crop change a picture's luminance and contrast, so it measures each picture *as it will be shown*, and matches the share of bars too. [Matching and exporting stimuli](../book/stimuli.md) goes through an example.
@@ -286,23 +292,3 @@ print(f"{rejected} gives way to {', '.join(new)}. The largest d is {d_reviewed:.
 # The measure is matched, and about half of the true difference is still there.
 #
 # </details>
-
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-    worst = by_chance.max(axis=1)
-    arousal = chosen.groupby("condition").arousal.mean()
-    chapter.record(oasis, "d", 3, excluded=len(everything) - len(pool))
-    chapter.record(oasis, "d", 30, anew=len(anew.index.difference(chosen.index)))
-    chapter.record(oasis, ".2f", 0.2, chance_worst=worst.median())
-    chapter.record(oasis, ".2f", 0.3, chance_luckiest=worst.min())
-    chapter.record(oasis, ".3f", 0.035, **balance[["d_conditions", "d_lists"]].max())
-    chapter.record(oasis, ".2f", 0.15, sd_ratio=balance.sd_ratio.max())
-    chapter.record(oasis, ".1f", 0.2, calm=arousal.neutral, aroused=arousal.negative)
-    chapter.record(oasis, ".2f", None, d_unmatched=others.d_conditions[unmatched].max())
-    chapter.claim(
-        oasis,
-        library_agrees=agrees,
-        lists_agree_in_valence=others.d_lists["valence"] < 0.07,
-        only_the_gap=len(new) == 1 and d_reviewed < 0.1,
-    )
