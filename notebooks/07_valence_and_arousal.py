@@ -9,36 +9,34 @@
 # %% [markdown]
 # # Valence and arousal
 #
-# Can the same concepts tell how pleasant and how intense a picture is?
+# How well can a model tell how pleasant and how intense a new picture is?
 #
-# Named emotions are one way to describe a feeling. The other is a point on the *circumplex*, with valence across and arousal up. Experimenters mostly use the second, because it lets them choose pictures that differ in pleasantness and are matched in intensity. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 6.2) closes by applying its hybrid model to these two ratings.
+# Votes are one way to describe a feeling. The other is two mean ratings, *valence* and *arousal*. Experimenters mostly use those, because they can then choose pictures that differ in pleasantness and are matched in intensity. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 6.2) closes by predicting them with its hybrid model. We do so on OASIS, and [the research notebook](research/hybrid.ipynb) retests the paper's own table.
 #
-# **You will learn** how well objects, places and low-level features predict each rating, how much of that success is memory of near-identical themes, and why a small error can hide a useless model.
+# **You will learn** two ways to score a predicted rating, which features predict valence and arousal, how the predictions go wrong, and how to tell a real gain from luck.
 #
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's ratings and features, which are built in, and Emotion6, for which a simulated set stands in until you run `%run -m affectlib data emotion6` in a cell. The prose describes the stored run, on the real sets.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. OASIS's ratings and features are built in, so it downloads nothing.
 
 # %% tags=["parameters"]
-dataset = "oasis"  # "emotion6", with its pictures, is the paper's own experiment
-paper_dataset = "emotion6"  # its pictures if they are here, else its two feature files
-repeats = 10  # 70/30 splits of each kind
-device = "auto"
+dataset = "oasis_built_in"  # a set with valence and arousal
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import affectlib as al
 from affectlib import chapter, metrics, plots
 
 chapter.start()
-data = chapter.load(dataset)
-paper = chapter.load(paper_dataset)
+data = al.load_dataset(dataset)
+chapter.require(data, "valence and arousal")
 
 # %% [markdown]
 # ## Two ways to be right
 #
-# Three pictures have the valences 2, 4 and 6. The paper scores a prediction $\hat y$ by the *average absolute difference*:
+# Three pictures have the valences 2, 4 and 6. The paper scores predictions $\hat y$ by their *average absolute difference* from the ratings $y$:
 #
 # $$
 # \mathrm{AAD} = \frac{1}{n} \sum_{i=1}^n \lvert y_i - \hat y_i \rvert. \qquad (7.1)
@@ -47,228 +45,197 @@ paper = chapter.load(paper_dataset)
 # A model that always says 4 has an AAD of (2 + 0 + 2) / 3 = 1.33. A model that says 4, 6 and 8 is worse by Equation 7.1, at 2, although it has the order and the spacing exactly right. Pearson's correlation $r$ takes the opposite view: it gives the second model a perfect 1, and the first nothing.
 
 # %%
-three = pd.DataFrame({"valence": [2, 4, 6]})
+three = pd.Series([2, 4, 6], name="valence")
 guesses = {"always 4": [4, 4, 4], "shifted": [4, 6, 8], "timid": [3.5, 4, 4.5]}
-marks = {name: metrics.rating_scores(three, np.c_[q]) for name, q in guesses.items()}
+marks = {name: metrics.rating_scores(three, guess) for name, guess in guesses.items()}
 pd.DataFrame(marks).T
 
 # %% [markdown]
-# We report both. AAD is in the units of the rating scale, so it tells you how far off a prediction will be, but it cannot be carried from a 7-point scale to a 9-point one, or to a set with less varied pictures. The correlation tells you whether the model can rank pictures. And the model that always says the mean shows how much AAD comes for free.
+# We report both. AAD says how far off a prediction will be, in points of the scale, and $r$ says whether the model can rank pictures. An AAD means little alone, since it is small wherever the pictures are alike. So we always put it beside that of the *baseline*, which answers the training mean.
 #
-# ## The experiment
+# ## Which features predict the ratings?
 #
-# The model is the `HybridSVR` of [the last chapter](06_hybrid_svr.ipynb), with two targets in place of eight. It notices that the rows are not distributions, and so does not clip or normalize them. We run it under that chapter's four settings, of which "literal" is the paper's own scaling.
+# The model is the `HybridSVR` of [the last chapter](06_hybrid_svr.ipynb), with two targets in place of five. They are not shares, so nothing is clipped. We split the pictures ten times at random, with 70% of the themes for training and the other 30% for testing.
 
 # %%
-BLOCKS = ["low_level", "objects", "places"]
-X = chapter.features(data, BLOCKS, device)
+X = al.extract(data, ["low_level", "objects", "places"])
 Y = data.valence_arousal
-blocks = list(dict.fromkeys(name.split("__")[0] for name in X.columns))
-low = "low_level" if "low_level" in blocks else "handcrafted"  # Emotion6's own file
-concepts = " + ".join(name for name in blocks if name != low)
+splits = data.splits(10, test_size=0.3)
 print(f"X: {X.shape[0]} pictures x {X.shape[1]} features")
 
 # %%
-SETTINGS = {
-    "defaults": {},
-    "literal": {"scale": ["low_level", "handcrafted"], "equal_blocks": False},
-    "epsilon 0.1": {"epsilon": 0.1},
-    "coarse grid": {"C": [0.1, 1], "gamma": [0.1, 1]},
-}
-
-# %% [markdown]
-# OASIS ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)) has a hundred raters per rating, and a trap: its pictures come in themes, such as its thirty-one dogs. The paper splits at random, and so do we at first. Then we add splits that keep each theme on one side. There the model's own tuning folds are grouped as well, so that it tunes for the task on which it is tested.
-
-
-# %%
-def experiment(options, grouped=False):
-    """The scores of each subset, the hybrid and the baseline, on every split."""
-    rows = {}
-    for number, (train, test) in enumerate(data.splits(repeats, 0.3, grouped)):
-        groups = data.groups.iloc[train] if grouped else None
-        model = al.HybridSVR(**options).fit(X.iloc[train], Y.iloc[train], groups)
-        predictions = model.predict_subsets(X.iloc[test])
-        predictions["baseline"] = Y.iloc[train].mean()
-        for method, predicted in predictions.items():
-            rows[method, number] = metrics.rating_scores(Y.iloc[test], predicted)
-    return pd.DataFrame(rows).T
-
-
-# %%
-scores = {setting: experiment(options) for setting, options in SETTINGS.items()}
-scores["new themes"] = experiment({}, grouped=True)
-means = {name: s.groupby(level=0, sort=False).mean() for name, s in scores.items()}
-means["defaults"]
-
-# %% [markdown]
-# This is our version of the paper's Table 5, as means over the random splits. The figure adds the spread, and the literal scaling.
+models = []
+rows = {}
+for number, (train, test) in enumerate(splits):
+    model = al.HybridSVR().fit(X.iloc[train], Y.iloc[train], data.groups.iloc[train])
+    models.append(model)
+    predictions = model.predict_subsets(X.iloc[test])
+    predictions["baseline"] = Y.iloc[train].mean()
+    for method, predicted in predictions.items():
+        rows[method, number] = metrics.rating_scores(Y.iloc[test], predicted)
+results = pd.DataFrame(rows).T
+scores = results.unstack(0, sort=False)  # a row per split
 
 # %% tags=["hide-input"]
-# Draw every split's errors under two of the settings.
-methods = means["defaults"].index
-figure, axes = plt.subplots(2, 2, figsize=(7.4, 6), sharex="col", sharey=True)
-for row, setting in zip(axes, ("defaults", "literal"), strict=True):
-    for ax, name in zip(row, Y.columns, strict=True):
-        dots = scores[setting][f"{name} AAD"].unstack(0)[methods]
-        label = "AAD (scale points)" if setting == "literal" else ""
-        plots.compare(dots, label, "baseline", ax)
-        ax.set_title(f"{name}, {setting}")
-figure.suptitle(f"Each subset's error ({data.name})")
+# Draw every split's errors.
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.9), sharex=True, sharey=True)
+for ax, scale in zip(axes, Y.columns, strict=True):
+    label = "AAD (points; lower is better)"
+    plots.compare(scores[f"{scale} AAD"], label, "baseline", ax, dot="one split")
+    ax.set_title(scale)
+figure.suptitle(f"Each subset and the hybrid, on held-out groups ({data.name})")
 chapter.show("Valence and arousal error of each subset, the hybrid and the baseline.")
 
 # %% [markdown]
-# Always answering the mean misses valence by 1.02<!--baseline_valence--> points. Color, texture and composition bring that down to only 0.97<!--low_level_valence-->. The hybrid reaches 0.53<!--random_valence_aad-->, with a correlation of 0.83<!--random_valence_r--> for valence and 0.78<!--random_arousal_r--> for arousal.
-#
-# In the lower panels, adding low-level features seems to ruin the concepts. In the upper ones it costs only a little. Most of the harm came from the scaling, under which 628 low-level columns drown out the probabilities.
-#
-# ## The paper's claims
-#
-# We judge by [the book's rule](05_admixture.ipynb) and the paper's measure. Its ratings are on another scale, so an effect is the *share* of a rival's AAD that a method saves. In its Table 5, concepts have a valence error of 1.273 where low-level features have 1.347, which saves 5.5%.
-
+# This is our version of the paper's Table 5. The baseline misses valence by 1.00<!--{scores["valence AAD"].baseline.mean():.2f}--> points on the scale from 1 to 7. Low-level features such as color and texture hardly change that, objects help, and places bring it down to 0.67<!--{scores["valence AAD"].places.mean():.2f}-->. Arousal has the same order. With one target at a time, the hybrid has nothing to mix: it *is* one of the seven subsets, and here that is nearly always places.<!--assert np.mean([m.selection_.blocks == ("places",) for m in models]) >= 0.8-->
 
 # %%
-def judge(method, rivals, claimed):
-    """How much of the best rival's error `method` saves, by rating and setting."""
-    tests = {}
-    for name in Y.columns:
-        for setting, table in scores.items():
-            errors = table[f"{name} AAD"].unstack(0)
-            rival = errors[rivals].mean().idxmin()
-            saved = 1 - errors[method] / errors[rival]
-            tests[name, setting] = metrics.paired_test(saved)
-    return chapter.verdict(tests, {key: claimed[key[0]] for key in tests})
-
-
-def by_rating(verdicts):
-    return verdicts.verdict.groupby(level=0, sort=False).agg(chapter.overall)
-
+means = results.groupby(level=0).mean()
+means.loc[["baseline", "hybrid"]]
 
 # %% [markdown]
-# ### Concepts beat low-level features
-
-# %%
-claimed = {"valence": 1 - 1.273 / 1.347, "arousal": 1 - 0.6802 / 0.734}
-over_low_level = judge(concepts, [low], claimed)
-print(by_rating(over_low_level).to_string())
-over_low_level
-
-# %% [markdown]
-# The claim *holds*<!--concept_verdict--> for both ratings in every setting, and by far more than in the paper. What a picture shows matters more than how it looks.
-#
-# ### Low-level features add to the concepts
-#
-# In Table 5, all three blocks are a little better than objects and places. Our places come from a much newer network than the paper's, which could leave less to add. So we also test beside the objects alone.
-
-# %%
-claimed = {"valence": 1 - 1.265 / 1.273, "arousal": 1 - 0.6703 / 0.6802}
-objects = concepts.split(" + ")[0]
-pair = " + ".join(name for name in blocks if name in (low, objects))
-beside = {"concepts": judge(" + ".join(blocks), [concepts], claimed)}
-beside["objects"] = judge(pair, [objects], claimed)
-together = pd.concat(beside).swaplevel(0, 1)
-print(by_rating(together).to_string())
-together
-
-# %% [markdown]
-# No row shows a clear gain, but the paper's gains are very small, and some intervals reach them. For arousal those are only the ones beside the objects, where our places cannot be the cause. The verdict is *inconclusive*<!--together_valence_verdict--> for valence and *inconclusive*<!--together_arousal_verdict--> for arousal.
-#
-# ### The hybrid beats each block alone
-#
-# The paper says that the hybrid outperforms all regressors "trained on individual feature sets". With a single target there is nothing to mix: the hybrid *is* one of the seven subsets, the one that cross-validation liked best. So on any one split it cannot beat all seven, and it does not in Table 5 either. Its valence error there, 1.2093, equals that of one subset, and its arousal error, 0.6802, is worse than the best subset's 0.6703. The fair reading is that it beats each block taken alone, which the table does show.
-
-# %%
-claimed = {"valence": 1 - 1.2093 / 1.347, "arousal": 1 - 0.6802 / 0.6826}
-over_blocks = judge("hybrid", blocks, claimed)
-over_blocks
-
-# %% [markdown]
-# The hybrid gains nothing, and an interval of no width means that it chose one block on every split. But before we hold that against the paper, we must ask whether the cause is ours. Its two concept blocks came from networks of one generation, and combining them helped. A fair test needs blocks of which none does the whole job alone.
-
-# %%
-errors = means["defaults"].drop(["hybrid", "baseline"]).filter(like="AAD")
-room = 1 - errors.min() / errors.loc[blocks].min()
-print(f"The most that any subset saves over one block: {room.max():.1%}")
-testable = room.max() > 0.02
-hybrid_verdict = (
-    chapter.overall(over_blocks.verdict) if testable else "could not be tested"
-)
-print("Verdict:", hybrid_verdict)
-
-# %% [markdown]
-# Our places, which a newer network scores, are as good alone as in any company, so the hybrid can only find them. With these features the claim *could not be tested*<!--hybrid_verdict-->.
-#
-# ## New themes are harder
-#
-# Now compare the two kinds of split.
-
-# %% tags=["hide-input"]
-# Draw the hybrid's correlations under both kinds of split.
-dots = pd.DataFrame()
-for name in Y.columns:
-    dots[f"{name}, random splits"] = scores["defaults"].loc["hybrid"][f"{name} r"]
-    dots[f"{name}, new themes"] = scores["new themes"].loc["hybrid"][f"{name} r"]
-dots["baseline"] = 0
-plots.compare(dots, "Correlation with the mean ratings", "baseline")
-plt.title(f"The hybrid on random and on grouped splits ({data.name})")
-chapter.show("Correlations for valence and arousal under random and grouped splits.")
-
-# %% [markdown]
-# On unseen themes the correlations fall to 0.71<!--grouped_valence_r--> and 0.65<!--grouped_arousal_r-->, and they vary more from split to split, because one large theme can dominate a test set. The gap is the part of the first result that was memory: having seen other dogs rated, the model knows this dog's rating. That is a fair skill if your new pictures are more of the same. For new subjects and the same raters, the grouped figure is the one to expect. [Another laboratory's ratings](../book/model_card.md#in-other-laboratories) are harder still, above all for arousal.
+# By AAD, the hybrid seems better at arousal than at valence. The baseline shows why that is wrong: pictures differ less in arousal, so even a constant comes nearer. The hybrid saves 33%<!--{1 - means["valence AAD"].hybrid / means["valence AAD"].baseline:.0%}--> of the baseline's error for valence, and only 25%<!--{1 - means["arousal AAD"].hybrid / means["arousal AAD"].baseline:.0%}--> for arousal. The correlations agree, at 0.70<!--{means["valence r"].hybrid:.2f}--> and 0.65<!--{means["arousal r"].hybrid:.2f}-->.
 #
 # ## What the predictions look like
 #
-# One number cannot show *how* a model is wrong. We predict every picture from folds that exclude its theme, and set the result beside the truth.
+# One number cannot show *how* a model is wrong. Here are the first split's test pictures.
 
 # %%
-predicted = al.held_out(al.HybridSVR(), X, Y, data.folds(), data.groups)
-valences = pd.DataFrame({"rated": Y.valence, "predicted": predicted.valence})
-summary = valences.agg(["std", "min", "max"])
-summary.loc["pictures under 2"] = (valences < 2).sum()
-summary
+first_test = splits[0][1]
+rated = Y.iloc[first_test]
+expected = pd.DataFrame(models[0].predict(X.iloc[first_test]), rated.index, Y.columns)
+spread = expected.std() / rated.std()
 
 # %% tags=["hide-input"]
 # Draw the ratings and the predictions.
-figure, axes = plt.subplots(1, 2, figsize=(7.2, 4.3), sharey=True)
-panels = {"rated": Y, "predicted": predicted}
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.5), sharey=True)
+panels = {"rated": rated, "predicted": expected}
+lowest, highest = data.ends["valence"]
+style = {"c": rated.valence, "cmap": "PRGn", "vmin": lowest, "vmax": highest}
+outline = {"s": 18, "alpha": 1, "edgecolors": plots.MUTED, "linewidths": 0.4}
 for ax, (title, points) in zip(axes, panels.items(), strict=True):
-    plots.circumplex(points, data.scale, ax, c=Y.valence, cmap="coolwarm_r", alpha=0.9)
+    plots.circumplex(points, data.scale, ax, **style, **outline)
     ax.set_title(title)
-figure.suptitle(f"A dot per picture, red if rated unpleasant ({data.name})")
+figure.colorbar(axes[0].collections[0], ax=axes, label="Rated valence", shrink=0.7)
+figure.suptitle(f"A dot per test picture ({data.name})")
 chapter.show("The ratings and the held-out predictions on two valence-arousal planes.")
 
 # %% [markdown]
-# The colors still run from red on the left to blue on the right, so the order is roughly kept. But the predicted valences have only 78%<!--shrinkage--> of the rated spread, and the boomerang has shrunk toward a blob. A model that is unsure does best by staying near the mean, so this is no bug. It does mean that a threshold is a poor way to find extreme stimuli: 36<!--rated_under--> pictures are rated under 2, and the model puts 10<!--predicted_under--> there. Take its lowest-ranked pictures instead.
+# The colors still run from purple on the left to green on the right, so the order is roughly kept. But the boomerang has shrunk toward a blob: the predicted valences have only 80%<!--{spread.valence:.0%} ±2--> of the rated standard deviation. That is no bug. A model that is unsure does best by staying near the mean. It does mean that a threshold finds too few extreme pictures: 43<!--{(rated.valence < 3).sum()}--> of these are rated under 3, and the model puts only 25<!--{(expected.valence < 3).sum()} ±2--> there. Take its lowest-ranked pictures instead.
 #
-# ## The paper's data
+# ## Is the gain real?
 #
-# Emotion6 has valence and arousal on a scale from 1 to 9, so none of its errors can be compared with those above. The stored run uses its real ratings and fixed split, with feature files computed by others (CLIP embeddings and 168 handcrafted values) in place of its pictures.
+# In the first figure, low-level features seem to beat the baseline on arousal by a hair. Would that hold for other pictures, or is it luck? The dots scatter because some test sets are harder than others, for every method alike. So we compare in pairs: a method's *gain* on a split is its rival's error minus its own.
+#
+# Say five splits give gains of 0.02, 0.02, 0.04, 0.06 and 0.06. Their mean is $\bar d = 0.04$ and their standard deviation is $s = 0.02$. The plain t-test takes the standard error to be $s / \sqrt{5} = 0.009$. The 95% interval reaches 2.78 standard errors to each side, which is Student's $t$ for four degrees of freedom. That gives 0.04 ± 0.025, and the gain looks real.
+#
+# But the plain test assumes five independent studies, and we have one set of pictures, dealt five times. If that set happens to favor a method, it does so in every split. More splits average out the luck of the deal, and never the luck of the set. The *corrected t-test* ([Nadeau and Bengio, 2003](../book/references.md#nadeau-and-bengio-2003)) has a term for each. With $J$ splits, the interval is
+#
+# $$
+# \bar d \pm t \, s \sqrt{\frac{1}{J} + \frac{n_\text{test}}{n_\text{train}}}. \qquad (7.2)
+# $$
+#
+# The first term under the root is the deal, and the second is the set. For our five gains, the root is $\sqrt{1/5 + 30/70} = 0.79$, and Equation 7.2 gives 0.04 ± 0.044. That includes zero. Five wins out of five are not enough.
+
 
 # %%
-F = chapter.features(paper, BLOCKS, device)
-V = paper.valence_arousal
-[(train, test)] = paper.splits(1)
-guesses = {"baseline": V.iloc[train].mean()}
-for setting in ("literal", "defaults"):
-    model = al.HybridSVR(**SETTINGS[setting]).fit(F.iloc[train], V.iloc[train])
-    guesses[setting] = model.predict(F.iloc[test])
-marks = {name: metrics.rating_scores(V.iloc[test], q) for name, q in guesses.items()}
-on_paper = pd.DataFrame(marks).T
-on_paper
+def interval(gains, test_to_train):
+    """Equation 7.2. With a ratio of 0, it is the plain t-test."""
+    count = len(gains)
+    error = np.std(gains, axis=0, ddof=1) * np.sqrt(1 / count + test_to_train)
+    radius = stats.t.ppf(0.975, count - 1) * error
+    mean = np.mean(gains, axis=0)
+    return mean - radius, mean + radius
+
+
+five = [0.02, 0.02, 0.04, 0.06, 0.06]
+by_hand = interval(five, 30 / 70)
+library = metrics.paired_test(five, test_size=0.3)
+np.testing.assert_allclose(by_hand, library[["low", "high"]])
+print(f"From {library.low:.3f} to {library.high:.3f}. The library agrees.")
 
 # %% [markdown]
-# With CLIP's features, the paper's learner cuts the published valence error from 1.209 to 0.722<!--paper_valence-->. Arousal hardly moves, from 0.680 to 0.657<!--paper_arousal-->. The baseline, which the paper does not report, shows why: always answering the mean already gives 0.739<!--paper_baseline_arousal-->. The paper's arousal error looks much better than its valence error only because Emotion6's pictures differ little in arousal.
+# Is the correction too timid? We can check where we know the truth. Make up 2,000 studies of 900 pictures each, in which two methods are equally good: each picture's gain is pure noise around zero. A 95% interval should then exclude zero, a false alarm, in 5% of the studies.
+
+# %%
+rng = np.random.default_rng(0)
+noise = rng.normal(size=(900, 2000))  # pictures x studies
+test_sets = [rng.permutation(900)[:270] for _ in range(100)]
+null_gains = np.array([noise[pictures].mean(axis=0) for pictures in test_sets])
+
+TESTS = {"plain": 0, "corrected": 30 / 70}
+alarms = pd.DataFrame()
+for name, ratio in TESTS.items():
+    for count in (2, 3, 5, 10, 20, 50, 100):
+        low, high = interval(null_gains[:count], ratio)
+        alarms.loc[count, name] = np.mean((low > 0) | (high < 0))
+
+# %% tags=["hide-input"]
+# Draw the false alarms against the number of splits.
+colors = {"plain": plots.WARM, "corrected": plots.ACCENT}
+(100 * alarms).plot(logx=True, style=["o-", "s-"], color=colors, figsize=(7, 3.2))
+plt.axhline(5, color=plots.MUTED, linestyle="--", zorder=0, label="the promised 5%")
+plt.legend()
+plt.xticks(alarms.index, alarms.index)
+plt.minorticks_off()
+plt.gca().set(xlabel="Splits of one set", ylabel="False alarms (%)", ylim=(0, 100))
+plt.title("With enough splits, the plain test finds gains that are not there")
+chapter.show(
+    "False alarms against the number of splits. The plain test's rise steadily, and the corrected test's stay at 5%."
+)
+
+# %% [markdown]
+# With ten splits, the plain test finds a difference in 34%<!--{alarms.plain[10]:.0%} ±3--> of the studies, and with a hundred in 76%<!--{alarms.plain[100]:.0%} ±3-->. More computing makes it worse. The corrected test stays near 5%.<!--assert alarms.corrected.between(0.03, 0.07).all()--> With real models it is an approximation, because they are trained anew on each split, and this simulation trains nothing.
+#
+# Now for our ten real splits. Do concepts beat low-level features? Do those beat the baseline? And do they add anything to the concepts?
+
+# %%
+PAIRS = [
+    ("objects + places", "low_level"),
+    ("low_level", "baseline"),
+    ("low_level + objects + places", "objects + places"),
+]
+gains = {}
+for scale in Y.columns:
+    errors = scores[f"{scale} AAD"]
+    gains[scale] = pd.DataFrame([errors[rival] - errors[new] for new, rival in PAIRS]).T
+tested = {scale: table.apply(metrics.paired_test) for scale, table in gains.items()}
+
+# %% tags=["hide-input"]
+# Draw each gain with both intervals.
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.1), sharex=True, sharey=True)
+heights = np.arange(len(PAIRS))
+for ax, scale in zip(axes, Y.columns, strict=True):
+    for (name, ratio), shift in zip(TESTS.items(), (-0.12, 0.12), strict=True):
+        ends = interval(gains[scale], ratio)
+        ax.hlines(heights + shift, *ends, color=colors[name], linewidth=4, label=name)
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.set(title=scale, xlabel="Gain in AAD (points)", ylim=(2.5, -0.5))
+axes[0].set_yticks(heights, [f"{method}\nover {rival}" for method, rival in PAIRS])
+axes[1].legend(loc="lower right")
+figure.suptitle(f"95% intervals of three gains ({data.name})")
+chapter.show("Plain and corrected intervals of three gains, for valence and arousal.")
+
+# %% [markdown]
+# The concepts' gain survives easily. For valence it is 0.30<!--{tested["valence"][0]["mean"]:.2f}--> points, with an interval from 0.19<!--{tested["valence"][0].low:.2f}--> to 0.40<!--{tested["valence"][0].high:.2f}-->. The hair on arousal does not: the plain interval clears zero, and the corrected one includes it.<!--assert interval(gains["arousal"][1], 0)[0] > 0 > tested["arousal"][1].low--> That does not prove that there is no gain, only that these pictures cannot show one. The last row does rule something out. If low-level features add to the concepts, it is by no more than about a hundredth of a point, and they more likely do a little harm.<!--assert all(t[2].high < 0.015 and t[2]["mean"] < 0 for t in tested.values())-->
+#
+# Each of the book's [verdicts on the papers](../book/results.md) reads such an interval twice. Does it lie above zero: is there an effect? And does it lie above or below the paper's figure: is the effect as large as reported?
+#
+# ## Where we depart from the paper
+#
+# The paper uses Emotion6, whose scale runs from 1 to 9, so none of its errors can be compared with ours. It reports one split, with no baseline and no interval, and does not keep related pictures together. Exercise 1 shows how much that last choice matters on OASIS. The model departs from the paper's as in [the last chapter](06_hybrid_svr.ipynb#where-we-depart-from-the-paper). All our figures are for OASIS's own raters, and [another laboratory's ratings](../book/model_card.md#in-other-laboratories) are harder to predict, above all for arousal.
 #
 # ## Takeaways
 #
-# - Concepts predict valence and arousal far better than low-level features do.
-# - How much low-level features hurt is mostly a matter of scaling. We found no setting in which they clearly help.
-# - For a single rating, the hybrid is model selection and no more.
-# - Split by theme if you care about new pictures, and never read an AAD without the baseline's.
+# - On new themes, concepts save about a third of the baseline's error in valence and a quarter in arousal.<!--assert 0.3 < 1 - means["valence AAD"].places / means["valence AAD"].baseline < 0.37--> Color and texture save little, if anything.
+# - Predictions shrink toward the mean. Trust their order more than their extremes.
+# - Never read an AAD without the baseline's.
+# - Splits of one set are not independent studies. Compare methods on the same splits, with the corrected t-test.
 #
 # ## Exercises
 
 # %% [markdown]
-# **1.** In OASIS, arousal is lowest at neutral valence. How well does the distance of the *rated* valence from the scale's midpoint predict arousal, with no picture at all?
+# **1.** Split without regard to themes, by `data.splits(3, grouped=False)`, and predict from places. What happens to the correlations, and why?
 
 # %%
 # Your answer
@@ -278,24 +245,29 @@ on_paper
 # <summary>Solution</summary>
 #
 # ```python
-# extremity = (Y.valence - np.mean(data.ends["valence"])).abs()
-# print(f"r with valence: {Y.arousal.corr(Y.valence):.2f}")
-# print(f"r with its distance from neutral: {Y.arousal.corr(extremity):.2f}")
+# mixed = []
+# for seen, unseen in data.splits(3, grouped=False):
+#     by_places = al.HybridSVR(subsets=["places"]).fit(X.iloc[seen], Y.iloc[seen])
+#     answers = by_places.predict(X.iloc[unseen])
+#     mixed.append(metrics.rating_scores(Y.iloc[unseen], answers))
+# for measure in ("valence r", "arousal r"):
+#     at_random = pd.DataFrame(mixed)[measure].mean()
+#     print(f"{measure}: {means[measure].places:.2f} by theme, {at_random:.2f} at random")
 # ```
 #
 # It prints:
 #
 # ```text
-# r with valence: -0.06
-# r with its distance from neutral: 0.47
+# valence r: 0.70 by theme, 0.84 at random
+# arousal r: 0.66 by theme, 0.77 at random
 # ```
 #
-# Valence itself says almost nothing about arousal, but its distance from neutral says a good deal.
+# Both rise, because a model that has seen other dogs rated can remember what dogs get, which is no help with a new subject.
 #
 # </details>
 
 # %% [markdown]
-# **2.** Are unpleasant pictures predicted as well as pleasant ones? Compute the mean signed error in each third of the valence range.
+# **2.** The five made-up gains had a mean of 0.04 and a standard deviation of 0.02. Suppose that more splits kept both. How narrow could the corrected interval get? Use Equation 7.2, then check with 10,000 splits.
 
 # %%
 # Your answer
@@ -305,70 +277,46 @@ on_paper
 # <summary>Solution</summary>
 #
 # ```python
-# thirds = pd.cut(Y.valence, 3, labels=["unpleasant", "neutral", "pleasant"])
-# errors = predicted.valence - Y.valence
-# print(errors.groupby(thirds, observed=True).agg(["mean", "count"]).round(1))
+# print(f"limit: 1.96 x 0.02 x sqrt(30/70) = {1.96 * 0.02 * np.sqrt(30 / 70):.3f}")
+# many = metrics.paired_test([0.02, 0.06] * 5000)
+# print(f"10,000 splits: {many['mean']:.2f} +/- {many.high - many['mean']:.3f}")
 # ```
 #
 # It prints:
 #
 # ```text
-#              mean  count
-# valence
-# unpleasant  0.800    150
-# neutral     0.100    360
-# pleasant   -0.500    390
+# limit: 1.96 x 0.02 x sqrt(30/70) = 0.026
+# 10,000 splits: 0.04 +/- 0.026
+# ```
+#
+# It never gets narrower than 0.026 to each side, which would be enough to show this gain, but a smaller one would need more pictures and not more splits.
+#
+# </details>
+
+# %% [markdown]
+# **3.** Are unpleasant pictures predicted as well as pleasant ones? Compute the first split's mean signed error in each third of the valence range.
+
+# %%
+# Your answer
+
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# thirds = pd.cut(rated.valence, 3, labels=["unpleasant", "neutral", "pleasant"])
+# for third, misses in (expected.valence - rated.valence).groupby(thirds):
+#     print(f"{third}: {misses.mean():+.1f} on {len(misses)} pictures")
+# ```
+#
+# It prints:
+#
+# ```text
+# unpleasant: +0.9 on 40 pictures
+# neutral: +0.0 on 107 pictures
+# pleasant: -0.6 on 148 pictures
 # ```
 #
 # No: both ends are pulled toward the middle, and the unpleasant pictures, which are fewer, are pulled further.
 #
 # </details>
-
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-    for name, prefix in {"defaults": "random", "new themes": "grouped"}.items():
-        figures = means[name].loc["hybrid"]
-        figures.index = figures.index.str.lower().str.replace(" ", "_")
-        chapter.record(data, ".2f", 0.025, **figures.add_prefix(f"{prefix}_"))
-    errors = means["defaults"]["valence AAD"]
-    chapter.record(
-        data,
-        ".2f",
-        0.02,
-        baseline_valence=errors.baseline,
-        low_level_valence=errors[low],
-    )
-
-    chapter.record(data, concept_verdict=chapter.overall(over_low_level.verdict))
-    for prefix, table in {
-        "concept": over_low_level,
-        "together": together.xs("concepts", level=1),
-        "hybrid": over_blocks,
-    }.items():
-        for name in Y.columns:
-            ends = table.loc[(name, "defaults"), ["effect", "low", "high"]]
-            chapter.record(data, "+.0%", 0.05, **ends.add_prefix(f"{prefix}_{name}_"))
-    for name in Y.columns:
-        chapter.record(
-            data,
-            "",
-            None,
-            **{f"together_{name}_verdict": chapter.overall(together.verdict[name])},
-        )
-    chapter.record(data, hybrid_verdict=hybrid_verdict)
-    chapter.claim(data, no_gain=(together.low < 0).all())
-    chapter.claim(
-        data,
-        scaling_harms=beside["concepts"].effect.xs("literal", level=1).max() < -0.15,
-    )
-
-    chapter.record(
-        data, ".0%", 0.05, shrinkage=summary.predicted["std"] / summary.rated["std"]
-    )
-    chapter.record(
-        data, ".0f", 8, **summary.loc["pictures under 2"].add_suffix("_under")
-    )
-    errors = on_paper.filter(like="AAD").set_axis(["valence", "arousal"], axis=1)
-    chapter.record(paper, ".3f", 0.015, **errors.loc["defaults"].add_prefix("paper_"))
-    chapter.record(paper, ".3f", 0.001, paper_baseline_arousal=errors.arousal.baseline)
