@@ -35,3 +35,24 @@ def test_an_upload_is_put_together_and_scored(widget):
     assert "a hot drink (+" in result.value
     send(upload, "<empty>.png", b"")
     assert result.value == "&lt;empty&gt;.png: the file is empty"
+
+
+def test_an_upload_shows_no_scores_but_its_own(widget):
+    choice, upload, _, result = widget
+    shown = []
+    result.observe(lambda change: shown.append(change.new), "value")
+    send(upload, "flower.jpg", Path(al.sample_photos()["coffee"]).read_bytes())
+    [scores] = [text for text in shown if "valence" in text]
+    assert "flower.jpg (2)" in scores and "a hot drink (+" in scores
+    assert choice.label == "flower.jpg (2)"
+
+
+def test_without_the_text_network_the_scores_stay_and_the_waiting_ends(widget, monkeypatch):
+    def offline(*arguments):
+        raise al.ModelUnavailable("No connection.")
+
+    _, _, typed, result = widget
+    monkeypatch.setattr("affectlib.features.concepts._text_network", offline)
+    typed.value = "a phrase that no cache holds"
+    assert "flowers (+" in result.value and "No connection." in result.value
+    assert "Waiting" not in result.value

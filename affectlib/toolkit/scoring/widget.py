@@ -3,7 +3,7 @@
 import html
 import io
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +84,7 @@ class Upload(anywidget.AnyWidget):
 
 
 PREVIEW = 480  # pixels
+WAITING = "Waiting for the text network … The first phrase loads it, after a download if it is not here yet."
 
 
 def _preview(path: str) -> bytes:
@@ -95,13 +96,22 @@ def _preview(path: str) -> bytes:
 
 
 def _presences(path: str, phrases: list[str]) -> str:
-    found = extract(path, {"typed": phrases}).iloc[0]
+    try:
+        found = extract(path, {"typed": phrases}).iloc[0]
+    except (OSError, ValueError) as error:
+        return str(error)
     texts = found.map("{:.2f}".format).mask(found == 0, "absent")
     return "; ".join(f"{name_of(column)}: {text}" for column, text in texts.items())
 
 
-def _report(path: str, phrases: list[str], scorer: Scorer) -> str:
+def _line(name: str, text: str = "") -> str:
+    return f"<div><b>{html.escape(name)}</b> {html.escape(text)}</div>"
+
+
+def _report(path: str, scorer: Scorer) -> str:
     row = scorer.score(path).iloc[0]
+    if row["error"]:
+        raise ValueError(row["error"])
     lines = {}
     for name in scorer.ratings.targets_ if scorer.ratings else ():
         lines[name] = f"{row[name]:.1f} ({row[f'{name}_low']:.1f} to {row[f'{name}_high']:.1f})"
@@ -110,13 +120,19 @@ def _report(path: str, phrases: list[str], scorer: Scorer) -> str:
         lines["emotions"] = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
     for name, text in row.filter(regex="_reasons$").items():
         lines[f"{name.removesuffix('_reasons')} reasons"] = text
-    if phrases:
-        lines["your concepts"] = _presences(path, phrases)
     if row["unfamiliar"]:
         lines["warning"] = "This picture is unlike those that the model was trained on."
-    return "".join(
-        f"<div><b>{html.escape(name)}</b> {html.escape(text)}</div>" for name, text in lines.items()
-    )
+    return "".join(_line(name, text) for name, text in lines.items())
+
+
+def _unused(name: str, labels: Container[str]) -> str:
+    """`name`, with a number behind it if the menu already has it."""
+    label = name
+    number = 1
+    while label in labels:
+        number += 1
+        label = f"{name} ({number})"
+    return label
 
 
 def explorer(pictures: PathLike | Iterable[PathLike] | Dataset, scorer: Scorer | None = None) -> widgets.VBox:
@@ -136,8 +152,10 @@ def explorer(pictures: PathLike | Iterable[PathLike] | Dataset, scorer: Scorer |
     paths = gather(pictures.paths if isinstance(pictures, Dataset) else pictures)
     if not all(isinstance(path, str) for path in paths):
         raise ValueError("The widget offers files. Save the pictures first, or use affectlib.score.")
-    options = [(Path(str(path)).name, path) for path in paths]
-    choice = widgets.Dropdown(options=options, description="Picture")
+    menu: dict[str, str] = {}
+    for path in map(str, paths):
+        menu[_unused(Path(path).name, menu)] = path
+    choice = widgets.Dropdown(options=list(menu.items()), description="Picture")
     typed = widgets.Text(
         description="Concepts", placeholder="phrases, with commas between", continuous_update=False
     )
@@ -149,26 +167,39 @@ def explorer(pictures: PathLike | Iterable[PathLike] | Dataset, scorer: Scorer |
         preview.layout.display = "none"
         result.value = html.escape(text)
 
-    def refresh(change: object = None) -> None:
+    def show_scores(change: object = None) -> None:
+        """The scores stand under their picture's name, as the menu can move on while the kernel is busy."""
         if choice.value is None:
             return
-        phrases = [part for part in typed.value.split(",") if part.strip()]
+        say(f"Scoring {choice.label} …")
         try:
             preview.value = _preview(choice.value)
-            result.value = _report(choice.value, phrases, model)
-            preview.layout.display = None
+            report = _report(choice.value, model)
         except (OSError, ValueError) as error:
             say(f"{choice.label}: {getattr(error, 'reason', error)}")
+            return
+        heading = _line(choice.label)
+        result.value = heading + report
+        preview.layout.display = None
+        if phrases := [part for part in typed.value.split(",") if part.strip()]:
+            result.value = heading + _line("your concepts", WAITING) + report
+            presences = _presences(choice.value, phrases)
+            result.value = heading + _line("your concepts", presences) + report
 
     def receive(name: str, content: bytes) -> None:
-        path = Path(uploads.name, str(len(choice.options)))  # the sender's file name never becomes a path
+        path = Path(uploads.name, str(len(menu)))  # the sender's file name never becomes a path
         path.write_bytes(content)
-        choice.options = [*choice.options, (name, str(path))]
-        choice.value = str(path)
+        menu[_unused(name, menu)] = str(path)
+        choice.unobserve(show_scores, "value")  # new options make the menu choose its first entry
+        with choice.hold_sync():
+            choice.options = list(menu.items())
+            choice.value = str(path)
+        choice.observe(show_scores, "value")
+        show_scores()
 
-    choice.observe(refresh, "value")
-    typed.observe(refresh, "value")
-    refresh()
+    choice.observe(show_scores, "value")
+    typed.observe(show_scores, "value")
+    show_scores()
     return widgets.VBox(
         [widgets.HBox([choice, Upload(receive, say)]), typed, widgets.HBox([preview, result])]
     )
