@@ -20,7 +20,7 @@ data: $(READY)
 
 # From the root, so that the chapters' links to the reference pages lead somewhere.
 lab: $(READY)
-	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks --LabApp.app_settings_dir=book/lab $(LAB_OPTIONS)
+	$(BIN)/python -m book.lab $(LAB_OPTIONS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -111,6 +111,22 @@ def test_the_first_search_result(browser, address, query, target):
         )
 
 
+@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.parametrize("citation", ["Denœux, 2008", "Smets and Kennes, 1994"])
+def test_a_citation_reaches_its_entry(browser, address, citation, width):
+    """The entry's heading is in view, and the site's header does not cover it."""
+    uncovered = """heading => {
+        const box = heading.getBoundingClientRect()
+        return heading.contains(document.elementFromPoint(box.left + 5, box.top + 5))
+    }"""
+    with browser.new_page(viewport={"width": width, "height": 800}, reduced_motion="reduce") as page:
+        page.goto(address + "notebooks/08_evidence_by_hand.html")
+        page.get_by_role("link", name=citation).click()
+        page.wait_for_url("**/references.html#*")
+        heading = page.locator("article h3", has_text=citation).element_handle()
+        page.wait_for_function(uncovered, arg=heading)
+
+
 @pytest.mark.parametrize("from_disk", [True, False])
 def test_the_download_button_saves_the_notebook(browser, address, from_disk):
     with browser.new_page() as page:
