@@ -142,7 +142,7 @@ typical = 2 * al.extract(theirs, start.blocks, device).var(ddof=0).sum()
 looks = rbf_kernel(X, gamma=0.5 / typical)
 
 # %% [markdown]
-# Surprises can be shared in four ways, and the kernel has a term for each. The constant 1 shares them among all pictures, which finds your raters' level. The second term corrects the slope of 0.7. The third lets arousal borrow from both old scores, so it can learn "unpleasant is arousing". The last shares them among pictures that look alike, as with the wasp.
+# Surprises can be shared in four ways, and the kernel has a term for each. The first shares them among all pictures, which finds your raters' *level*. The second corrects the *slope* of 0.7. The third lets arousal borrow from both old scores, so it can learn "unpleasant is arousing". The last shares them among pictures that look alike, as with the wasp.
 
 
 # %%
@@ -150,9 +150,9 @@ def adapt_by_hand(leader, of_scores, of_looks, noise):
     """Equation 13.1, and how likely these settings make the surprises."""
     guess = 0.7 * leader
     surprise = y - guess[chosen]
-    kernel = (
-        1 + 0.05 * np.outer(leader, leader) + of_scores * z @ z.T + of_looks * looks
-    )
+    level = 1
+    slope = 0.05 * np.outer(leader, leader)
+    kernel = level + slope + of_scores * z @ z.T + of_looks * looks
     among_rated = kernel.loc[chosen, chosen] + noise * np.eye(len(chosen))
     moves = kernel[chosen] @ np.linalg.solve(among_rated, surprise)
     return guess + moves, multivariate_normal(cov=among_rated).pdf(surprise)
@@ -218,7 +218,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# Twenty random pictures bring the mean error to 0.55<!--{curve.adapted[20]:.2f}-->, and more gain next to nothing.<!--assert abs(curve.adapted[20] - curve.adapted[80]) < 0.03--> By then the model has learned how your raters differ. What is left is its own mistakes, and the noise in a mean of ten ratings, which no model can predict. From scratch, even 80 pictures reach only 0.75<!--{curve["from scratch"][80]:.2f}-->,<!--assert curve.adapted[20] < curve["from scratch"][80]--> since the old model brings what 675<!--{len(theirs)}--> pictures taught it. Ten pictures are a gamble: their error runs from 0.53<!--{errors.query("model == 'adapted' and pictures == 10").error.min():.2f}--> to 0.76<!--{errors.query("model == 'adapted' and pictures == 10").error.max():.2f}-->.
+# Twenty random pictures bring the mean error to 0.55<!--{curve.adapted[20]:.2f}-->, and more gain next to nothing.<!--assert abs(curve.adapted[20] - curve.adapted[80]) < 0.03--> By then the model has learned how your raters differ. What is left is its own mistakes, and the noise in a mean of ten ratings, which no model can predict. From scratch, even 80 pictures reach only 0.75<!--{curve["from scratch"][80]:.2f}-->:<!--assert curve.adapted[20] < curve["from scratch"][80]--> the old model had a head start of 675<!--{len(theirs)}--> pictures. Ten pictures are a gamble: their error runs from 0.53<!--{errors.query("model == 'adapted' and pictures == 10").error.min():.2f}--> to 0.76<!--{errors.query("model == 'adapted' and pictures == 10").error.max():.2f}-->.
 #
 # ## On your own files
 #
@@ -314,7 +314,7 @@ chapter.show(
 # </details>
 
 # %% [markdown]
-# **3.** Adapt to 30 *random* pictures of the pool, ten times. Is the table of `validity` still too gloomy?
+# **3.** Adapt to 30 *random* pictures of the pool, ten times. Is the table of `validity` still too gloomy? And did choosing them pay?
 
 # %%
 # Your answer
@@ -342,6 +342,6 @@ chapter.show(
 # {'promised': 0.58, 'real': 0.53, 'inside': 0.9}
 # ```
 #
-# On average it is now close to the real error, and the interval holds about nine ratings in ten.
+# On average the table is now close to the real error, and the interval holds about nine ratings in ten. Choosing did not pay here: random pictures give the same error.
 #
 # </details>
