@@ -9,443 +9,249 @@
 # %% [markdown]
 # # Fusing classifiers
 #
-# Is evidence theory a better way to combine classifiers than taking their mean?
+# Do more witnesses give a better answer?
 #
-# The evidence paper ([Liu et al., 2011](../book/references.md#liu-et-al-2011), section 4) says so. It sorts pictures into the four quadrants of the circumplex, from ten low-level sources, and reports 54.7% for evidence theory against 53.1% for the best simple rule. It gives no spread and no baseline.
+# [The last chapter](08_evidence_by_hand.ipynb) combined made-up witnesses. Here they are real classifiers, each of which sees one aspect of a photograph and judges how it makes people feel. We fuse them as the evidence paper does ([Liu et al., 2011](../book/references.md#liu-et-al-2011), section 3.2), and ask two things of the result: how often is it right, and how often does it *think* that it is right? [A research notebook](research/evidence.ipynb) retests the paper's own claims, and can rerun its experiment on its pictures.
 #
-# **You will learn** how real SVM outputs become masses, whether the paper's results carry over to another set, what happens when strong sources join the weak ones, and what evidence theory offers besides accuracy.
+# **You will learn** how to fuse many classifiers by Dempster's rule, what the echo costs on real pictures, why a classifier that knows nothing still does harm, and how learned discounts repair the damage.
 #
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses OASIS's ratings and features, which are built in. The prose describes the stored run.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. Its ratings and features are built in, so it downloads nothing.
 
 # %% tags=["parameters"]
-dataset = "oasis"  # "iaps", if you have a copy, is the paper's own experiment
-repeats = 10  # 80/20 splits of each kind
-device = "auto"
+dataset = "oasis_built_in"
 
 # %%
-from types import SimpleNamespace
+import itertools
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.calibration import calibration_curve
-from sklearn.metrics import precision_score
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
-from sklearn.utils import compute_sample_weight
 
 import affectlib as al
-from affectlib import chapter, evidence, metrics, plots
+from affectlib import chapter, evidence, plots
 
 chapter.start()
-data = chapter.load(dataset)
+data = al.load_dataset(dataset)
+chapter.require(data, "valence and arousal")
 
 # %% [markdown]
-# ## Four simple rules
+# ## Four answers and fifteen witnesses
 #
-# Three classifiers give these scores for two classes: (0.9, 0.2), (0.4, 0.5) and (0.1, 0.3). The paper's Equations 6 to 9 combine the scores $q^s_k$ of source $s$ for class $k$ as
-#
-# $$
-# \begin{aligned} & \operatorname{mean}_s q^s_k, \quad \min_s q^s_k, \quad \max_s q^s_k, \\ & \textstyle\sum_s \, [\,k = \arg\max_l q^s_l\,]. \end{aligned} \qquad (9.1)
-# $$
-#
-# The last is our reading of its majority vote: it counts the sources whose best class is $k$, and we let the mean break ties.
-
+# Cut valence and arousal at the middle of their scales, and every picture falls into one of four *quadrants*. These are our frame.
 
 # %%
-def simple_rules(scores):
-    """Equation 9.1: (sources, pictures, classes) -> (pictures, classes), by rule."""
-    mean = scores.mean(axis=0)
-    votes = (scores == scores.max(axis=2, keepdims=True)).sum(axis=0)
-    extremes = {"max": scores.max(axis=0), "min": scores.min(axis=0)}
-    return extremes | {"mean": mean, "majority": votes + mean / 1000}
-
-
-example = simple_rules(np.array([[[0.9, 0.2]], [[0.4, 0.5]], [[0.1, 0.3]]]))
-pd.DataFrame({rule: fused[0] for rule, fused in example.items()}, ["first", "second"])
-
-# %% [markdown]
-# Two rules choose the first class and two the second. None of the rules in Equation 9.1 asks how good each classifier is. Evidence fusion does: as [the last chapter](08_evidence_by_hand.ipynb) showed, it weights each classifier by its precision and lets it abstain.
-#
-# ## The task
-#
-# The paper's pictures, IAPS, are released only under a signed agreement, so its own figures *could not be tested*. The stored run uses OASIS ([Kurdi et al., 2017](../book/references.md#kurdi-et-al-2017)), an open set built for the same purpose, with the quadrants cut at the middle of the scale. Beside the paper's ten weak sources we load five strong ones, for later.
-
-# %%
-WEAK = list(al.low_level.SOURCES)
-STRONG = ["objects", "places", "affect", "prior", "embedding"]
-X = chapter.features(data, WEAK + STRONG, device)
 y = data.quadrants
-random_splits = data.splits(repeats, 0.2, grouped=False)
-y.value_counts().to_frame("pictures").assign(share=y.value_counts(normalize=True))
+shares = y.value_counts(normalize=True)
+shares.to_frame("share of pictures")
 
 # %% [markdown]
-# The classes are unequal, so always naming the largest is right for 43.6%<!--majority--> of the pictures. The paper's "classification rate" is not fooled by that. Its 54.7% is the mean of the four quadrants' recalls, or *balanced accuracy*, on which any constant answer scores 25%. That is our measure too.
-
-
-# %%
-def balanced_accuracy(truth, said):
-    right = truth == np.asarray(said)
-    return right.groupby(truth).mean().mean()
-
-
-# %% [markdown]
-# ## From SVMs to masses
+# Always naming the largest quadrant is right for 44%<!--{shares.max():.0%}--> of the pictures. That is the baseline to beat.
 #
-# Here is the paper's method on one split and two sources. Each source gets an SVM per class, in which the members weigh as much as the rest. Its precisions come from held-out outputs, with one extra right and one extra wrong answer.
-
-# %%
-train, test = random_splits[0]
-known = y.iloc[train]
-members = [(known == name).to_numpy() for name in np.unique(known)]
-inner = list(StratifiedKFold(5).split(known, known))
-
-
-# %%
-def one_against_all(features, member):
-    """An SVM's outputs for the test pictures, and the precisions of its yes and no."""
-    weights = {True: (~member).sum() / member.sum()}
-    svm = SVC(C=1, gamma=0.5 / features.shape[1], class_weight=weights)
-    said = cross_val_predict(svm, features[train], member, cv=inner)
-    yes = (member[said].sum() + 1) / (said.sum() + 2)
-    no = ((~member)[~said].sum() + 1) / ((~said).sum() + 2)
-    svm.fit(features[train], member)
-    return svm.decision_function(features[test]), (yes, no)
-
-
-# %%
-two = al.select(X, "hsv_moments", "tamura")
-masses = []
-for source in ("hsv_moments", "tamura"):
-    block = al.select(two, source)
-    features = StandardScaler().fit(block.iloc[train]).transform(block)
-    svms = [one_against_all(features, member) for member in members]
-    outputs = np.column_stack([output for output, _ in svms])  # (pictures, classes)
-    precisions = np.column_stack([pair for _, pair in svms])  # (2, classes)
-    masses.extend(evidence.classifier_masses(outputs, precisions))
-by_hand = evidence.pignistic(evidence.combine(masses))
-print(f"{len(masses)} mass functions for each of {len(by_hand)} pictures")
-
-# %%
-model = al.EvidenceFusion("dempster", C=[1], gamma=[1], cv=inner)
-library = model.fit(two.iloc[train], known).predict_proba(two.iloc[test])
-agrees = np.abs(library - by_hand).mean() < 0.005
-print("The library agrees:", agrees)
-
-# %% [markdown]
-# `al.EvidenceFusion` does the same for every source, and also tunes $C$ and $\gamma$ within the training set. We fit it on ten random splits, as the paper does; again with no tuning, since the paper gives no grid; and on ten splits that keep each of OASIS's themes on one side. This is the chapter's slowest step.
-
-# %%
-setups = {
-    "defaults": (al.EvidenceFusion(), random_splits, None),
-    "no tuning": (al.EvidenceFusion(C=[1], gamma=[1]), random_splits, None),
-    "new themes": (al.EvidenceFusion(), data.splits(repeats, 0.2), data.groups),
-}
-
-# %%
-runs = {setting: [] for setting in setups}
-for setting, (template, splits, groups) in setups.items():
-    for train, test in splits:
-        together = None if groups is None else groups.iloc[train]
-        model = clone(template).fit(X.iloc[train], y.iloc[train], together)
-        run = SimpleNamespace(model=model, known=y.iloc[train], truth=y.iloc[test])
-        run.new = X.iloc[test]
-        run.margins = model.margins(run.new)  # (sources, pictures, classes)
-        run.scores = model.source_scores(run.new)  # the same, as probabilities
-        runs[setting].append(run)
-
-# %% [markdown]
-# All rules share these SVMs. A *method* is now any function that turns one run into scores for each class, and `rates` gives its balanced accuracy on every split.
-
-
-# %%
-def rates(method, setting="defaults", **options):
-    rows = []
-    for run in runs[setting]:
-        rate = {}
-        for name, scores in method(run, **options).items():
-            said = run.model.classes_[scores.argmax(axis=1)]
-            rate[name] = balanced_accuracy(run.truth, said)
-        rows.append(rate)
-    return pd.DataFrame(rows)
-
-
-# %%
-def each_source(run):
-    return dict(zip(run.model.sources_, run.scores, strict=True))
-
-
-alone = {setting: rates(each_source, setting) for setting in setups}
-
-# %% [markdown]
-# ## Each source alone
+# A witness is one block of features, called a *source*. Ten are the paper's [low-level sources](03_low_level_features.ipynb), of color, texture and line. Five are strong ones from neural networks: [objects and places](04_high_level_concepts.ipynb), SigLIP 2's embedding, and two blocks, `affect` and `prior`, that say how well phrases about feelings fit the picture.
 #
-# The paper's Figure 6 tests each source in another way, with one SVM for the side of valence and one for the side of arousal. We add that design.
+# For each source, `EvidenceFusion` trains four support vector machines (SVMs), each of which draws a boundary between one quadrant's pictures and the rest. We fit it five times, each time with a fifth of the themes held out, so that every picture is judged by a model that has seen neither it nor its relatives. One value each for `C` and `gamma` saves the time of tuning.
 
 # %%
-weak_X = al.select(X, *WEAK)
-rows = []
-for train, test in random_splits:
-    said = []
-    for _, side in y.str.split(", ", expand=True).items():
-        svm = al.HybridSVC(subsets=WEAK).fit(weak_X.iloc[train], side.iloc[train])
-        margins = svm.subset_margins(weak_X.iloc[test])
-        said.append(pd.DataFrame({s: svm.classes_[margins[s].argmax(1)] for s in WEAK}))
-    quadrants = said[0] + ", " + said[1]
-    rows.append({s: balanced_accuracy(y.iloc[test], quadrants[s]) for s in WEAK})
-alone["two SVMs"] = pd.DataFrame(rows)
+STRONG = ["embedding", "affect", "prior", "places", "objects"]
+sources = STRONG + al.low_level.SOURCES
+X = al.extract(data, sources)
+folds = data.folds(5)
+models = []
+for train, _ in folds:
+    model = al.EvidenceFusion(rule="dempster", C=[1], gamma=[1])
+    models.append(model.fit(X.iloc[train], y.iloc[train], data.groups.iloc[train]))
+
+# %% [markdown]
+# ## From outputs to one answer
+#
+# Take the last of these models and one of its held-out pictures. Here is what the embedding's four SVMs say about it. An output says how far the picture lies from the boundary: above 0 is a yes, and below 0 a no. The *precisions* say how often each SVM's yes, and its no, were right in a cross-validation within the training pictures.
+
+# %%
+new = X.iloc[folds[-1][1]]
+outputs = model.margins(new)  # (sources, pictures, quadrants)
+of_yes, of_no = model.precisions_.swapaxes(0, 1)  # each (sources, quadrants)
+said = {"output": outputs[0, 0], "yes is right": of_yes[0], "no is right": of_no[0]}
+pd.DataFrame(said, model.classes_)
+
+# %% [markdown]
+# The SVM for *pleasant, calm*<!--{model.classes_[outputs[0, 0].argmax()]}--> gives a half-hearted yes.<!--assert 0 < outputs[0, 0].max() < 0.6--> It puts 0.38<!--{outputs[0, 0].max():.2f}--> × 0.72<!--{of_yes[0, outputs[0, 0].argmax()]:.2f}--> = 0.27<!--{outputs[0, 0].max() * of_yes[0, outputs[0, 0].argmax()]:.2f}--> on its quadrant, and the rest on "anything". The last SVM's no is beyond its margin of −1,<!--assert outputs[0, 0, -1] < -1--> so it counts in full, and puts 0.89<!--{of_no[0, -1]:.2f}--> on "one of the other three".
+#
+# So SVM $k$ of source $s$, with output $z$ and precisions $\pi$, gives the mass function of the paper's Equations 3 to 5:
+#
+# $$
+# \begin{aligned} m_{sk}(k) &= \operatorname{clip}(z, 0, 1) \, \pi_\text{yes}, \\ m_{sk}(\text{not } k) &= \operatorname{clip}(-z, 0, 1) \, \pi_\text{no}, \\ m_{sk}(\Omega) &= \text{the rest}. \end{aligned} \qquad (9.1)
+# $$
+#
+# Fifteen sources give sixty of these. Dempster's rule does not care about their order, so we start from ignorance and take them in one at a time. As before, a subset is a binary number with a digit per quadrant, and two subsets intersect by `&`.
+
+# %%
+anything = 0b1111
+fused = np.zeros((len(new), 16))  # (pictures, subsets)
+fused[:, anything] = 1
+for s, k in np.ndindex(len(sources), 4):
+    yes = outputs[s, :, k].clip(0, 1) * of_yes[s, k]
+    no = (-outputs[s, :, k]).clip(0, 1) * of_no[s, k]
+    witness = {2**k: yes, anything - 2**k: no, anything: 1 - yes - no}
+    joint = np.zeros_like(fused)
+    for before, now in itertools.product(range(16), witness):
+        joint[:, before & now] += fused[:, before] * witness[now]
+    joint[:, 0] = 0  # throw the conflict away, and rescale the rest
+    fused = joint / joint.sum(axis=1, keepdims=True)
+by_hand = evidence.pignistic(fused)
+np.testing.assert_allclose(by_hand, model.predict_proba(new), atol=1e-6)
+print(f"The library agrees on all {len(new)} pictures.")
+
+# %% [markdown]
+# That is the paper's whole method. Its answer is the quadrant with the highest pignistic probability, and we call that probability its *confidence*. A confidence is honest if answers given with 80% are right 80% of the time. So over many pictures, the mean confidence should equal the share of right answers.
+#
+# To try any combination of sources, we keep one mass function per source and picture, from the model that held the picture out.
+
+# %%
+masses = np.empty((len(sources), len(y), 16))
+for model, (_, test) in zip(models, folds, strict=True):
+    for s, margins in enumerate(model.margins(X.iloc[test])):
+        of_svms = evidence.classifier_masses(margins, model.precisions_[s])
+        masses[s, test] = evidence.combine(of_svms)
+
+
+def judge(witnesses, rule="dempster"):
+    """Fuse mass functions: each picture's confidence, and whether it is right."""
+    bets = evidence.pignistic(evidence.combine(witnesses, rule))
+    answers = model.classes_[bets.argmax(axis=1)]
+    return pd.DataFrame({"confidence": bets.max(axis=1), "right": y == answers})
+
+
+# %% [markdown]
+# ## What the echo costs
+#
+# Start with the embedding alone, and add the other sources one by one, the strong ones first.
+
+# %%
+growing = pd.DataFrame(index=sources, columns=["confidence", "right"], dtype=float)
+for s, source in enumerate(sources):
+    growing.loc[source] = judge(masses[: s + 1]).mean()
 
 # %% tags=["hide-input"]
-# Draw each weak source's rate under both designs.
-figure, axes = plt.subplots(1, 2, figsize=(7.4, 4), sharex=True, sharey=True)
-designs = {"two SVMs": "an SVM per rating", "defaults": "an SVM per quadrant"}
-for ax, (setting, title) in zip(axes, designs.items(), strict=True):
-    dots = alone[setting][WEAK].assign(chance=0.25)
-    plots.compare(dots, "Balanced accuracy", "chance", ax).set_title(title)
-figure.suptitle(f"Each source alone ({data.name})")
-chapter.show("Balanced accuracy of each of the ten sources, under two designs.")
-
-# %% [markdown]
-# The paper finds that texture (LBP, Tamura) is the best source, and that harmony and dynamism "carry important information". Our copy lacks the figure's values, so [the rule for verdicts](05_admixture.ipynb) has only directions to go by. We set the better of the two textures against the best of the color and line sources, and each of the two single values against chance.
-
-# %%
-others = [s for s in WEAK if s not in ("lbp", "tamura", "cooccurrence")]
-tests = {}
-for setting, table in alone.items():
-    texture = table[table[["lbp", "tamura"]].mean().idxmax()]
-    rival = table[table[others].mean().idxmax()]
-    tests["texture is best", setting] = metrics.paired_test(texture, rival, 0.2)
-    for source in ("harmony", "dynamism"):
-        tests[source, setting] = metrics.paired_test(table[source], 0.25, 0.2)
-
-# %%
-sources = chapter.verdict(tests).sort_index()
-on_sources = sources.verdict.groupby(level=0).agg(chapter.overall)
-print(on_sources.to_string())
-sources
-
-# %% [markdown]
-# LBP and the best color source are level. The difference is +0.3<!--texture_effect--> points, with an interval from −6.3<!--texture_low--> to +6.8<!--texture_high-->, so the claim for texture is *inconclusive*<!--texture_verdict-->. Harmony is a little above chance, clearly so only in some settings, and its verdict is *inconclusive*<!--harmony_verdict-->. For dynamism it is *inconclusive*<!--dynamism_verdict-->.
-#
-# ## The paper's comparison
-#
-# For the simple rules, a logistic curve turns each SVM's output into a probability. Left to itself that curve would learn the class sizes, and with sources this weak every rule would then name the largest quadrant nearly every time, and score 25%. Any win over that would be an artifact. So `source_scores` takes the classes to be equally common, as balanced accuracy does.
-#
-# The paper's precisions follow the class sizes too. We keep them so, and try them at equal sizes as one more setting. Another is the `saturation`, the output at which a membership function reaches 1.
-
-
-# %%
-def equal_precisions(run):
-    """Each SVM's held-out precision of yes and no, if the classes were equally common."""
-    weights = compute_sample_weight("balanced", run.known)
-    precisions = np.empty_like(run.model.precisions_)
-    for s, k in np.ndindex(len(precisions), len(run.model.classes_)):
-        member = run.known == run.model.classes_[k]
-        said = run.model.held_out_[s, :, k] > 0
-        options = {"average": None, "sample_weight": weights, "zero_division": 0}
-        precisions[s, :, k] = precision_score(member, said, labels=[1, 0], **options)
-    return precisions
-
-
-# %%
-def fuse(run, sources=WEAK, saturation=1, equal=False):
-    """The four simple rules and Dempster's, on the named sources."""
-    used = np.isin(run.model.sources_, sources)
-    precisions = equal_precisions(run) if equal else run.model.precisions_
-    pairs = zip(run.margins[used], precisions[used], strict=True)
-    masses = [evidence.classifier_masses(*pair, saturation) for pair in pairs]
-    fused = evidence.combine(np.concatenate(masses))
-    return simple_rules(run.scores[used]) | {"dempster": evidence.pignistic(fused)}
-
-
-# %%
-weak = {setting: rates(fuse, setting) for setting in setups}
-weak["equal precisions"] = rates(fuse, equal=True)
-weak["saturation 0.25"] = rates(fuse, saturation=0.25)
-weak["saturation 2"] = rates(fuse, saturation=2)
-pd.DataFrame({setting: table.mean() for setting, table in weak.items()}).T
-
-# %% [markdown]
-# This is our version of the last row of the paper's Table 1, where Dempster's rule leads the best simple rule by 1.6 points. (The printed totals for the maximum and the mean, 51.87 and 53.10, look swapped when set against their columns. The lead is the same either way.)
-
-# %%
-SIMPLE = ["max", "min", "mean", "majority"]
-tests = {}
-for setting, table in weak.items():
-    rival = table[SIMPLE].mean().idxmax()
-    tests[setting, rival] = metrics.paired_test(table.dempster, table[rival], 0.2)
-contest = chapter.verdict(tests, claimed=0.016)
-print("Verdict:", chapter.overall(contest.verdict))
-contest
-
-# %% [markdown]
-# The best simple rule gets 39.9%<!--weak_simple-->. Dempster's rule gets 38.8%<!--weak_equal--> where it too has equal class sizes, which is the fair contest, and 36.9%<!--weak_dempster--> with the paper's precisions. We see no sign of the paper's lead, and several intervals end just below it, so near the edge that another processor can tip them. But the fair contest leaves room for that lead, if only by a point. The verdict is *inconclusive*<!--evidence_verdict-->.
-#
-# Splitting by theme lowers every rule, and Dempster's to 31.8%<!--weak_grouped-->. Even color and texture profit from having seen a picture's relatives.
-#
-# ## Strong sources among the weak
-#
-# Neither paper tried the obvious next step: give the evidence paper the concept paper's features. We add objects and places, the SigLIP 2 embedding, and two blocks built on phrases about affect, which [the next chapter](10_better_learners.ipynb) explains.
-#
-# This sets up the echo of the last chapter. Ten weak sources, which make the same mistakes, can outvote a strong one. So the library's default rule learns a *trust* $t_s$ between 0 and 1 for each source, and discounts it by $1 - t_s$. Under Dempster's rule the plausibilities $\mathrm{pl}_s(k)$ of a class multiply, and discounting pulls each toward 1:
-#
-# $$
-# p(k) \propto \prod_s \bigl(1 - t_s + t_s \, \mathrm{pl}_s(k)\bigr). \qquad (9.2)
-# $$
-#
-# With Equation 9.2 computed from held-out outputs, the trusts maximize
-#
-# $$
-# \sum_i \ln p_i(y_i) - 2 \sum_s t_s. \qquad (9.3)
-# $$
-#
-# The first term is the likelihood of the training labels. The second makes a source pay for its trust, which keeps most of the useless ones out.
-
-
-# %%
-def fuse_all(run):
-    fused = fuse(run, WEAK + STRONG)
-    fused["dempster, equal sizes"] = fuse(run, WEAK + STRONG, equal=True)["dempster"]
-    return fused | {"discounted": run.model.predict_proba(run.new)}
-
-
-strong = {}
-for setting in ("defaults", "new themes"):
-    strong[setting] = alone[setting][STRONG].join(rates(fuse_all, setting))
-
-# %% tags=["hide-input"]
-# Draw the strong sources and the rules on all fifteen.
-figure, axes = plt.subplots(1, 2, figsize=(7.4, 4.2), sharex=True, sharey=True)
-titles = ["random splits", "new themes"]
-for ax, table, title in zip(axes, strong.values(), titles, strict=True):
-    dots = table.rename(columns={s: f"{s} alone" for s in STRONG}).assign(chance=0.25)
-    plots.compare(dots, "Balanced accuracy", "chance", ax).set_title(title)
-figure.suptitle(f"Strong sources, and rules on all fifteen ({data.name})")
+# Draw confidence and accuracy as sources join.
+plt.figure(figsize=(7, 4.2))
+labels = [sources[0]] + [f"+ {source}" for source in sources[1:]]
+plt.plot(labels, 100 * growing.confidence, "s--", color=plots.WARM, label="confidence")
+plt.plot(labels, 100 * growing.right, "o-", color=plots.ACCENT, label="right answers")
+plt.axhline(100 * shares.max(), color=plots.MUTED, ls=":", label="baseline")
+plt.axvspan(len(STRONG) - 0.5, len(sources) - 0.5, color="#F0F0F0", zorder=0)
+plt.text(len(STRONG) - 0.3, 97, "low-level sources", color="#555555", va="center")
+plt.xlim(-0.5, len(sources) - 0.5)
+plt.ylim(30, 100)
+plt.xticks(rotation=40, ha="right", rotation_mode="anchor")
+plt.ylabel("Mean over the pictures (%)")
+plt.legend(loc="lower left", ncols=3)
+plt.title(f"Dempster's rule as sources join, from left to right ({data.name})")
 chapter.show(
-    "Balanced accuracy of five strong sources and of seven rules on all fifteen."
+    "Two lines start together. As sources join, confidence climbs past 90%, while the share of right answers levels off and then falls."
 )
 
 # %% [markdown]
-# Our own rule gets the same test as the paper's: how far is it ahead of each kind of rival?
+# The embedding alone is honest: it claims 67%<!--{growing.confidence.embedding:.0%}--> and delivers 68%<!--{growing.right.embedding:.0%}-->. With all five strong sources, the fusion claims 90%<!--{growing.confidence.objects:.0%}--> and delivers 72%<!--{growing.right.objects:.0%}-->. It has become far surer and hardly better.
+#
+# Is that the echo? Four of the five are computed from one network, so a picture that fools one may well fool the others. We can test this by making them independent. For each source separately, shuffle its opinions among the pictures of the same true quadrant. Every source is then right exactly as often as before, but no longer on the same pictures as its neighbors. (This uses the true answers, so it can diagnose a model but not improve it.)
 
 # %%
-kinds = {"Dempster": ["dempster"], "Dempster, equal sizes": ["dempster, equal sizes"]}
-kinds |= {"best simple rule": SIMPLE, "best source": STRONG}
-tests = {}
-for setting, table in strong.items():
-    for kind, rivals in kinds.items():
-        rival = table[table[rivals].mean().idxmax()]
-        tests[kind, setting] = metrics.paired_test(table.discounted, rival, 0.2)
-ours = chapter.verdict(tests).sort_index()
-ahead = ours.verdict.groupby(level=0).agg(chapter.overall)
-print(ahead.to_string())
-ours
+rng = np.random.default_rng(0)
+independent = masses.copy()
+for s, quadrant in itertools.product(range(len(sources)), model.classes_):
+    rows = np.flatnonzero(y == quadrant)
+    independent[s, rows] = masses[s, rng.permutation(rows)]
+real = judge(masses[: len(STRONG)]).mean()
+apart = judge(independent[: len(STRONG)]).mean()
+pd.DataFrame({"as they are": real, "made independent": apart}).T
 
 # %% [markdown]
-# On random splits the best single source gets 74.2%<!--strong_single-->. Fusing all fifteen by the paper's rule *lowers* that to 65.4%<!--strong_dempster-->, and even the plain maximum, at 73.3%<!--strong_max-->, does better. Learned discounts bring it back to 74.5%<!--strong_discounted-->, and that lead over Dempster's rule *holds*<!--discount_verdict-->. With its precisions at equal class sizes, Dempster's rule gets 69.8%<!--strong_equal-->, and the interval of our lead over that starts near zero: the verdict is *inconclusive*<!--discount_equal_verdict-->.
+# Independent witnesses of the same quality would claim just as much,<!--assert abs(apart.confidence - real.confidence) < 0.02--> and would be right for 84%<!--{apart.right:.0%}--> of the pictures. Ours are right 12<!--{100 * (apart.right - real.right):.0f}--> points less often, and Dempster's rule cannot tell the difference. That is the cost of the echo, and it explains most of the gap between the two lines so far.<!--assert apart.right - real.right > (real.confidence - real.right) / 2-->
 #
-# A lead over the best simple rule (74.4%<!--strong_simple-->) is *inconclusive*<!--over_simple_verdict-->, and one over the best source is *inconclusive*<!--over_source_verdict-->. The mean has a discount of its own: a weak source's probabilities are all near a quarter, so they hardly move it. What evidence adds is not accuracy, but an account of whom it believes and how far.
+# ## Witnesses who know nothing
+#
+# In the grey part of the figure something worse happens. The ten low-level sources bring the share of right answers *down*, to 61%<!--{growing.right.dynamism:.0%}-->, while the confidence rises to 93%<!--{growing.confidence.dynamism:.0%}-->. A witness who knows nothing should put all mass on "anything" and change nothing. Why do these not? Look at the precisions of `dynamism`, which is one number: the share of a picture's lines that are oblique.
+
+# %%
+precisions = {"yes is right": of_yes[-1], "no is right": of_no[-1]}
+pd.DataFrame(precisions, model.classes_).assign(share=shares, rest=1 - shares)
+
+# %% [markdown]
+# Its yes is right about as often as the quadrant occurs, and its no about as often as it does not.<!--assert np.abs([of_yes[-1] - shares[model.classes_], of_no[-1] + shares[model.classes_] - 1]).max() < 0.06--> A tossed coin would have the same precisions! Equation 9.1 nevertheless lets a firm no from this source put up to 0.8<!--{of_no[-1].max():.1f}--> of its mass against a quadrant. Precision measures how often a witness is right, and not how much it *knows*. Ten such witnesses pour in noise as if it were evidence, and all repeat the one thing that they do know, which is that some quadrants are commoner than others.
+#
+# ## Learning whom to trust
+#
+# The last chapter's remedy was to *discount* a source: keep a share $t_s$ of its masses, which we call its *trust*, and move the rest to ignorance. The library learns the trusts from the same cross-validation that gave the precisions. Under Dempster's rule the plausibilities $\mathrm{pl}_s(k)$ of a quadrant multiply, and discounting pulls each toward 1. Rescaled to sum to 1, the products serve as probabilities $p(k)$, and the trusts are chosen to make the training pictures' true quadrants $y_i$ likely:
+#
+# $$
+# \begin{aligned} & p(k) \propto \prod_s \bigl(1 - t_s + t_s \, \mathrm{pl}_s(k)\bigr), \\ & \text{maximize } \sum_i \ln p_i(y_i) - 2 \sum_s t_s. \end{aligned} \qquad (9.2)
+# $$
+#
+# The last term in Equation 9.2 makes a source pay for its trust. Unlike a precision, a trust is earned only by what a source adds to the others.
+
+# %%
+trust = 1 - pd.DataFrame([model.discounts_ for model in models])
+discounted = np.empty_like(masses)
+for model, (_, test) in zip(models, folds, strict=True):
+    discounted[:, test] = evidence.discount(masses[:, test], model.discounts_)
 
 # %% tags=["hide-input"]
 # Draw the learned trusts.
-trust = 1 - pd.DataFrame([run.model.discounts_ for run in runs["defaults"]])
-plots.compare(trust, "Trust")
+plots.compare(trust, "Trust: 0 is ignored, 1 is taken at its word", dot="one fold")
 plt.title(f"How far each source is believed ({data.name})")
-chapter.show("The learned trust in each of the fifteen sources.")
+chapter.show("The learned trust in each of the fifteen sources. Three stand out.")
 
 # %% [markdown]
-# The embedding and the two phrase blocks carry the decision. Objects and places are far better than any low-level source, yet they get little trust too, because they add little to those three. The price is no guarantee: dynamism, which alone is near chance, keeps about a fifth of full trust.
+# Three sources carry the decision.<!--assert set(trust.mean().nlargest(3).index) == set(STRONG[:3])--> They overlap so much that their shares shift from fold to fold. The low-level ones are nearly silenced, though the price does not keep every one at 0. Places and objects know much more than those do, and get as little trust, because they add little to the first three.<!--assert trust.mean()[3:].max() < 0.3-->
 #
-# ## What evidence is for
-#
-# Each fused answer also comes with an account of itself. Here is one held-out picture.
+# Now set the discounted fusion beside the paper's, and beside the cautious rule, which was the last chapter's other remedy. Two plain rivals belong in any such contest: the best single source, and the mean of the sources' scores, for which a logistic curve turns each SVM's output into a probability.
 
 # %%
-first = runs["defaults"][0]
-account = first.model.explain(first.new.head(1))
-parts = {"belief": account.belief, "pignistic": account.pignistic}
-pd.concat(parts | {"plausibility": account.plausibility}).droplevel(1).T
-
-# %% [markdown]
-# A model that knows when it is unsure can *abstain*, and hand the doubtful pictures to a person. That needs a stated 80% to mean 80%, so from here on we count plain accuracy.
-
-# %%
-answers = []
-for run in runs["defaults"]:
-    fused = fuse_all(run)
-    for rule in ("dempster", "discounted"):
-        table = pd.DataFrame({"rule": rule, "confidence": fused[rule].max(axis=1)})
-        said = run.model.classes_[fused[rule].argmax(axis=1)]
-        answers.append(table.assign(right=said == run.truth.to_numpy()))
-answers = pd.concat(answers).sort_values("confidence", ascending=False)
-calibration = answers.groupby("rule").mean()
-calibration
+alone = {source: judge(masses[[s]]) for s, source in enumerate(sources)}
+best = max(alone, key=lambda source: alone[source].right.mean())
+results = {
+    "Dempster": judge(masses),
+    "cautious": judge(masses, "cautious"),
+    "discounted": judge(discounted),
+    f"{best} alone": alone[best],
+}
+rows = []
+for model, (_, test) in zip(models, folds, strict=True):
+    row = {name: result.right.iloc[test].mean() for name, result in results.items()}
+    mean = model.source_scores(X.iloc[test]).mean(axis=0)
+    row["mean"] = np.mean(y.iloc[test] == model.classes_[mean.argmax(axis=1)])
+    row["baseline"] = np.mean(y.iloc[test] == shares.idxmax())
+    rows.append(row)
+accuracy = pd.DataFrame(rows)
 
 # %% tags=["hide-input"]
-# Draw accuracy under abstention, and calibration.
-figure, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.3))
-coverage = np.linspace(0.1, 1, 19)
-for rule, table in answers.groupby("rule"):
-    accuracy = [table.right.head(int(share * len(table))).mean() for share in coverage]
-    left.plot(coverage, accuracy, label=rule)
-    delivered, stated = calibration_curve(
-        table.right, table.confidence, n_bins=8, strategy="quantile"
-    )
-    right.plot(stated, delivered, "o-")
-right.axline((0.5, 0.5), slope=1, color=plots.MUTED, linewidth=1, label="as stated")
-left.set(xlabel="Share answered, surest first", ylabel="Accuracy on those")
-right.set(xlabel="Pignistic probability of the answer", ylabel="Share right")
-left.legend()
-right.legend()
-figure.suptitle(f"Abstention and calibration, all fifteen sources ({data.name})")
-chapter.show("Left: accuracy against the share answered. Right: calibration curves.")
+# Draw each method's accuracy.
+plots.compare(100 * accuracy, "Right answers (%)", "baseline", dot="one fold")
+plt.title(f"Rules on all fifteen sources, and the best source ({data.name})")
+chapter.show(
+    "Accuracy in five folds. The discounted fusion, the best source and the mean are level, ahead of the cautious rule and Dempster's."
+)
 
 # %% [markdown]
-# On the surer half of the pictures, the discounted model is right 90%<!--half_accuracy--> of the time. Plain Dempster claims 94%<!--dempster_confidence--> on average and delivers 71%<!--dempster_right-->: it has counted the same evidence several times. The discounted model claims 84%<!--discounted_confidence--> and delivers 77%<!--discounted_right-->, which is closer and still bold.
+# The cautious rule is honest: it claims 65%<!--{results["cautious"].confidence.mean():.0%}--> and delivers 65%<!--{results["cautious"].right.mean():.0%}-->. But it cures only the echo, and still listens to the noise. Discounts raise the share of right answers from Dempster's 61%<!--{growing.right.dynamism:.0%}--> to 73%<!--{results["discounted"].right.mean():.0%}-->, and bring the confidence down to 80%<!--{results["discounted"].confidence.mean():.0%}-->, which is still a little bold.
 #
-# Last, sources fail. A missing source (NaN in its columns) becomes ignorance, with no retraining. A corrupted source is worse, because it still speaks. We imitate that by giving each test picture another picture's values.
-
-
-# %%
-def damaged(run, blocks):
-    """Accuracy when `blocks` are missing, and when they are corrupted."""
-    hit = run.new.columns.isin(al.select(X, *blocks).columns)
-    swapped = np.roll(run.new, len(run.new) // 2, axis=0)
-    accuracy = {}
-    for name, values in {"missing": np.nan, "corrupted": swapped}.items():
-        case = pd.DataFrame(np.where(hit, values, run.new), run.new.index, X.columns)
-        accuracy[name] = run.model.score(case, run.truth)
-    return accuracy
-
-
-# %%
-damage = {}
-for name, blocks in {"embedding": STRONG[4:], "all three trusted": STRONG[2:]}.items():
-    per_split = pd.DataFrame([damaged(run, blocks) for run in runs["defaults"]])
-    damage[name] = per_split.agg(["mean", "std"]).unstack()
-damage = pd.DataFrame(damage).T
-damage
-
-# %% [markdown]
-# Without the embedding, accuracy is still 76%<!--missing-->, because the other two trusted sources cover for it. With a corrupted one it is 63%<!--corrupted-->. Losing all three leaves 47%<!--all_missing-->, little more than naming the largest quadrant, since the trusts were not learned for that case. If all three lie, it is 31%<!--all_corrupted-->. So when you doubt a source, withhold it.
+# Yet the repaired fusion is only level with the best single source, and with the plain mean.<!--assert np.ptp(accuracy.mean()[["discounted", "mean", best + " alone"]]) < 0.025--> The mean has a discount of its own, since a useless source gives every quadrant about the same probability and so changes no ranking. What the discounted fusion offers is not more accuracy. It finds the good sources by itself, says whom it believes, and carries on when one of them is missing.
 #
 # ## Where we depart from the paper
 #
-# We use OASIS in place of IAPS, so our figures and the paper's are not one contest. The SVMs are balanced and their precisions are held out. Learned discounts and abstention are additions.
+# The paper uses other pictures and only the ten low-level sources, and it averages the four quadrants' accuracies where we count all pictures alike. On those ten sources and by that measure, [we do not find](research/evidence.ipynb) its lead over the mean either. The strong sources and the learned discounts are our additions.
 #
 # ## Takeaways
 #
-# - On low-level sources we found no lead for Dempster's rule, and could not rule out the paper's. A lead of 1.6 points is smaller than the noise in a set of this size.
-# - Use the paper's measure, and give every rule the same class priors.
-# - Dempster's rule counts correlated evidence again and again. Learned discounts repair that, but do not clearly beat the mean.
-# - A discounted answer comes with a usable confidence, and survives a missing source better than a corrupted one.
+# - The paper's fusion turns each classifier's output into a mass function, weighted by its precision, and combines them all by Dempster's rule.
+# - Witnesses who make the same mistakes make the fusion surer and hardly better. Always set confidence beside accuracy.
+# - A high precision is not knowledge, so weak witnesses can outvote strong ones.
+# - Learned discounts win back the accuracy, and do not beat the best source or the plain mean.
 #
 # ## Exercises
 
 # %% [markdown]
-# **1.** Stage the unfair contest. Let the simple rules' probabilities follow the class sizes, with `priors="sizes"`, and compare the mean with Dempster's rule on the weak sources.
+# **1.** A model that knows when it is unsure can hand those pictures to a person. How often is the discounted fusion right on the half of the pictures of which it is surest, and on the other half?
 
 # %%
 # Your answer
@@ -455,28 +261,25 @@ damage
 # <summary>Solution</summary>
 #
 # ```python
-# model = al.EvidenceFusion(priors="sizes")
-# model.fit(weak_X.loc[first.known.index], first.known)
-# for rule in ("mean", "dempster"):
-#     said = model.set_params(rule=rule).predict(weak_X.loc[first.truth.index])
-#     largest = np.mean(said == first.known.mode()[0])
-#     rate = balanced_accuracy(first.truth, said)
-#     print(f"{rule}: rate {rate:.0%}; names the largest class {largest:.0%} of the time")
+# result = results["discounted"]
+# is_sure = result.confidence > result.confidence.median()
+# print(f"surer half: {result.right[is_sure].mean():.0%}")
+# print(f"other half: {result.right[~is_sure].mean():.0%}")
 # ```
 #
 # It prints:
 #
 # ```text
-# mean: rate 25%; names the largest class 100% of the time
-# dempster: rate 35%; names the largest class 61% of the time
+# surer half: 88%
+# other half: 58%
 # ```
 #
-# Dempster's rule now seems to win by far, only because the mean has stopped naming any class but the largest.
+# Most of its mistakes are among the pictures that it doubts, so those are the ones to give to a person.
 #
 # </details>
 
 # %% [markdown]
-# **2.** Does Equation 9.3 discount a repeated source away? Fit the embedding alone, and then beside a copy of itself.
+# **2.** Which is worse, a trusted source that is missing or one that is broken? Replace the most trusted source's masses by ignorance, and then by those of other pictures.
 
 # %%
 # Your answer
@@ -486,96 +289,21 @@ damage
 # <summary>Solution</summary>
 #
 # ```python
-# once = al.select(X, "embedding").loc[first.known.index]
-# copy = once.rename(columns=lambda name: name.replace("embedding", "copy"))
-# for table in (once, once.join(copy)):
-#     model = al.EvidenceFusion().fit(table, first.known)
-#     print((1 - model.discounts_).round(1).to_dict())
+# most = trust.mean().argmax()
+# others = np.roll(discounted[most], len(y) // 2, axis=0)
+# for name, opinion in {"missing": evidence.vacuous(4), "broken": others}.items():
+#     damaged = discounted.copy()
+#     damaged[most] = opinion
+#     print(f"{name}: {judge(damaged).right.mean():.0%} right")
 # ```
 #
 # It prints:
 #
 # ```text
-# {'embedding': 1.0}
-# {'embedding': 0.9, 'copy': 0.9}
+# missing: 69% right
+# broken: 60% right
 # ```
 #
-# It does not: both copies keep most of their trust, because one source's masses are too timid, and hearing them twice makes the labels more likely.
+# The broken one is worse, because it still speaks, so withhold a source that you doubt: `EvidenceFusion` takes NaN for ignorance.
 #
 # </details>
-
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-
-    def interval(name, row):
-        points = 100 * row[["effect", "low", "high"]].add_prefix(f"{name}_")
-        chapter.record(data, "+.1f", 3.5, **points)
-
-    chapter.record(data, ".1%", 0.001, majority=y.value_counts(normalize=True).max())
-    chapter.claim(data, fusion_by_hand=agrees)
-    for name, claim in {
-        "texture": "texture is best",
-        "harmony": "harmony",
-        "dynamism": "dynamism",
-    }.items():
-        interval(name, sources.loc[claim, "two SVMs"])
-        chapter.record(data, **{f"{name}_verdict": on_sources[claim]})
-
-    means = weak["defaults"].mean()
-    chapter.record(
-        data,
-        ".1%",
-        0.025,
-        weak_dempster=means.dempster,
-        weak_equal=weak["equal precisions"].dempster.mean(),
-        weak_simple=means[SIMPLE].max(),
-    )
-    chapter.record(data, ".1%", 0.025, weak_grouped=weak["new themes"].dempster.mean())
-    chapter.claim(data, themes_matter=(weak["new themes"].mean() < means).all())
-    interval("evidence", contest.loc["defaults"].iloc[0])
-    interval("equal", contest.loc["equal precisions"].iloc[0])
-    chapter.record(data, "", None, evidence_verdict=chapter.overall(contest.verdict))
-    chapter.claim(data, no_lead=(contest.low < 0).all())
-
-    means = strong["defaults"].mean()
-    chapter.record(
-        data,
-        ".1%",
-        0.025,
-        strong_single=means[STRONG].max(),
-        strong_equal=means["dempster, equal sizes"],
-        strong_simple=means[SIMPLE].max(),
-    )
-    chapter.record(
-        data,
-        ".1%",
-        0.025,
-        **means[["dempster", "max", "discounted"]].add_prefix("strong_"),
-    )
-    chapter.record(
-        data, ".1%", 0.03, grouped_discounted=strong["new themes"].discounted.mean()
-    )
-    chapter.record(
-        data, ".1%", 0.03, grouped_dempster=strong["new themes"].dempster.mean()
-    )
-    chapter.claim(data, max_beats_dempster=means["max"] > means.dempster)
-    chapter.record(data, discount_verdict=ahead["Dempster"])
-    chapter.record(
-        data, "", None, discount_equal_verdict=ahead["Dempster, equal sizes"]
-    )
-    chapter.record(data, over_simple_verdict=ahead["best simple rule"])
-    chapter.record(data, over_source_verdict=ahead["best source"])
-    chapter.claim(
-        data, three_are_trusted=set(trust.mean().nlargest(3).index) == set(STRONG[2:])
-    )
-
-    sure = answers.right[answers.rule == "discounted"]
-    chapter.record(data, ".0%", 0.03, half_accuracy=sure.head(len(sure) // 2).mean())
-    for (rule, column), value in calibration.stack().items():
-        chapter.record(data, ".0%", 0.03, **{f"{rule}_{column}": value})
-    means = damage.xs("mean", axis=1, level=1)
-    chapter.record(data, ".0%", 0.04, **means.loc["embedding"])
-    chapter.record(
-        data, ".0%", 0.06, **means.loc["all three trusted"].add_prefix("all_")
-    )
