@@ -102,3 +102,116 @@ def test_a_mean_is_not_offered_as_a_rater():
         al.load_ratings(table)
     [by_rater] = [answer for answer in error.value.answers if "one rater's" in answer.meaning]
     assert by_rater.arguments == {"columns": {"rating": ["ann", "bob"]}}
+
+
+def question(source, **options):
+    with pytest.raises(al.RatingsError) as error:
+        al.load_ratings(source, **options)
+    return error.value
+
+
+def test_whole_numbers_under_emotions_are_votes_only_if_they_add_up():
+    table = pd.DataFrame({"picture": list(TRUE), "awe": [0, 6], "fear": [5, 6]})
+    assert [list(answer.arguments) for answer in question(table).answers] == [["emotions"], ["columns"]]
+    assert question(table.assign(n=[5, 11], total=[5, 12])).answers
+    assert al.load_ratings(table.assign(n=[5, 12])).emotions.awe.tolist() == [0, 0.5]
+    assert al.load_ratings(table.assign(fear=[12, 6])).emotions.awe.tolist() == [0, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("cells", "thousands", "times"),
+    [
+        (["2,400", "0,85"], None, [2.4, 0.85]),
+        (["2.400", "1200"], None, [2.4, 1200]),
+        (["2,400", "850"], True, [2400, 850]),
+        (["2,400", "850"], False, [2.4, 850]),
+        (["2.400", "7"], True, [2400, 7]),
+        (["2,400.5", "850.5"], True, [2400.5, 850.5]),
+    ],
+)
+def test_a_mark_before_three_digits_is_proved_or_asked_about(cells, thousands, times):
+    table = pd.DataFrame({"rater": 1, "picture": list(TRUE), "valence": [2, 6], "rt": cells})
+    if thousands is not None:
+        assert "thousands" in question(table).question
+    assert al.load_ratings(table, thousands=thousands).trials.response_time.tolist() == times
+
+
+def test_a_thousand_raters_are_not_one():
+    table = pd.DataFrame({"picture": list(TRUE), "valence": [2, 6], "valence N": ["1,000", "998"]})
+    assert settled(table).raters.valence_n.tolist() == [1000, 998]
+
+
+def test_a_ratings_file_beside_folders_of_emotions_is_not_passed_over(tmp_path, draw, cache):
+    draw(tmp_path, "happy/a.jpg", "sad/b.jpg")
+    write(tmp_path, r_csv="image,valence|a.jpg,2|b.jpg,6")
+    rated, sorted_ = [al.load_ratings(tmp_path, **arguments) for _, arguments in question(tmp_path).answers]
+    assert rated.ratings.valence.tolist() == [2, 6]
+    assert sorted_.emotions.happiness.tolist() == [1, 0]
+
+
+def test_a_rater_named_only_in_the_first_row_loses_no_ratings():
+    table = pd.DataFrame({"rater": ["ann", "", "bob", ""], "image": [*TRUE] * 2, "valence": [1, 5, 3, 7]})
+    assert "names no rater" in question(table).question
+    assert settled(table).ratings.valence.to_dict() == TRUE
+
+
+def test_some_names_may_lack_their_extension():
+    table = pd.DataFrame({"rater": [1, 1, 2, 2], "image": [*TRUE, "a", "b"], "valence": [1, 5, 3, 7]})
+    assert al.load_ratings(table).ratings.valence.to_dict() == TRUE
+
+
+def test_a_row_of_means_is_no_picture():
+    assert (
+        "holds means"
+        in question(pd.DataFrame({"image": ["a", "b", "Overall"], "valence": [2, 6, 4]})).question
+    )
+
+
+def test_rows_that_are_not_to_be_included_are_asked_about():
+    table = pd.DataFrame({"rater": [1, 1, 2], "image": [*TRUE, "a.jpg"], "valence": [2, 6, 7]})
+    assert settled(table.assign(include=[True, True, False])).ratings.valence.to_dict() == TRUE
+
+
+def test_one_of_two_equal_headers_can_be_named(tmp_path):
+    write(tmp_path, r_csv="image,valence,image|a.jpg,2,c.jpg|b.jpg,6,d.jpg")
+    assert settled(tmp_path).ratings.valence.to_dict() == TRUE
+
+
+def test_a_sheet_can_be_ignored(tmp_path):
+    trials = pd.DataFrame({"rater": 1, "image": list(TRUE), "valence": [2, 6]})
+    with pd.ExcelWriter(tmp_path / "r.xlsx") as book:
+        trials.to_excel(book, sheet_name="raw", index=False)
+        trials.drop(columns="rater").assign(valence=4).to_excel(book, sheet_name="old", index=False)
+    assert settled(tmp_path, sheet=["raw", "old"]).ratings.valence.to_dict() == TRUE
+
+
+@pytest.mark.parametrize(
+    ("text", "means"),
+    [
+        ("rater,image,Valenz,Erregung|1,a.jpg,2,5|1,b.jpg,6,3", [[2, 5], [6, 3]]),
+        ("image,P1,P2|a.jpg,1,3|b.jpg,5,7", [[2], [6]]),
+        ("image,valence_all,valence_men|a.jpg,2.5,3.1|b.jpg,6.5,7.1", [[2.5], [6.5]]),
+        ("rater,image,valence,valence_rating|1,a.jpg,1,|1,b.jpg,5,|2,a.jpg,,3|2,b.jpg,,7", [[2], [6]]),
+        ("rater,image,emotion,strength|1,a.jpg,awe,2|1,a.jpg,fear,5", [[2, 5]]),
+        ("ResponseId,1_Q1,2_Q1|Response ID,x?IM=7 - Nice?,x?IM=3 - Nice!|R,2,6", [[2], [6]]),
+    ],
+)
+def test_the_first_answer_keeps_all_ratings(tmp_path, text, means):
+    assert settled(write(tmp_path, r_csv=text)).ratings.to_numpy().tolist() == means
+
+
+def test_the_cells_of_a_column_that_no_raters_share_are_not_shown():
+    table = pd.DataFrame({"rater": 1, "ip": ["192.0.2.1", "192.0.2.2"], "image": "a.jpg", "valence": [1, 3]})
+    assert "192" not in str(question(table))
+
+
+def test_what_is_no_table_is_told_so(tmp_path):
+    assert "not a table" in question(write(tmp_path, r_csv='[{"rt": 1, "response": 2}]')).question
+    with pytest.raises(TypeError, match="pd.concat"):
+        al.load_ratings([pd.DataFrame(), pd.DataFrame()])
+
+
+def test_one_name_in_the_folders_of_two_computers_gets_a_warning():
+    table = pd.DataFrame({"rater": [1, 2], "image": ["C:/lab/a.jpg", "D:/a.jpg"], "valence": [1, 3]})
+    with pytest.warns(match="two pictures"):
+        al.load_ratings(table)

@@ -46,7 +46,7 @@ TRUTH = [
     ("labels_run_backwards.csv", {}, ["Very Positive"], {"valence": [7, 1]}),
     ("labels_for_no_answer.csv", {}, ["cannot say"], {"valence": [1, 7]}),
     ("code_equals_a_count.csv", {"missing": [99]}, [], {"valence": [2, 6], "valence_n": [99, 101]}),
-    ("thousands_in_times.csv", {}, [], {"valence": [2, 6]}),
+    ("thousands_in_times.csv", {}, ["thousands"], {"valence": [2, 6]}),
     ("formula_gives_empty_text.xlsx", {}, [], {"valence": [2, 6]}),
     ("files_in_a_subfolder", {}, [], {"valence": [2, 6]}),
     ("mturk_rejected.csv", {}, [], {"valence": [1, 3]}),
@@ -127,7 +127,7 @@ def test_no_cell_is_shown_that_is_not_needed(tmp_path):
 
 
 def test_times_with_separators_of_thousands():
-    data = al.load_ratings(CASES / "thousands_in_times.csv")
+    data = al.load_ratings(CASES / "thousands_in_times.csv", thousands=True)
     assert data.trials["response_time"].tolist() == [2400, 3100, 850, 920]
 
 

@@ -173,7 +173,7 @@ def test_questions_about_each_picture_become_scales_in_one_round():
 def test_one_stray_word_is_no_reason_to_offer_to_ignore_its_column():
     with pytest.raises(RatingsError) as error:
         load_ratings(pd.DataFrame({"picture": list("abc"), "awe": [1, "about 2", 0], "fear": [3, 2, 4]}))
-    assert [list(answer.arguments) for answer in error.value.answers] == [["answers"], ["missing"]]
+    assert [list(answer.arguments) for answer in error.value.answers] == [["answers"]]
 
 
 def test_the_drawing_of_a_scale_is_not_the_rated_picture(study):

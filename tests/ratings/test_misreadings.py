@@ -117,7 +117,7 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
         ("picture,statistic,valence|a,mean,2|a,sd,1|b,mean,4|b,sd,1|c,mean,6|c,sd,1", "For 'mean'", VALENCE),
         ("picture,Bewerter,valence|a,x,1|a,y,3|b,x,4|b,y,4|c,x,5|c,y,7", "If 'Bewerter' names", VALENCE),
         ("rater,image,valence,slider.response|1,a,5,1|2,a,5,3|1,b,1,4|2,b,1,4|1,c,3,6", "If the answers", VALENCE),
-        ("subject,image,screen,zone,response|1,a,fixation,cross,|1,a,valence,moved,7|1,a,valence,end,2|1,b,valence,end,4|1,c,valence,end,6|END OF FILE", "For 'end'", VALENCE),
+        ("subject,image,screen,zone,response|1,a,fixation,cross,|1,a,valence,moved,7|1,a,valence,end,2|1,b,valence,end,4|2,c,valence,end,6|END OF FILE", "For 'end'", VALENCE),
         ("picture,scale,mean,sd,n|a,valence,2,1,9|a,arousal,7,1,9|b,valence,4,1,9|b,arousal,5,1,9|c,valence,6,1,9|c,arousal,3,1,9", None, BOTH),
         ("rater,picture,scale,rating|1,a,ｖａｌｅｎｃｅ,1|2,a,Valence,3|1,b,valence,4|1,c,valence,6", None, VALENCE),
         # Emotions
@@ -125,7 +125,7 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
         ("picture,emotion,n_raters|" + AWE_AND_FEAR, None, COUNTED),
         ("picture,emotion,rating|" + AWE_AND_FEAR, "If it rates", {"awe": [9, 0, 3], "fear": [1, 10, 7]}),
         ("picture,emotion,strength|" + AWE_AND_FEAR, "If it rates", {"awe": [9, 0, 3], "fear": [1, 10, 7]}),
-        ("rater,picture,emotion,felt|1,a,awe,yes|1,a,fear,no|1,b,awe,no|1,b,fear,yes", "For 'yes'", {"awe": [1, 0], "fear": [0, 1]}),
+        ("rater,picture,emotion,felt|1,a,awe,yes|1,a,fear,no|2,b,awe,no|2,b,fear,yes", "For 'yes'", {"awe": [1, 0], "fear": [0, 1]}),
         ("picture,joy,fear|a,0,1|a,0,7|b,8,8|b,2,2", ["If each emotion", "If each row"], {"joy": [0, 5], "fear": [4, 5]}),
         ("picture,joy,fear|a,1,1|b,7,7|c,6,2", "If they are votes", {"joy": [.5, .5, .75], "fear": [.5, .5, .25]}),
         ("picture,positive,negative|a,0,5|b,4,1", "If they are votes", {"positive": [0, .8], "negative": [1, .2]}),

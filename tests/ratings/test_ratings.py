@@ -86,7 +86,7 @@ def test_workbook(load, tmp_path):
 
 
 def test_votes_shares_and_labels(load):
-    votes = load("image,Joy,sad\ncafé,3,1\ndog,4,\n6570.1,,2\n")
+    votes = load("image,Joy,sad\ncafé,3,1\ndog,4,\n6570.1,,2\n", emotions=["Joy", "sad"])
     assert list(votes.emotions) == ["joy", "sadness"]
     assert votes.emotions.to_numpy().tolist() == [[0.75, 0.25], [1, 0], [0, 1]]
     assert votes.raters["votes"].tolist() == [4, 4, 2]

@@ -5,6 +5,7 @@ An entry has its ``line`` and ``file``, the picture's name as ``item``, its ``ra
 along as text.
 """
 
+import functools
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -98,31 +99,38 @@ def _candidates(cells: pd.DataFrame, roles: Roles) -> list[str]:
     return sorted(found, key=lambda header: (bool(SETS_APART.search(header)), not says_answer(header)))
 
 
+def _take_turns(cells: pd.DataFrame, headers: list[str]) -> bool:
+    """Whether no row fills two of these columns, as when they belong to different blocks or files."""
+    return len(headers) > 1 and (cells[headers] != "").sum(axis=1).max() == 1
+
+
 def _what_is_rated(cells: pd.DataFrame, roles: Roles, reading: Reading) -> RatingsError:
     headers = _candidates(cells, roles) or list(reading.origins)
     cause = f"{reading.file}: no column is known as a scale by its name"
     if not headers or reading.options.scales:
         return RatingsError(f"{cause} and holds ratings, among {reading.free[:20]}. Name one in columns=.")
-    scales: dict[str, Any] = {}
-    for scale in dict.fromkeys(filter(None, map(mentioned_scale, headers))):
-        its_own = [header for header in headers if mentioned_scale(header) == scale]
-        take_turns = len(its_own) > 1 and (cells[its_own] != "").sum(axis=1).max() == 1
-        scales[scale] = its_own if take_turns else its_own[0]
+    mentions = defaultdict(list)
+    for header in headers:
+        mentions[mentioned_scale(header)].append(header)
+    unknown = mentions.pop("", [])
+    scales = {scale: own if _take_turns(cells, own) else own[0] for scale, own in mentions.items()}
     answers = [reading.answer("For the first of each scale", columns=scales)] if scales else []
-    for header in [header for header in headers if not mentioned_scale(header)][:4]:
+    for header in unknown[:4]:
         name = "" if _having(roles, "scale") else subject(header)
         answers.append(reading.answer(f"For {header!r}", columns={name or "rating": header}))
+    # Where no header stands out as the answer, all of the columns are likelier than one.
+    position = len(answers) if any(map(says_answer, headers)) else bool(scales)
     own = {subject(header): header for header in headers}
     if 1 < len(own) == len(headers) <= 12 and "" not in own:
-        answers.append(reading.answer("If each column is a scale", columns=own))
-    if len(headers) > 1 and not (reading.platform.name or _having(roles, "rater")) and cells[ITEM].is_unique:
-        singles = [header for header in headers if MEANS.isdisjoint(words(header))]
-        if len(scales) < 2 <= len(singles):
-            columns = {next(iter(scales), "rating"): singles}
-            answers.insert(
-                0 if scales else len(answers),
-                reading.answer("If each column is one rater's", columns=columns),
-            )
+        answers.insert(position, reading.answer("If each column is a scale", columns=own))
+    singles = [header for header in headers if MEANS.isdisjoint(words(header))]
+    is_table = cells[ITEM].is_unique and not (reading.platform.name or _having(roles, "rater"))
+    if is_table and len(scales) < 2 <= len(singles):
+        by_rater = reading.answer(
+            "If each column is one rater's", columns={min(scales or ["rating"]): singles}
+        )
+        are_whole = all(map(str.isdecimal, distinct(cells[singles[0]])))
+        answers.insert(0 if are_whole else len(answers), by_rater)
         if not scales:
             answers.append(reading.answer("If they are votes for emotions", emotions=headers))
     advice = "In columns=, a scale gets the name that you give it."
@@ -144,7 +152,8 @@ def _check_one_each(cells: pd.DataFrame, roles: Roles, reading: Reading) -> None
                 )
             if kind != "emotion":
                 meaning = "If all hold ratings, each of a rater or a block"
-                answers.append(reading.answer(meaning, columns=scales | {name or kind: headers}))
+                position = 0 if _take_turns(cells, headers) else len(answers)
+                answers.insert(position, reading.answer(meaning, columns=scales | {name or kind: headers}))
             raise RatingsError(
                 f"{reading.file}: the columns {headers[:12]} all look like {name or kind}.", answers
             )
@@ -162,27 +171,25 @@ def _check_one_each(cells: pd.DataFrame, roles: Roles, reading: Reading) -> None
 
 
 def _raters(cells: pd.DataFrame, roles: Roles, reading: Reading) -> np.ndarray:
-    """Each row's rater, or "". Of several columns, each file takes the one that tells most raters apart."""
+    """Each row's rater, or "". The column that tells most raters apart counts, with those that fill its gaps."""
     headers = reading.named("rater")
     if not headers:
         found = cells.columns.intersection(reading.platform.raters).tolist() + _having(roles, "rater")
         for header in _having(roles, "id"):  # an ID that goes with several pictures is a rater's
             if cells.groupby(header)[ITEM].nunique().max() > 1:
                 found.append(header)
-        named_files: set[str] = set()
         for header in sorted(found, key=lambda header: -cells[header].nunique()):
-            files = cells[FILE][cells[header] != ""].unique()
-            if not headers or (len(files) and named_files.isdisjoint(files)):
+            if not headers or _take_turns(cells, [*headers, header]):
                 headers.append(header)
-                named_files.update(files)
     if reading.origins and not headers:
         headers = [ROW]
     reading.uses |= dict.fromkeys(headers, "rater")
     if ROW in headers:
-        return (cells[FILE] + ", row " + cells[ROW].astype(str)).to_numpy()
+        return (cells[FILE].astype(str) + ", row " + cells[ROW].astype(str)).to_numpy()
     raters = np.full(len(cells), "", object)
     for header in headers:
-        raters = cells[header] if header == headers[0] else raters + " " + cells[header]
+        names = cells[header].to_numpy()
+        raters = names if header == headers[0] else raters + " " + names
     return by_text(raters, lambda name: "" if is_blank(name) else name.strip())
 
 
@@ -241,7 +248,7 @@ def entries_of(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """The entries of `cells`, which have a column `ITEM`. What each column is read as is noted in `reading`."""
     roles = _roles(cells, reading)
     _check_one_each(cells, roles, reading)
-    raters = _raters(cells, roles, reading)
+    raters = categorical(_raters(cells, roles, reading))
     rated = {header: roles[header].name for header in _having(roles, "values")}
     rated |= _scales_by_row(cells, roles, reading)
     scales = rated | _votes(cells, roles, reading)
@@ -253,14 +260,15 @@ def entries_of(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     # Each of these becomes a column of the entries. It has a text, or one for each row, by the column that is read.
     sources: dict[str, dict[str, Any]] = defaultdict(dict, scale=scales, text=dict(cells[list(scales)]))
     companions = {header: _companions(header, uses[header], list(rated), roles, reading) for header in rated}
+    column = functools.cache(lambda header: categorical(cells[header]))
     for header, its_companions in companions.items():
         for kind, other in its_companions.items():
-            sources[kind][header] = cells[other]
+            sources[kind][header] = column(other)
             reading.note(
                 other, "response time" if kind == "response_time" else f"{uses[header]} {kind.upper()}"
             )
     twins = Counter(uses.values())
-    has_raters = any(raters)
+    has_raters = any(raters.categories)
     for header in scales:
         sources["rater"][header] = raters if has_raters or twins[uses.get(header, "")] < 2 else header
     entries = pd.DataFrame({"line": np.tile(cells.index, len(scales))})

@@ -17,7 +17,7 @@ from . import raters, rows
 from .columns import entries_of
 from .means import as_dataset, in_order
 from .picture_names import Pictures, paired, with_items
-from .questions import ITEM, NoSuchPictures, Options, RatingsError
+from .questions import ITEM, Answer, NoSuchPictures, Options, RatingsError
 from .sheets import EXTENSIONS, Sources, read_table
 from .values import with_values
 from .words import emotion_name, is_emotion, listed
@@ -38,8 +38,8 @@ def _read(
     entries = with_values(entries, reading)
     entries = raters.with_raters(entries, reading)
     raters.check_footer(entries, reading)
-    raters.check_agreement(entries, others, reading)
     entries = raters.once_each(entries, reading)
+    raters.check_agreement(entries, others, reading)
     entries = raters.without_copies(entries, reading)
     return as_dataset(name, entries, bool(pictures.names), reading)
 
@@ -112,7 +112,10 @@ def _load(ratings: Any, pictures: PathLike | Literal[False] | None, options: Opt
     given = _pictures_in(Path(pictures).expanduser()) if pictures else Pictures()
     if isinstance(ratings, pd.DataFrame):
         return _read("ratings", {"DataFrame": ratings}, given, options)
-    places = [Path(place).expanduser() for place in listed(ratings)]
+    ratings = listed(ratings)
+    if not all(isinstance(place, str | os.PathLike) for place in ratings):
+        raise TypeError("load_ratings takes paths or one DataFrame, such as pd.concat or .to_frame() gives.")
+    places = [Path(place).expanduser() for place in ratings]
     if not places:
         raise FileNotFoundError("The list of ratings files is empty.")
     files = _files(places)
@@ -120,17 +123,17 @@ def _load(ratings: Any, pictures: PathLike | Literal[False] | None, options: Opt
     files = {name: file for name, file in files.items() if name not in texts}
     texts = [name for name in texts if not options.ignores(name)]
     folder = places[0] if places[0].is_dir() else places[0].parent
-    if not files:
+    if all(map(options.ignores, files)):
         return _class_folders(_pictures_in(folder), options)
     first = next(iter(files.values()))
     name = first.stem if len(files) == 1 else folder.absolute().name
     if pictures is None:
         with suppress(NoSuchPictures, PermissionError):  # the pictures beside the ratings may be others
             nearby = _pictures_in(folder)
-            wanted = set(map(emotion_name, options.emotions))
-            classes = {home for home in _homes(nearby) if is_emotion(home) or home in wanted}
-            if places == [folder] and len(classes) > 1:
-                return _class_folders(nearby, options)
+            if places == [folder] and sum(map(is_emotion, set(_homes(nearby)))) > 1:
+                answers = [Answer("If the files hold the ratings", {"pictures": str(folder)})]
+                answers.append(options.answer("If the folders give the emotions", ignore=list(files)))
+                raise RatingsError(f"{folder} has folders of emotions, and also {list(files)[:5]}.", answers)
             return _read(name, files, nearby, options, texts)
     return _read(name, files, given, options, texts)
 
@@ -140,6 +143,11 @@ def _warn(data: Dataset) -> None:
     if len(counts):
         summary = "; ".join(f"{reason}: {count}" for reason, count in counts.items())
         warnings.warn(f"Left out of {data.name} ({summary}). See the data set's .left_out.", stacklevel=3)
+    names = data.paths.map(os.path.basename)
+    if not data.has_pictures and data.trials is not None and names.has_duplicates:
+        twins = data.paths[names == names[names.duplicated()][0]].tolist()
+        advice = "If they are one, give the pictures' folder."
+        warnings.warn(f"{twins[:2]} were taken for two pictures. {advice}", stacklevel=3)
     account = pd.DataFrame(data.reading, columns=["column", "note"])
     if doubts := account["column"][account["note"] != ""].unique().tolist():
         advice = "Name all scales in columns=, or pass these in ignore=."
@@ -167,6 +175,7 @@ def load_ratings(
     picture_above: bool | None = None,
     encoding: str | None = None,
     row_names: bool | None = None,
+    thousands: bool | None = None,
 ) -> Dataset:
     """Read your own study.
 
@@ -197,7 +206,7 @@ def load_ratings(
     answers : dict, optional
         The number for each answer in words, or None for no rating: ``{"bad": 1, "good": 2, "unsure": None}``.
     ignore : list of str, optional
-        Columns, files or pictures' names to pass over.
+        Columns, files, sheets or pictures' names to pass over.
     where : dict, optional
         Use only the rows with these cells, as in ``{"phase": "main", "sex": ["f", "m"]}``.
     repeats : "first" or "mean", optional
@@ -212,6 +221,8 @@ def load_ratings(
         That of text files, such as ``"shift_jis"``. UTF-8, UTF-16 and Windows-1252 need none.
     row_names : bool, optional
         Whether each row starts with a name that has no header, as R writes them.
+    thousands : bool, optional
+        Whether the mark in a time or a count such as "2,400" separates thousands, where its column leaves that open.
 
     Examples
     --------
@@ -238,6 +249,7 @@ def load_ratings(
         picture_above,
         encoding,
         row_names,
+        thousands,
     )
     data = _load(ratings, pictures, options)
     _warn(data)

@@ -21,7 +21,7 @@ def in_order(votes: pd.DataFrame) -> pd.DataFrame:
 
 def _scales(rated: pd.DataFrame) -> tuple[dict, dict]:
     """Each scale's means by picture, and its SD and N: of the raters, or else as the file states them."""
-    means = dict.fromkeys(scale for scale in SCALES if scale in rated["scale"].unique())
+    means = dict.fromkeys(pd.Index(SCALES).intersection(rated["scale"].unique()))
     spreads: dict = {}
     for scale, rows in grouped(rated, "scale"):
         pictures = grouped(rows, "picture")

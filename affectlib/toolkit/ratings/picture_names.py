@@ -17,6 +17,7 @@ from .questions import FILE, ITEM, NoSuchPictures, RatingsError, Reading
 from .words import (
     SCALES,
     by_text,
+    categorical,
     distinct,
     is_blank,
     is_number,
@@ -41,6 +42,7 @@ def _extension(name: str) -> str:
     return extension if extension in EXTENSIONS else ""
 
 
+@functools.lru_cache(2**16)
 def _tidy(name: str) -> str:
     name = unicodedata.normalize("NFC", name).replace("\\", "/").strip("'")
     if re.match(r"\s*https?://\w", name):
@@ -51,6 +53,7 @@ def _tidy(name: str) -> str:
     return "/".join(part for part in parts if part.strip("."))
 
 
+@functools.lru_cache(2**16)
 def _key(name: str) -> tuple[str, ...]:
     """What all spellings of a name share, from its end: no letter case, extension or leading zeros."""
     *folders, last = name.casefold().split("/")
@@ -109,11 +112,13 @@ def _no_names(pictures: Pictures, reading: Reading) -> RatingsError:
     """No column is known to name the pictures. One may, or each may have a column. Norms have none for each."""
     headers = [header for header in reading.free if header not in reading.keys]
     labels = reading.labels
-    twins = Counter(labels.values())  # a label that several columns share names no picture
-    patterns = {
-        header: _likely_pattern(header if twins[labels[header]] > 1 else labels[header]) for header in headers
-    }
-    mentions = {pattern: mentioned_scale(labels[header]) for header, pattern in patterns.items()}
+    among_labels = Counter(map(_likely_pattern, set(labels.values())))
+    patterns = {}
+    mentions = {}
+    for header in headers:  # by the label, if other labels fit the same pattern
+        pattern = _likely_pattern(labels[header])
+        patterns[header] = pattern if among_labels[pattern] > 1 else _likely_pattern(header)
+        mentions[patterns[header]] = mentioned_scale(f"{header} {labels[header]}")
     counts = Counter([] if any(map(statistic, headers)) else patterns.values())
     shared = [pattern for pattern, count in counts.most_common(6) if count > 1]
     scales = {mentions[pattern]: pattern for pattern in shared[::-1] if mentions[pattern]}
@@ -133,14 +138,14 @@ def _no_names(pictures: Pictures, reading: Reading) -> RatingsError:
     return NoSuchPictures(f"{cause}, among {headers[:20]}.", answers)
 
 
-def _items(cells: pd.Series, pictures: Pictures, reading: Reading) -> np.ndarray:
-    """Each cell's names, a line each. Among names of files, other text names nothing."""
-    names = {cell: _names_in(cell) for cell in cells.unique()}
-    has_files = any(_extension(name) for its_names in names.values() for name in its_names)
+def _items(cells: pd.Categorical, pictures: Pictures, reading: Reading) -> np.ndarray:
+    """Each cell's names, a line each. Among names of files, text that spells none of them names nothing."""
+    names = {cell: _names_in(cell) for cell in cells.categories}
+    files = {_key(name) for its_names in names.values() for name in its_names if _extension(name)}
 
     def item(cell: str) -> str:
         kept = [name for name in dict.fromkeys(names[cell]) if not reading.options.ignores(name)]
-        likely = [name for name in kept if _extension(name) or not has_files]
+        likely = [name for name in kept if _key(name) in files or not files]
         return "\n".join(list(filter(pictures.has, kept)) or likely)
 
     return by_text(cells, item)
@@ -149,19 +154,20 @@ def _items(cells: pd.Series, pictures: Pictures, reading: Reading) -> np.ndarray
 def _column_items(pictures: Pictures, reading: Reading) -> pd.Series:
     """The names in the column that has names of files, else of the folder's pictures, else that is called so."""
     cells = reading.cells
-    texts = {header: distinct(cells[header], TRIED) for header in reading.free if header not in reading.keys}
+    free = [header for header in reading.free if header not in reading.keys]
+    free = [header for header in free if role(header).kind not in ("values", "response_time")]
     # Numbers may count rows or be ratings, and so find pictures by accident. One file alone may be a scale's drawing.
-    words = {header: list(filterfalse(is_number, its_texts)) for header, its_texts in texts.items()}
+    texts = {header: list(filterfalse(is_number, distinct(cells[header], TRIED))) for header in free}
     headers = (
         reading.named("picture")
-        or [header for header in texts if len(words[header]) > 1 and any(map(Pictures().has, words[header]))]
-        or [header for header in texts if any(map(pictures.has, words[header]))]
-        or [header for header in texts if role(header).kind == "picture"]
+        or [header for header in free if len(texts[header]) > 1 and any(map(Pictures().has, texts[header]))]
+        or [header for header in free if any(map(pictures.has, texts[header]))]
+        or [header for header in free if role(header).kind == "picture"]
     )
     if not headers:
         raise _no_names(pictures, reading)
     found = pd.DataFrame(
-        {header: _items(cells[header], pictures, reading) for header in headers}, dtype=object
+        {header: _items(categorical(cells[header]), pictures, reading) for header in headers}, dtype=object
     )
     if len(headers) > 1 and (found != "").groupby(cells[FILE]).any().sum(axis=1).max() > 1:
         if len({re.sub(r"\d+", "", header) for header in headers}) == 1:

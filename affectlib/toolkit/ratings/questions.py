@@ -93,6 +93,7 @@ class Options:
     picture_above: bool | None
     encoding: str | None
     row_names: bool | None
+    thousands: bool | None
 
     def __post_init__(self) -> None:
         for pair in self.scale.values() if isinstance(self.scale, Mapping) else [self.scale]:
@@ -174,12 +175,12 @@ class Reading:
         )
 
     def find(self, *names: str) -> list[str]:
-        """The headers that the user means, in any letter case or by their questions."""
+        """The headers that the user means, as they are spelled, else in any letter case or by their questions."""
         headers = []
         for name in map(str, names):
             if not (folded(name) in self.spellings or "*" in name or name in (FILE, ROW)):
                 raise RatingsError(f"{self.file}: there is no column {name!r}, only {self.free[:30]}.")
-            headers += self.spellings.get(folded(name), [name])
+            headers += [name] if name in self.labels else self.spellings.get(folded(name), [name])
         return headers
 
     def named(self, key: str) -> list[str]:
@@ -235,5 +236,5 @@ class Reading:
 
 def scales_of(entries: pd.DataFrame) -> dict[str, list[str]]:
     """The scales that were read, as ``columns`` would name them."""
-    pairs = entries.loc[entries["emotion"] == "", ["scale", "column"]].drop_duplicates()
-    return {scale: list(headers) for scale, headers in grouped(pairs, "scale")["column"]}
+    columns = grouped(entries[entries["emotion"] == ""], "scale")["column"]
+    return {scale: headers.unique().tolist() for scale, headers in columns}

@@ -12,16 +12,20 @@ from .words import by_text, categorical, distinct, holds_numbers, is_emotion, pl
 KEYS = ["rater", "picture", "scale"]
 SURE = 20  # answers that two people do not share by chance
 ROUNDING = 0.051  # of a mean that is shown with one decimal
-_MEAN = re.compile(r"(?i)(means?|average|avg)\W*")
-_OCCASION = re.compile(
-    "(?i)session|block|phase|wave|condition|stat"
-)  # puts an answer first, and decides nothing
+_MEAN = re.compile(r"(?i)(means?|average|avg|overall|total)\W*")
+_OCCASION = re.compile("(?i)session|block|phase|wave|condition|stat")  # headers whose cells are not personal
 
 
 def with_raters(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """The entries with one spelling of each rater. Where files without raters share pictures, each is a rater."""
     has_names = entries["file"].isin(entries["file"][entries["rater"] != ""].unique())
-    entries = reading.drop(entries, has_names & (entries["rater"] == ""), "no rater")
+    lacks_name = has_names & (entries["rater"] == "")
+    if 2 * lacks_name.sum() >= has_names.sum():  # as when only each rater's first row has the name
+        cause = (
+            f"{reading.cell(entries[lacks_name])} but names no rater, like many rows. Fill the names in, or:"
+        )
+        raise RatingsError(cause, [reading.answer("To do without raters' names", columns={"rater": ROW})])
+    entries = reading.drop(entries, lacks_name, "no rater")
     spellings: dict[str, str] = {}
     raters = entries["rater"].map(lambda name: spellings.setdefault(plain(name), name)).astype("category")
     is_nameless = raters == ""
@@ -40,8 +44,9 @@ def with_raters(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 
 
 def check_footer(entries: pd.DataFrame, reading: Reading) -> None:
-    """A row of means is no rater. It is known by its name or, among a column per picture, by its numbers."""
+    """A row of means is no rater or picture. Its name shows it or, among a column per picture, its numbers."""
     is_mean = by_text(entries["rater"], _MEAN.fullmatch, bool)
+    is_mean |= by_text(entries["item"], _MEAN.fullmatch, bool)
     if reading.origins:
         is_mean |= by_text(reading.cells.iloc[:, 2], _MEAN.fullmatch, bool)[entries["line"]]
         values = entries["value"]
@@ -51,13 +56,13 @@ def check_footer(entries: pd.DataFrame, reading: Reading) -> None:
         lines = grouped(entries.assign(is_equal=is_equal, is_fraction=values % 1 > 0), "line")
         is_sure = lines["is_fraction"].transform("sum") > 1
         is_mean |= lines["is_equal"].transform("all") & is_sure
-    reading.refuse(entries[is_mean], "that row holds means. Delete the rows of statistics among the raters.")
+    reading.refuse(entries[is_mean], "that row holds means. Delete the rows of statistics.")
 
 
 def check_agreement(entries: pd.DataFrame, others: pd.DataFrame, reading: Reading) -> None:
     """A column on which all raters of every picture agree describes the pictures, and is no answer."""
     answered = entries[(entries["emotion"] == "") | (entries["scale"] == LABEL)]
-    further = grouped(answered, "column", "scale", "picture")[["rater", "text"]].nunique() - 1
+    further = grouped(answered, "column", "scale", "picture")["text"].agg(rater="size", text="nunique") - 1
     further = grouped(further, "column", "scale").sum().query("rater > 0")
     for column, scale in further.index[(further["text"] == 0) & (reading.options.copies != "keep")]:
         rivals = reading.doubts
@@ -106,63 +111,57 @@ def without_copies(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 def _ask_about_repeats(
     entries: pd.DataFrame, repeated: pd.DataFrame, second: pd.Series, reading: Reading
 ) -> RatingsError:
-    """The question names a column that tells the rows apart: the one that leaves fewest repeats, with fewest levels."""
+    """The question names a column that tells the rows apart: the one that leaves fewest repeats, with fewest levels.
+
+    Its cells may name people, so they are shown only if raters share them, or they are of occasions or of norms.
+    """
     groups = grouped(repeated, *KEYS).ngroup()
     cells = reading.others(repeated)
     told = cells.groupby(groups).nunique().sum()
+    levels = cells.nunique()
     headers = [
-        header for header in cells if told[header] > groups.nunique() and role(header).kind != "response_time"
+        header for header in told.index[told > groups.nunique()] if role(header).kind != "response_time"
     ]
-    headers.sort(key=lambda header: (-told[header], cells[header].nunique()))
+    headers.sort(
+        key=lambda header: (-told[header], levels[header], not _OCCASION.search(header), header != FILE)
+    )
     first_line = repeated["line"][groups == groups[second.name]].iloc[0]
     cause = f"{reading.place(first_line, second['line'])} rate the same picture, {second['item']!r}, "
     cause += "for one rater." if second["rater"] else "and name no rater."
-    answers = []
-    settled = {}
-    if second["scale"] == LABEL:
-        for header in [header for header in headers if holds_numbers(cells[header])][:1]:
-            answers.append(reading.answer(f"If {header!r} counts votes", columns={"votes": header}))
-            answers.append(
-                reading.answer(
-                    "If it rates that emotion", columns={"scale": second["column"], "rating": header}
-                )
-            )
     named = [header for header, use in reading.uses.items() if use == "rater"]
-    personal = []  # columns that may name people, whose cells are not shown
-    if not second["rater"] and not {"sd", "n"} & set(repeated):
-        personal = [header for header in headers if told[header] == len(repeated)]
-        for header in personal[:2]:
-            answers.append(reading.answer(f"If {header!r} names the raters", columns={"rater": header}))
+    are_norms = not named and {"sd", "n"} & set(repeated)
+    answers = []
+    for header in headers[:1]:
+        cause += f" The column {header!r} tells them apart, and where= can choose by it."
+        has_few = levels[header] <= min(MAX_LEVELS, max(2, len(repeated) / 2))  # more levels count trials
+        is_shared = entries["rater"].groupby(reading.others(entries)[header]).nunique().max() > 1
+        if second["scale"] == LABEL and holds_numbers(cells[header]) and not _OCCASION.search(header):
+            strengths = {"scale": second["column"], "rating": header}
+            answers.append(reading.answer("If it rates that emotion", columns=strengths))
+            answers.insert(
+                len(named), reading.answer(f"If {header!r} counts votes", columns={"votes": header})
+            )
+        elif header == FILE:
+            break
+        elif _OCCASION.search(header) or (has_few and (is_shared or are_norms)):
+            for level in cells[header].unique()[:4]:
+                answers.append(reading.answer(f"For {level!r}", where={header: level}))
+        elif has_few or not named:
+            answers.append(
+                reading.answer(f"If {header!r} names the raters", columns={"rater": [*named, header]})
+            )
+        if has_few and not (
+            role(second["column"]).name or second["emotion"] or "scale" in reading.options.columns
+        ):
+            answers.append(
+                reading.answer("If each is a scale", columns={"scale": header, "rating": second["column"]})
+            )
+    settled = {}
+    if not (second["rater"] or are_norms):
         answers.append(reading.answer("If each row is another rater's", columns={"rater": ROW}))
     elif second["rater"] and FILE in headers:
         answers.append(reading.answer("If each file has other people", columns={"rater": [*named, FILE]}))
-        headers = list(filter(_OCCASION.search, headers))
         settled = {"ignore": [FILE]}
-    elif named:
-        whole = reading.others(entries)
-        for header in headers:
-            has_one_rater = entries["rater"].groupby(whole[header]).nunique().max() == 1
-            is_telling = entries["rater"].nunique() > 1 or "@" in cells[header].iloc[0]
-            if has_one_rater and is_telling and not _OCCASION.search(header):
-                personal.append(header)
-        for header in [header for header in personal if told[header] == len(repeated)][:1]:
-            if cells[header].nunique() < len(repeated) / 2:  # else it counts trials
-                answers.append(
-                    reading.answer(
-                        f"If {header!r} tells two people apart", columns={"rater": [*named, header]}
-                    )
-                )
-    headers = [header for header in headers if header not in personal or _OCCASION.search(header)]
-    few = min(MAX_LEVELS, max(2, len(repeated) / 2))  # more levels count trials
-    for header in [header for header in headers if cells[header].nunique() <= few][:1]:
-        levels = cells[header].unique().tolist()
-        cause += f" The column {header!r} tells them apart, with {levels}."
-        choices = [reading.answer(f"For {level!r}", where={header: level}) for level in levels[:4]]
-        if not (role(second["column"]).name or second["emotion"] or "scale" in reading.options.columns):
-            choices.append(
-                reading.answer("If each is a scale", columns={"scale": header, "rating": second["column"]})
-            )
-        answers = choices + answers if _OCCASION.search(header) else answers + choices
     answers.append(reading.answer("To use the first", repeats="first", **settled))
     answers.append(reading.answer("To use their mean", repeats="mean", **settled))
     return RatingsError(cause, answers)

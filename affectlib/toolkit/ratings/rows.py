@@ -1,5 +1,7 @@
 """Which rows count: those that the user and the platform choose, if they are trials of one kind."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -67,13 +69,14 @@ def _is_apart(header: str, cells: pd.Series) -> np.ndarray:
         return (cells != cells.mode()[0]).to_numpy()  # as "failed" beside "passed"
     no = () if is_loop else NO
     is_flagged = by_text(cells, lambda text: not is_blank(text) and plain(text) not in no, bool)
-    may_flag_the_good = "attention" in header.casefold() or not SETS_APART.search(header)
+    may_flag_the_good = re.search("(?i)attention|include", header) or not SETS_APART.search(header)
     return ~is_flagged if may_flag_the_good and is_flagged.mean() > 0.5 else is_flagged
 
 
 def check_apart(entries: pd.DataFrame, others: pd.DataFrame, reading: Reading) -> None:
     """Practice, checks and excluded rows are averaged in only if the user says so."""
     marks = pd.DataFrame({header: _is_apart(header, others[header]) for header in others}, others.index)
+    marks = marks.loc[:, marks.any()]
     shares = marks.groupby(entries["scale"], observed=True).mean()
     headers = marks.columns[(shares % 1 > 0).any()].tolist()  # some of a scale's rows, and not all
     if not headers:

@@ -6,9 +6,10 @@ import io
 import re
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
+from typing import Any
 
 import clevercsv
 import numpy as np
@@ -18,7 +19,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 
 from .platforms import unwrapped
 from .questions import FILE, ROW, Options, RatingsError, Reading
-from .words import MEANS, by_text, folded, is_emotion, is_number, listed, role, statistic
+from .words import MEANS, by_text, categorical, folded, is_emotion, is_number, listed, role, statistic
 
 EXTENSIONS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".sav", ".zsav")
 UNREAD = "a file or sheet that is empty, ignored or not chosen"
@@ -33,11 +34,14 @@ Blocks = dict[tuple[Row, Row], tuple[list, list[tuple]]]
 
 
 class Sheet:
-    """Rows of stripped text. With `labels`, the longer names of its columns, the first row is its header."""
+    """Rows of text, of which the `top` ones are stripped.
 
-    def __init__(self, rows: Iterable[Row], labels: Row | None = None) -> None:
+    With `labels`, the longer names of its columns, the first row is its header.
+    """
+
+    def __init__(self, rows: Iterable[Sequence[str]], labels: Row | None = None) -> None:
         self.rest = iter(rows)
-        self.top = list(islice(self.rest, TOP))
+        self.top = [tuple(map(str.strip, row)) for row in islice(self.rest, TOP)]
         self.labels = labels
 
 
@@ -52,35 +56,40 @@ def _frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(allow_duplicates=True, names=[name or "" for name in frame.index.names])
     yield tuple(" ".join(map(str, listed(name))) for name in frame)
-    yield from zip(*(by_text(column.astype(str), _text) for _, column in frame.items()), strict=True)
+    yield from zip(
+        *(by_text(column.astype(str).fillna(""), _text) for _, column in frame.items()), strict=True
+    )
 
 
-def _text_rows(content: bytes, encoding: str | None) -> Iterator[Row]:
+def _text_rows(content: bytes, encoding: str | None) -> Iterator[list[str]]:
     guesses = ["utf-8", "windows-1252"]
     text = (
         content.decode(encoding)
         if encoding
-        else UnicodeDammit(content, user_encodings=guesses).unicode_markup
+        else UnicodeDammit(content or b" ", user_encodings=guesses).unicode_markup
     )
-    if text is None or "\0" in text:
+    if text is None or "\0" in text or re.match(r"\[\s*\{", text):
         raise RatingsError("this is not a table. Save it as .csv or .xlsx, or pass its encoding=.")
     text = text.replace("\ufeff", "")
     dialect = clevercsv.Sniffer().sniff(text[:SAMPLE], delimiters=list(",;\t|"))
     separator = "," if dialect is None else dialect.delimiter or " "
     csv.field_size_limit(MAX_BYTES)  # a cell may hold a trace of the gaze
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
-    stripped = functools.cache(str.strip)  # so that equal cells share their memory
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    last_line = 0
+    return _with_closed_quotes(reader, separator) if '"' in text else reader
+
+
+def _with_closed_quotes(reader: Any, separator: str) -> Iterator[list[str]]:
+    """A stray quote makes one cell of the rows below it. A comment on several lines does not look like rows."""
+    further = 0  # lines, beyond one for each row
     for number, row in enumerate(reader, 1):
-        # A stray quote makes one cell of the rows below it. A comment on several lines does not look like rows.
-        if reader.line_num > last_line + 1:
+        if reader.line_num > number + further:
+            further = reader.line_num - number
             for line in "".join(row).split("\n")[1:]:
                 parts = line.split(separator)
                 if len(parts) >= max(2, len(row)) and any(map(is_number, parts)):
                     raise RatingsError(f"row {number} opens a quote that runs over the rows below it.")
-        last_line = reader.line_num
-        yield tuple(map(stripped, row))
+        yield row
 
 
 def _check_formulas(archive: zipfile.ZipFile) -> None:
@@ -191,7 +200,8 @@ def _find_header(sheet: Sheet, options: Options) -> tuple[Row, Row, range]:
     return top[best], (), range(best, best + 1)
 
 
-def _is_header(cells: set[str], names: set[str]) -> bool:
+def _is_header(row: Sequence[str], names: set[str]) -> bool:
+    cells = set(row) - {""}
     return len(cells) > 1 and all(role(cell).kind != "unknown" for cell in cells - names)
 
 
@@ -201,22 +211,23 @@ def _collect(file: str, sheet: Sheet, options: Options, blocks: Blocks) -> None:
     names = set(header) - {""}
     if not header:  # a list of names, or nothing
         return
-    for number, row in enumerate(sheet.top[: span.start], 1):
-        blocks[(), ()][0].extend([file, number] if any(row) else [])
+    for number, title in enumerate(sheet.top[: span.start], 1):
+        blocks[(), ()][0].extend([file, number] if any(title) else [])
     corner = ("",) * bool(options.row_names)
     header = corner + header
     cells, longer = blocks[header, labels]
+    stripped = functools.cache(str.strip)  # so that equal cells share their memory
     for number, row in enumerate(chain(sheet.top[span.stop :], sheet.rest), span.stop + 1):
-        if not names.isdisjoint(row) and _is_header(set(row) - {""}, names):
-            header = corner + row
+        if not names.isdisjoint(row) and _is_header(row, names):
+            header = (*corner, *row)
             cells, longer = blocks[header, ()]
         elif any(row):
-            if len(row) > len(header):
-                longer.append((file, number, row))
             if len(row) != len(header):
-                row = (row + ("NA",) * len(header))[: len(header)]
+                if len(row) > len(header):
+                    longer.append((file, number, row))
+                row = [*row, *["NA"] * len(header)][: len(header)]
             cells += file, number
-            cells += row
+            cells += map(stripped, row)
 
 
 def _check_longer(header: Row, longer: list[tuple], are_all: bool, options: Options) -> None:
@@ -243,10 +254,8 @@ def _joined(blocks: Blocks, options: Options) -> tuple[pd.DataFrame, dict[str, s
     for (header, its_labels), (flat, longer) in blocks.items():
         seen = Counter[tuple]()
         names = [FILE, ROW]
-        for position, (cell, label) in enumerate(
-            zip_longest(header, its_labels[: len(header)], fillvalue=""), 1
-        ):
-            name = " ".join(cell.strip("'").split()) or f"unnamed {position}"
+        for cell, label in zip_longest(header, its_labels[: len(header)], fillvalue=""):
+            name = " ".join(cell.strip("'").split()) or f"unnamed {len(names) - 1}"
             seen[folded(name), label] += 1
             twins = spellings[folded(name)]
             unique = f"{name} #{len(twins) + 1}" if twins else name
@@ -254,9 +263,10 @@ def _joined(blocks: Blocks, options: Options) -> tuple[pd.DataFrame, dict[str, s
             labels[names[-1]] = " ".join(label.split()) or name
         grid = np.fromiter(flat, object, len(flat)).reshape(-1, len(names))
         _check_longer(header, longer, len(longer) == len(grid), options)
-        frames.append(pd.DataFrame(grid, columns=names, dtype=object))
+        frames.append(pd.DataFrame(grid, columns=names, dtype=object, copy=False))
     frames = [frame.reindex(columns=[FILE, ROW, *labels], fill_value="") for frame in frames]
     cells = unwrapped(pd.concat(frames, ignore_index=True).astype({ROW: int}))
+    cells[FILE] = categorical(cells[FILE])
     return cells, {header: labels.get(header, header) for header in cells.columns[2:]}
 
 
@@ -269,7 +279,8 @@ def read_table(sources: Sources, options: Options) -> Reading:
             names = {name: f"{file} [{name}]" if len(sheets) > 1 else file for name in sheets}
             every_sheet += names.values() or [file]
             for name in _chosen(sheets, options):
-                _collect(names[name], sheets[name], options, blocks)
+                if not options.ignores(names[name]):
+                    _collect(names[name], sheets[name], options, blocks)
         except RatingsError as error:
             raise RatingsError(f"{file}: {error.question}", error.answers) from None
         except (UnicodeError, CalamineError, zipfile.BadZipFile) as error:

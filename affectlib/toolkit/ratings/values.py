@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -18,12 +19,14 @@ from .words import (
     is_number,
     number,
     plain,
+    role,
     words,
 )
 
 MAX_LABELS = 40  # more words than these are free text
+MAX_CODES = 5  # more numbers than these beyond a scale are not offered as codes
 MANY = 30  # ratings, among which an unused point of the scale is worth a question
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}([.,]\d+)*")
 _REVERSED = re.compile(r"(?i)revers|\b[01]\s*=\s*(very |most )?(pleasant|happy|positive|excited|aroused)")
 
 Meanings = dict[str, float | None]  # by a cell's plain text, the user's number, or None for no rating
@@ -42,19 +45,13 @@ def _check_words(entries: pd.DataFrame, meanings: Meanings, reading: Reading) ->
     if not is_word.any():
         return
     labels = sorted(texts[is_word].unique())
-    columns = entries["column"][is_word]
-    has_numbers = columns.isin(entries["column"][~is_word]).all()
     answers = []
+    if all(map(NO_ANSWER.search, labels)) and not is_doubtful.any():
+        answers.append(reading.answer("If they stand for no rating", missing=labels))
     if len(labels) <= MAX_LABELS:
-        answers.append(
-            reading.answer(
-                "With each one's number, or None for no rating", answers=dict.fromkeys(labels, ...)
-            )
-        )
-        if has_numbers and not is_doubtful.any():
-            missing = reading.answer("If they stand for no rating", missing=labels)
-            answers.insert(0 if all(map(NO_ANSWER.search, labels)) else 1, missing)
-    column = columns.iloc[0]
+        meaning = "With each one's number, or None for no rating"
+        answers.append(reading.answer(meaning, answers=dict.fromkeys(labels, ...)))
+    column = entries["column"][is_word].iloc[0]
     has_others = entries["column"].nunique() > 1 or reading.doubts
     if has_others and not holds_numbers(texts[entries["column"] == column]):
         position = 0 if reading.doubts else len(answers)
@@ -76,8 +73,8 @@ def _far_out(ratings: pd.Series) -> np.ndarray:
     return values[-1:] if is_detached else values[:0]
 
 
-def _on_scale(entries: pd.DataFrame, scale: str, known: dict, reading: Reading) -> pd.Series:
-    """One scale's values from low to high, checked against its `known` ends, or else against each other."""
+def _check_scale(entries: pd.DataFrame, scale: str, known: dict, reading: Reading) -> None:
+    """One scale's values have to lie within its `known` ends, or else near each other."""
     values = entries["value"]
     ends = known.get(scale, ())
     is_reversed = bool(ends) and ends[0] > ends[1]
@@ -86,7 +83,7 @@ def _on_scale(entries: pd.DataFrame, scale: str, known: dict, reading: Reading) 
     if len(strays):
         wider = known | {scale: span[::-1] if is_reversed else span}
         answers = [reading.answer("If it is a rating, with the scale's true ends", scale=wider)]
-        if len(strays) <= MAX_LABELS:
+        if len(strays) <= MAX_CODES:
             codes = [int(value) if value.is_integer() else value for value in sorted(strays.tolist())]
             answers.insert(0 if len(codes) < 3 else 1, reading.answer("If it is a code", missing=codes))
         problem = f"outside the scale {tuple(ends)}" if ends else "far from the other ratings"
@@ -101,9 +98,6 @@ def _on_scale(entries: pd.DataFrame, scale: str, known: dict, reading: Reading) 
         raise RatingsError(
             f"Does the column {header!r} run from high to low? Check the scale's ends:", answers
         )
-    if is_reversed:
-        reading.decide("scale", f"The {scale} ratings were reversed, so that higher numbers mean more.")
-    return sum(ends) - values if is_reversed else values
 
 
 def _first_button(entries: pd.DataFrame, reading: Reading) -> float:
@@ -126,53 +120,51 @@ def _check_votes(votes: pd.DataFrame, scales: dict, reading: Reading) -> None:
     )
     totals = grouped(votes, "line", "item")["value"].sum(skipna=False)
     totals = totals[totals > 0]
-    if (np.isclose(totals, 1, 0.06) | np.isclose(totals, 100, 0.06)).all():
-        return
-    is_grouped = by_text(votes["text"], _THOUSANDS.fullmatch, bool)
-    are_whole = not (votes["value"][~is_grouped] % 1).any()
-    reading.refuse(
-        votes[is_grouped & are_whole], "is that thousands or a fraction? Write it without a separator."
-    )
     headers = votes["column"].unique().tolist()
     say_so = all(
         SHARES.intersection(words(header)) or "%" in header or header in reading.keys for header in headers
     )
-    # A table of one row per picture holds means or counts, and means are not whole.
-    is_table = (votes["rater"] == "").all() and not votes.duplicated(["picture", "scale"]).any()
-    could_be_sliders = values.max() <= 100 < totals.max() or values.isin([99, 999]).any()
-    are_counts = is_table and values.min() == 0 and not could_be_sliders
-    if (
-        reading.emotions
-        or say_so
-        or (are_whole and (are_counts or totals.nunique() == 1 or values.max() == 1))
-    ):
+    are_shares = (np.isclose(totals, 1, 0.06) | np.isclose(totals, 100, 0.06)).all()
+    are_whole = not (values % 1).any()
+    add_up = totals.nunique() == 1 or values.max() == 1
+    for header in reading.free:
+        if role(header).kind == "votes":  # as the column "n"
+            stated = reading.cells[header][totals.index.get_level_values("line")]
+            add_up |= (by_text(stated, number, float) == totals).all()
+    if reading.emotions or say_so or are_shares or (are_whole and add_up):
         return
     own = dict(grouped(votes, "emotion")["column"].first())
     answers = [reading.answer("If each emotion was rated on its own scale", columns=scales | own)]
-    answers.append(
-        reading.answer("If they are votes or shares, to be divided by their sum", emotions=headers)
-    )
+    as_votes = reading.answer("If they are votes or shares, to be divided by their sum", emotions=headers)
+    may_be_counts = are_whole and values.min() == 0 and (votes["rater"] == "").all()
+    answers.insert(0 if may_be_counts else 1, as_votes)
     place = reading.place(totals.idxmin()[0], totals.idxmax()[0])
     cause = f"{place}: the columns {headers} add up to {totals.min():g} and {totals.max():g}."
     raise RatingsError(f"{cause} A code for a missing value belongs in missing=.", answers)
 
 
-def _times(texts: pd.Series) -> np.ndarray:
-    """In the file's unit. Beside 850, "2,400" has a separator of thousands. A time of 0 was not recorded."""
-    others = [text for text in texts.unique() if is_number(text) and not _THOUSANDS.fullmatch(text)]
-    is_grouped = all(map(str.isdecimal, others)) and 100 <= max(map(int, others), default=0) < 1000
-    times = by_text(texts, lambda text: number(re.sub("[.,]", "", text) if is_grouped else text), float)
-    return np.where(times > 0, times, np.nan)
+def _amounts(entries: pd.DataFrame, name: str, reading: Reading) -> np.ndarray:
+    """Times or counts, in which "2,400" may be 2400. It is 2.4 if other cells show that, as "0,85" or "1200" does."""
+    texts = entries[name].unique().tolist()
+    found = next(filter(None, map(_THOUSANDS.fullmatch, texts)), None)
+    others = filter(is_number, filterfalse(_THOUSANDS.fullmatch, texts))
+    mark = ""
+    if found and not any(re.match(rf"\d{{4}}|\d*[{found[1]}]", text) for text in others):
+        if reading.options.thousands is None:
+            answers = [reading.answer("If it separates thousands", thousands=True)]
+            answers.append(reading.answer("If it is a decimal mark", thousands=False))
+            place = reading.place(entries["line"][entries[name] == found[0]].iloc[0])
+            raise RatingsError(f"{place} has {found[0]!r}. Is that thousands, or a fraction?", answers)
+        mark = found[1] if reading.options.thousands else ""
+    return by_text(entries[name], lambda text: number(text.replace(mark, "")), float)
 
 
 def _stated(entries: pd.DataFrame, kind: str, meanings: Meanings, reading: Reading) -> np.ndarray:
     """The SDs or the Ns. An N of 99 is a count, even where 99 marks a missing rating."""
-    stated = by_text(entries[kind], number, float)
+    stated = _amounts(entries, kind, reading) if kind == "n" else by_text(entries[kind], number, float)
     is_missing = by_text(entries[kind], lambda text: is_blank(text) or plain(text) in meanings, bool)
     is_valid = (stated >= 0) & (stated % 1 == 0 if kind == "n" else ~is_missing)
-    problem = (
-        f"its {kind.upper()} cannot be a word, be negative or have separators. A code belongs in missing=."
-    )
+    problem = f"its {kind.upper()} cannot be a word or be negative, nor an N a fraction. A code belongs in missing=."
     reading.refuse(entries[~is_valid & ~is_missing], problem)
     return np.where(is_valid, stated, np.nan)
 
@@ -190,6 +182,7 @@ def _numbers(entries: pd.DataFrame, meanings: Meanings, reading: Reading) -> np.
     values = by_text(texts, lambda text: meanings.get(plain(text), number(text)), float)
     is_given = by_text(texts, lambda text: plain(text) in meanings, bool)
     values[is_label & ~is_given] = 1
+    values[is_vote & ~is_given] = _amounts(entries[is_vote & ~is_given], "text", reading)
     if not (values[is_vote] == 0).any():  # a file that writes no zeros leaves those cells empty
         values[is_vote & (texts == "")] = 0
     is_percent = texts.str.endswith("%")
@@ -222,11 +215,15 @@ def with_values(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     entries = reading.drop(entries, entries["value"].isna() & ~is_vote, "marked as missing")
     if isinstance(options.scale, dict) and (unknown := options.scale.keys() - scales.keys()):
         raise RatingsError(f"scale= has {sorted(unknown)}, but the scales that were read are {list(scales)}.")
-    known = {scale: options.ends(scale) for scale in scales if options.ends(scale)}
+    known = {scale: ends for scale in scales if (ends := options.ends(scale))}
     for scale, rows in grouped(entries[entries["emotion"] == ""], "scale"):
-        entries.loc[rows.index, "value"] = _on_scale(rows, scale, known, reading)
+        _check_scale(rows, scale, known, reading)
+        if scale in known and known[scale][0] > known[scale][1]:
+            entries.loc[rows.index, "value"] = sum(known[scale]) - rows["value"]
+            reading.decide("scale", f"The {scale} ratings were reversed, so that higher numbers mean more.")
     for kind in entries.columns.intersection(["sd", "n"]):
         entries[kind] = _stated(entries, kind, codes, reading)
     if "response_time" in entries:
-        entries["response_time"] = _times(entries["response_time"])
+        times = _amounts(entries, "response_time", reading)
+        entries["response_time"] = np.where(times > 0, times, np.nan)  # a time of 0 was not recorded
     return entries

@@ -66,7 +66,7 @@ _BOOKKEEPING = _NAMING | _set(
 )
 NO_ANSWER = re.compile(r"(?i)know|applic|prefer|refus|missing|skip|answer|opinion|n/a")
 # A header or a cell that may set rows apart from the study proper. It leads to a question.
-SETS_APART = re.compile(r"(?i)practi[cs]e|\bprac|training|warm.?up|übung|exclu|attention|catch")
+SETS_APART = re.compile(r"(?i)practi[cs]e|\bprac|training|warm.?up|übung|exclu|^include|attention|catch")
 
 
 def folded(text: object) -> str:
@@ -80,8 +80,8 @@ def listed(value: Any) -> list[Any]:
 
 
 def by_text(cells: Any, function: Callable[[Any], Any], dtype: type = object) -> np.ndarray:
-    """`function` of each cell, computed once for each distinct one."""
-    codes, texts = pd.factorize(cells, use_na_sentinel=False)
+    """`function` of each cell, computed once for each distinct one. No cell may be NaN."""
+    codes, texts = pd.factorize(cells)
     return np.array([function(text) for text in texts], dtype)[codes]
 
 
@@ -89,13 +89,15 @@ def categorical(texts: Any, count: int = 1) -> pd.Categorical:
     """A column of texts, or one text `count` times, in the form that is quick to compare and to group by."""
     if isinstance(texts, str):
         return categorical([texts]).repeat(count)
+    if isinstance(getattr(texts, "dtype", None), pd.CategoricalDtype):
+        return pd.Categorical(texts)
     codes, levels = pd.factorize(np.asarray(texts, object))
     return pd.Categorical.from_codes(codes, pd.Index(levels, object))
 
 
 def distinct(cells: pd.Series, limit: int | None = 200) -> list[str]:
     """A column's first distinct cells that are not blank."""
-    return list(islice(filterfalse(is_blank, dict.fromkeys(cells.tolist())), limit))
+    return list(islice(filterfalse(is_blank, cells.unique()), limit))
 
 
 def plain(text: object) -> str:

@@ -33,7 +33,7 @@ SHARED: dict[str, tuple[type, ...]] = {
     "pictures": (str,),
     "scale": (list, dict),
     **dict.fromkeys(["columns", "answers", "where"], (dict,)),
-    **dict.fromkeys(["picture_above", "row_names"], (bool,)),
+    **dict.fromkeys(["picture_above", "row_names", "thousands"], (bool,)),
 }
 NAMES_OF_KINDS = {
     bool: "true or false",
