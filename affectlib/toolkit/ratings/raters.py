@@ -20,7 +20,7 @@ def with_raters(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """The entries with one spelling of each rater. Where files without raters share pictures, each is a rater."""
     has_names = entries["file"].isin(entries["file"][entries["rater"] != ""].unique())
     lacks_name = has_names & (entries["rater"] == "")
-    if 2 * lacks_name.sum() >= has_names.sum():  # as when only each rater's first row has the name
+    if 2 * lacks_name.sum() >= has_names.sum() > 0:  # as when only each rater's first row has the name
         cause = (
             f"{reading.cell(entries[lacks_name])} but names no rater, like many rows. Fill the names in, or:"
         )
