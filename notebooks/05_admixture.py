@@ -9,18 +9,16 @@
 # %% [markdown]
 # # Admixture and heat maps
 #
-# Which objects and places go with which emotions?
+# Which places go with which feelings?
 #
-# We have two descriptions of every picture: the concepts that a network sees in it, and the emotions that viewers felt. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 5) links them with a model borrowed from text analysis, where a document's words are explained as a mixture of topics. Here the concepts are the words and the emotions are the topics.
+# We have two descriptions of every picture: the concepts that a network sees in it, and what its viewers felt. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 5) links them with a model borrowed from text analysis, where a document's words are explained as a mixture of topics. Here the concepts are the words and the feelings are the topics.
 #
-# **You will learn** how the model becomes a small quadratic program, how to read its heat maps, how this book judges a paper's claims, and how Bayes' rule makes the model predict.
+# **You will learn** how to fit this *admixture* model by least squares, how to read its heat map and how far to trust it, and how Bayes' rule makes the model predict.
 #
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses Flickr-LDL, for which a simulated set stands in until you run `%run -m affectlib data flickr_ldl` in a cell. The prose describes the stored run, on the real set.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It uses the built-in ratings of OASIS, and downloads nothing. Those run from unpleasant to pleasant. For awe, fear and six others, see the [heat maps of eight emotions](research/associations.ipynb#heat-maps-of-eight-emotions).
 
-# %% tags=["parameters", "needs-pictures"]
-dataset = "flickr_ldl"  # "emotion6", with its pictures, is the paper's own experiment
-repeats = 40  # shuffles of the votes, and bootstrap samples
-device = "auto"
+# %% tags=["parameters"]
+dataset = "oasis_built_in"  # a set with votes; the prose describes this one
 
 # %%
 import cvxpy as cp
@@ -29,313 +27,198 @@ import numpy as np
 import pandas as pd
 
 import affectlib as al
-from affectlib import chapter, metrics, plots
+from affectlib import chapter, plots
 
 chapter.start()
-data = chapter.load(dataset, pictures=True)
+data = al.load_dataset(dataset)
+chapter.require(data, "votes")
 
 # %% [markdown]
-# ## Two emotions, two concepts
+# ## Two feelings, two places
 #
-# Suppose that each emotion has a *profile*: a distribution over concepts that says what a picture evoking only that emotion would show. Let joy's profile be 80% daisy and 20% alley, and let fear's be 20% daisy and 80% alley. A picture that makes half its viewers joyful and half afraid should then show the average, 50% of each.
+# Suppose that each feeling has a *profile*: a distribution over places that says what a picture evoking only that feeling would show. Let joy's profile be 80% garden and 20% alley, and let fear's be 20% garden and 80% alley. A picture that makes half its viewers joyful and half afraid should then show the average of the two, 50% of each place.
 #
-# We never observe profiles, but we can work backward. One picture is pure joy and shows (0.8, 0.2), which fixes joy's profile. A second is half and half and shows (0.5, 0.5), so fear's must be (0.2, 0.8).
+# We never observe profiles, but we can work backward from two pictures:
 #
-# In general, stack the $n$ pictures' concept vectors as the rows of $H$, their emotion distributions as the rows of $E$, and the profiles as the rows of $P$. The model says $H \approx EP$, and we choose $P$ by least squares (the paper's Equation 1):
+# | | Viewers felt | The network sees |
+# |---|---|---|
+# | first picture | all joy | 0.8 garden, 0.2 alley |
+# | second picture | half joy, half fear | 0.5 garden, 0.5 alley |
+#
+# The first picture fixes joy's profile at (0.8, 0.2). The second is the average of that and fear's, so fear's must be (0.2, 0.8).
+#
+# With many pictures, no profiles fit them all, and we look for the best. Stack the pictures' places as the rows of $H$, their votes as the rows of $E$, and the profiles as the rows of $P$. Each row of the product $EP$ is then one picture's mixture of profiles. We choose $P$ to make the sum of all squared errors least (the paper's Equation 1):
 #
 # $$
 # \begin{aligned} &\min_P \; \lVert H - EP \rVert^2 \\ &\text{with } P \ge 0, \; \textstyle\sum_c P_{kc} = 1. \end{aligned} \qquad (5.1)
 # $$
 #
-# The paper's equation shows only the sum-to-one constraint, while its text also asks for non-negative values. We impose both. In cvxpy, Equation 5.1 takes four lines.
+# This is a linear regression of places on votes, with one addition: each feeling $k$ must get a distribution over the places $c$. A squared error with such constraints is a *quadratic program*. We state it in cvxpy, which does the solving.
+
 
 # %%
-shown = np.array([[0.8, 0.2], [0.5, 0.5]])  # H
-felt = np.array([[1, 0], [0.5, 0.5]])  # E
-P = cp.Variable((2, 2), nonneg=True)
-error = cp.sum_squares(shown - felt @ P)
-problem = cp.Problem(cp.Minimize(error), [cp.sum(P, axis=1) == 1])
-problem.solve()
-agrees = np.allclose(P.value, al.Admixture().fit(shown, felt).profiles_, atol=1e-4)
-print("The library agrees:", agrees)
-pd.DataFrame(P.value, ["joy", "fear"], ["daisy", "alley"])
+def best_profiles(H, E):
+    P = cp.Variable((E.shape[1], H.shape[1]), nonneg=True)
+    error = cp.sum_squares(H - E @ P)
+    problem = cp.Problem(cp.Minimize(error), [cp.sum(P, axis=1) == 1])
+    problem.solve(cp.CLARABEL)
+    return P.value
+
+
+seen = np.array([[0.8, 0.2], [0.5, 0.5]])
+felt = np.array([[1, 0], [0.5, 0.5]])
+pd.DataFrame(best_profiles(seen, felt), ["joy", "fear"], ["garden", "alley"])
 
 # %% [markdown]
-# The paper writes this program with one row for every picture and concept, which for our objects would be a million rows. But multiply out the square:
-#
-# $$
-# \begin{aligned} \lVert H - EP \rVert^2 = {} & \operatorname{tr}(P^\top E^\top E \, P) \\ & - 2 \operatorname{tr}(P^\top E^\top H) \\ & + \text{constant}. \end{aligned} \qquad (5.2)
-# $$
-#
-# The pictures enter only through $E^\top E$ and $E^\top H$, whose sizes do not depend on $n$. `al.Admixture` minimizes Equation 5.2, which has the same optimum and is [far faster](../book/speed.md).
+# The solver finds what we found by hand.
 #
 # ## Real pictures
 #
-# The paper used Emotion6 ([Peng et al., 2015](../book/references.md#peng-et-al-2015)). The stored run uses Flickr-LDL ([Yang et al., 2017](../book/references.md#yang-et-al-2017)), which has eight emotions where Emotion6 has seven, so compare the kind of result and not its details.
+# About a hundred people rated each picture of OASIS for how pleasant it is, from 1 to 7. `data.votes` counts their answers in five steps: 1 or 2 is *very unpleasant*, 4 is *neutral*, and 6 or 7 is *very pleasant*. These steps are our feelings. The places are those of [the last chapter](04_high_level_concepts.ipynb).
 
 # %%
-X = chapter.features(data, ["objects", "places"], device)
-blocks = {name: al.select(X, name) for name in ("places", "objects")}
-places = blocks["places"]
-E = data.emotions
-print(f"X: {X.shape[0]} pictures x {X.shape[1]} concepts")
+E = data.votes
+H = al.extract(data, "places")
+print(f"H: {H.shape[0]} pictures x {H.shape[1]} places")
+E.sample(3, random_state=0).T
 
 # %% [markdown]
-# The paper keeps only concepts "detected at least 10% of the time" (section 5.1). That may mean detection in a tenth of the pictures, where we count a concept as detected if it is more probable than chance. Or it may mean a probability of at least 0.1. Either way, what is left is renormalized. We draw the maps under the first reading, and test every claim under both and with no filter.
+# Each row of $E$ sums to 1, and so does each row of $H$. The function that solved two pictures solves these too, and `al.Admixture` gives the same answer.
 
 # %%
-readings = {
-    "a tenth of the pictures": {"min_share": 0.1},
-    "probability of 0.1": {"min_probability": 0.1},
-    "no filter": {},
-}
-models = {name: al.Admixture(min_share=0.1).fit(H, E) for name, H in blocks.items()}
-for name, model in models.items():
-    print(f"{name}: {model.kept_.sum()} of {len(model.kept_)} pass the filter")
+by_hand = best_profiles(H.to_numpy(float), E.to_numpy())
+model = al.Admixture().fit(H, E)
+profiles = model.profiles_  # (feelings, places)
+np.testing.assert_allclose(by_hand, profiles, atol=1e-3)
+print("The library agrees.")
 
 # %% [markdown]
-# Following the paper's Figure 2, we take the ten most probable concepts of each emotion, and draw their union.
+# Our function, like the paper, hands the solver one error for every picture and place. The library is [far faster](../book/speed.md). When the square in Equation 5.1 is multiplied out, the pictures enter only through two small tables of sums, $E^\top E$ and $E^\top H$. So its program is no larger for a million pictures than for ten.
+#
+# ## The heat map
+#
+# The profiles hold a thousand numbers, most of them near 0. As in the paper's Figure 2, we take the most probable places of each feeling, and draw all that are on some list.
 
 # %% tags=["hide-input"]
-# Draw the profiles over places.
-plots.heat_map(models["places"].profiles_)
-plt.suptitle(f"Each emotion's ten most\nprobable places ({data.name})")
-chapter.show("A heat map of places against emotions. Darker cells are more probable.")
+# Draw the profiles.
+_, ax = plt.subplots(figsize=(5, 6.6))
+plots.heat_map(profiles, top=6, ax=ax)
+plt.suptitle(f"Each feeling's six most probable places ({data.name})")
+chapter.show("A heat map of places against feelings. Darker cells are more probable.")
 
 # %% [markdown]
-# The rows are sorted by the emotion that they belong to most, so the dark cells form a staircase. Much of it agrees with common sense: sky and abbeys for awe, a stage for excitement. The nursery belongs to both amusement and sadness, since babies both laugh and cry.
+# A column is a profile. The rows are sorted by the feeling that they belong to most, so the dark cells form a staircase. It runs from the garbage dump and the cemetery, through the yard and the office, to the nursery, the coast and the mountain. Nobody told the model which places are pleasant. It put 13%<!--{profiles.loc["very unpleasant", "places__garbage dump"]:.0%}--> of the *very unpleasant* profile on the garbage dump, where an even spread would give each place half of one percent.
 #
-# Some rows are dark for a worse reason. A portrait or a close-up has no place, and the network then falls back on a few names, such as "bar", "marsh" and "medina". The emotions that such pictures evoke inherit those names. A concept in this map is *whatever makes the network say that word*.
-
-# %% tags=["hide-input"]
-# Draw the profiles over objects.
-plots.heat_map(models["objects"].profiles_)
-plt.suptitle(f"Each emotion's ten most\nprobable objects ({data.name})")
-chapter.show("A heat map of objects against emotions. Darker cells are more probable.")
-
-# %% [markdown]
-# The objects tell a similar story in ImageNet's odd dialect: toyshops amuse, volcanoes awe and masks frighten. Where a picture shows a person, the network names what the person wears or holds. The paper's Figure 3 lists the top few concepts for each emotion, which shows what a color scale hides.
-
-# %% tags=["hide-input"]
-# Draw each emotion's leading places.
-plots.top_concepts(models["places"].profiles_)
-plt.suptitle(f"Each emotion's five most probable places ({data.name})")
-chapter.show("For each emotion, bars for its five most probable places.")
-
-# %% [markdown]
-# Some emotions lean on one place: *sky*<!--peak_place--> alone is 42%<!--peak--> of the profile of *awe*<!--peak_emotion-->. Others have many routes, and the leading place of *contentment*<!--flat_emotion--> has only 7%<!--flat-->.
-#
-# ## How we judge a claim
-#
-# From here on we test what the two papers claim, and one rule decides every test. We measure the claimed effect by the paper's own measure, with the sign chosen so that the claim predicts more than 0, and give it a 95% interval.
-#
-# | Verdict | The interval lies |
-# |---|---|
-# | holds | above 0 |
-# | holds, but smaller | above 0, and below the paper's effect |
-# | does not hold | below the paper's effect, and not above 0 |
-# | inconclusive | anywhere else |
-#
-# Where our data or features cannot put a claim to the test, we say that it *could not be tested*, and where its measures point opposite ways, that it *depends on the measure*. Where a paper gives no size, "does not hold" needs an interval below 0. So finding nothing is not enough to reject a claim: the experiment must have been able to find it. `chapter.verdict` applies the rule. We repeat each test under the settings that the paper leaves open, and where they disagree, `chapter.overall` calls the claim inconclusive. We have neither paper's pictures, so a verdict says whether a claim carries over to other data, not whether its authors counted right.
-#
-# ## Does a concept move the votes?
-#
-# A profile answers "given the emotion, what is shown?". The paper's Table 1 asks the reverse: given that a concept is shown, what do viewers feel? For each emotion we take its leading place, and average the votes of the ten pictures that show that place most clearly.
-
+# Some rows are puzzling. What is so unpleasant about a medina, the old quarter of a North African town? OASIS names its pictures after their subjects, so we can ask which ones the network calls a medina.
 
 # %%
-def votes_at_leading_places(votes, settings):
-    profiles = al.Admixture(**settings).fit(places, votes).profiles_
-    leading = profiles.idxmax(axis=1).unique()
-    clearest = {name: places[name].nlargest(10).index for name in leading}
-    return pd.DataFrame({n: votes.loc[rows].mean() for n, rows in clearest.items()}).T
+H.nlargest(5, "places__medina")[["places__medina"]]
 
+# %% [markdown]
+# They are two dogs, two unhappy faces and a gun. A close-up has no place, but the network has to name one, and falls back on a few such as "medina" and "bar". The feelings that close-ups evoke inherit those names. A concept in this map is *whatever makes the network say that word*, so look at the pictures before you tell a story about a row.
+#
+# ## Would other pictures give the same map?
+#
+# A heat map looks equally confident whether a cell rests on a hundred pictures or on two. The *bootstrap* tells them apart: draw as many pictures as we have, with replacement, fit again, and see how much each cell moves.
 
-at_places = votes_at_leading_places(E, readings["a tenth of the pictures"])
+# %%
+samples = model.bootstrap(H, E, repeats=100)  # (repeats, feelings, places)
+low, high = np.quantile(samples, [0.05, 0.95], axis=0)
 
 # %% tags=["hide-input"]
-# Draw the votes at each leading place.
-bars = at_places.rename(index=lambda name: name.removeprefix("places__"))
-bars.loc["(all pictures)"] = E.mean()
-plots.distributions(bars)
-plt.title(f"Mean votes for ten pictures of each leading place ({data.name})")
+# Draw each feeling's leading places, with their ranges.
+labels = []
+plt.figure(figsize=(7, 1.3 + 0.65 * len(profiles)))
+for k, (feeling, profile) in enumerate(profiles.iterrows()):
+    color = plots.COLORS.get(feeling, plots.ACCENT)
+    for c in np.argsort(-profile.to_numpy())[:3]:
+        plt.hlines(len(labels), low[k, c], high[k, c], color=color, linewidth=5)
+        plt.plot(profile.iloc[c], len(labels), "o", color="black", markersize=4)
+        labels.append(f"{feeling}: {H.columns[c].removeprefix('places__')}")
+plt.yticks(range(len(labels)), labels)
+plt.gca().invert_yaxis()
+plt.xlim(left=0)
+plt.xlabel("Probability in the profile. Dot: our fit. Bar: 90% of the refits.")
+plt.title(f"Each feeling's three leading places ({data.name})")
 chapter.show(
-    "Stacked bars of the mean votes at each leading place, and for all pictures."
+    "For each feeling's three leading places, the fitted probability and its range over bootstrap samples."
 )
 
 # %% [markdown]
-# Each bar differs from the bottom one. But any ten pictures would differ a little, and these places were chosen for standing out. To see how much that explains, we deal the votes to the wrong pictures and repeat everything, including the choice of places. The *shift* is the share of the votes that have moved.
-
-
-# %%
-def shift(votes, settings):
-    found = votes_at_leading_places(votes, settings)
-    return 1 - metrics.intersection(found, votes.mean()).mean()
-
-
-shuffles = [E.sample(frac=1, random_state=n).set_axis(E.index) for n in range(repeats)]
-
-# %%
-tests = {}
-for reading, settings in readings.items():
-    real = shift(E, settings)
-    chance = np.array([shift(votes, settings) for votes in shuffles])
-    print(f"{reading}: shift {real:.0%}, with shuffled votes {chance.mean():.0%}")
-    low, high = np.quantile(real - chance, [0.025, 0.975])
-    tests[reading] = {"mean": real - chance.mean(), "low": low, "high": high}
-moved = chapter.verdict(tests)
-print("Verdict:", chapter.overall(moved.verdict))
-moved
-
-# %% [markdown]
-# On average 28%<!--shift--> of the votes move, where chance alone moves 16%<!--chance_shift-->. The interval is the middle 95% of the differences from the shuffles. The claim that single concepts go with particular emotions *holds*<!--shift_verdict-->, under all three readings. That shows that strong associations exist, not that they are typical. In your own run, the next cell shows an example of each.
-
-# %% tags=["local-only"]
-suitable = chapter.presentable(data.paths, device)
-plots.photos(places.loc[suitable, at_places.index].idxmax(), bars.index[:-1])
-plt.suptitle("The clearest example of each leading place")
-chapter.show("One picture from the data set for each leading place.", photo=True)
-
-# %% [markdown]
-# ## Would another sample give the same map?
+# The leading places are no accident: the garbage dump, the cemetery and the nursery stay far above an even spread in refit after refit. Their sizes and their order are another matter. The bars of the cemetery and the hospital lie almost on top of each other, and the sky could vanish from the *pleasant* profile altogether.<!--assert low[3, H.columns.get_loc("places__sky")] < 0.005--> Read a heat map for its darkest cells, and not for its shades.
 #
-# A heat map looks equally confident whether a cell rests on a hundred pictures or on two. So we cut the pictures into halves, fit each half alone, and count how much of each emotion's top ten the two fits share. Common places enter every top ten whatever the votes, so the baseline again comes from shuffled votes.
-
-
-# %%
-def top_tens(H, votes, rows, settings):
-    profiles = al.Admixture(**settings).fit(H.iloc[rows], votes.iloc[rows]).profiles_
-    return profiles.rank(axis=1, ascending=False, method="first") <= 10
-
-
-def shared(H, votes, halves, settings):
-    first, second = (top_tens(H, votes, rows, settings) for rows in halves)
-    return (first & second).sum(axis=1).mean() / 10
-
-
-# %%
-halvings = data.splits(min(repeats, 10), test_size=0.5)
-tests = {}
-overlap = {}
-for name, H in blocks.items():
-    for reading, settings in readings.items():
-        real = [shared(H, E, halves, settings) for halves in halvings]
-        pairs = zip(shuffles, halvings, strict=False)
-        chance = [shared(H, votes, halves, settings) for votes, halves in pairs]
-        tests[name, reading] = metrics.paired_test(real, chance, test_size=0.5)
-        overlap[name, reading] = np.mean(real)
-
-# %%
-repeatable = chapter.verdict(tests)
-repeatable.insert(0, "shared", pd.Series(overlap))
-print("Verdict:", chapter.overall(repeatable.verdict))
-repeatable
-
-# %% [markdown]
-# Two halves share 61%<!--places_shared--> of their top places and 29%<!--objects_shared--> of their top objects, which is 15<!--places_effect--> and 15<!--objects_effect--> points more than chance gives. So the claim that the model finds associations *holds*<!--stable_verdict-->, though much of a map would change with the sample.
+# These ranges are, if anything, too narrow. OASIS's pictures come in themes, such as a series of garbage dumps, and a set with other themes would differ more than a new draw from these. The second exercise measures that.
 #
-# Which entries can be trusted? We draw the pictures again with replacement, refit, and count how often each of an emotion's top ten stays there. We call a concept *stable* if it stays in 80% of these bootstrap samples.
-
-# %%
-stays = {}
-for name, model in models.items():
-    samples = model.bootstrap(blocks[name], E, repeats)  # (repeats, emotions, concepts)
-    in_top_ten = ((-samples).argsort().argsort() < 10).mean(axis=0)
-    top_ten = (-model.profiles_.to_numpy()).argsort()[:, :10]
-    stays[name] = np.take_along_axis(in_top_ten, top_ten, axis=1)
-stable = pd.DataFrame({name: (s >= 0.8).mean(axis=0) for name, s in stays.items()})
-stable.set_axis(pd.RangeIndex(1, 11, name="rank")).add_prefix("stable ")
-
-# %% [markdown]
-# An emotion's first concept is nearly always stable and its tenth hardly ever. In all, 61%<!--stable_places--> of the top places and 32%<!--stable_objects--> of the top objects are. Trust the darkest cells of a heat map, and treat the pale ones as anecdotes.
+# ## Turning the question around
 #
-# ## Can it predict?
+# A profile answers "given the feeling, which place?". To predict, we need "given the place, which feeling?", and *Bayes' rule* turns one into the other. Go back to the two profiles, and let joy and fear be equally common. A garden comes from joy with 0.8 and from fear with 0.2, so it means joy with 0.8 / (0.8 + 0.2). If fear were four times as common as joy, the garden would mean joy with only 0.8 / (0.8 + 4 × 0.2) = 0.5.
 #
-# The paper says that the linear model "lacks the predictive power" to give a picture's emotions, and moves on without a number. To get one we must invert the model, and there are two ways.
-#
-# The first finds the distribution $e$ whose mixture $eP$ is *nearest* to the picture's concepts $h$. A picture that shows only a daisy is then all joy, since joy's profile is as close as a mixture can get. The second remembers that fear's profile has daisies too. If the two emotions are equally common, *Bayes' rule* gives joy 0.8 / (0.8 + 0.2). With $\pi_k$ for the mean share of emotion $k$, and averaged over the picture's concepts, that is
+# With $\pi_k$ for the mean share of feeling $k$, and averaged over a picture's places $h_c$, the predicted share of that feeling is
 #
 # $$
-# e_k = \sum_c h_c \, \frac{\pi_k P_{kc}}{\sum_l \pi_l P_{lc}}. \qquad (5.3)
+# e_k = \sum_c h_c \, \frac{\pi_k P_{kc}}{\sum_l \pi_l P_{lc}}. \qquad (5.2)
 # $$
 #
-# For each concept, the library adds one imaginary picture that shows only that concept and has the mean votes, so that a rare concept cannot rule an emotion out. With that, Equation 5.3 is:
+# One precaution: a 0 in a profile would rule that feeling out altogether, perhaps on the word of two pictures. So we add one picture's worth of probability to every cell.
 
 # %%
-model = al.Admixture().fit(places, E)
-smoothed = model.profiles_ + 1 / len(places)
-joint = smoothed.mul(E.mean(), axis=0)  # (emotions, concepts)
-by_hand = places @ (joint / joint.sum()).T
-same = np.allclose(by_hand, model.predict(places), atol=1e-3)
-print("The library agrees:", same)
+smoothed = profiles + 1 / len(H)
+joint = smoothed.mul(E.mean(), axis=0)
+given_place = (joint / joint.sum()).T  # (places, feelings)
+predicted = H @ given_place
+np.testing.assert_allclose(predicted, model.predict(H), atol=1e-3)
+print("The library agrees.")
+
+# %% tags=["hide-input"]
+# Draw the predicted and the real votes at each feeling's leading place.
+leaders = profiles.idxmax(axis=1).unique()
+clearest = {c.removeprefix("places__"): H[c].nlargest(10).index for c in leaders}
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 2.8), sharey=True)
+for ax, votes, name in zip(axes, [predicted, E], ["Predicted", "Real"], strict=True):
+    means = {place: votes.loc[rows].mean() for place, rows in clearest.items()}
+    plots.distributions(pd.DataFrame(means).T, f"{name} share of votes", ax)
+axes[0].get_legend().remove()
+axes[0].set_ylim(len(leaders) - 0.5, -0.5)
+figure.suptitle(f"The ten clearest pictures of each leading place ({data.name})")
+chapter.show(
+    "Stacked bars of the predicted and the real votes for ten pictures of each feeling's leading place."
+)
 
 # %% [markdown]
-# Now we score both inverses on held-out pictures, in five folds, beside the baseline that always answers the training mean.
+# The predictions lean the right way, and they exaggerate. The model takes a cemetery to be *unpleasant* for nearly everyone, while real viewers spread over the neighboring steps. It treats the five steps as five unrelated feelings, and least squares is free to give a place almost wholly to one of them.
+#
+# The fair test is on pictures that the model has not seen. We hold out a fifth of the themes at a time, and measure the error by the [KL divergence](02_what_viewers_feel.ipynb). The baseline ignores the picture and always answers the mean votes.
 
 # %%
 folds = data.folds()
-baseline = al.fold_scores(E, None, folds)
-scores = {}
-for name, H in blocks.items():
-    for inverse in ("bayes", "nearest"):
-        for reading, settings in readings.items():
-            model = al.Admixture(inverse=inverse, **settings)
-            predicted = al.held_out(model, H, E, folds)
-            scores[name, inverse, reading] = al.fold_scores(E, predicted, folds)
+held_out = al.held_out(al.Admixture(), H, E, folds)
+kl = pd.DataFrame()
+kl["admixture"] = al.fold_scores(E, held_out, folds).KL
+kl["baseline"] = al.fold_scores(E, None, folds).KL
 
 # %% tags=["hide-input"]
-# Draw the scores of every version.
-dots = {", ".join(key): table.Bhattacharyya for key, table in scores.items()}
-dots["baseline"] = baseline.Bhattacharyya
-plots.compare(pd.DataFrame(dots), "Bhattacharyya (higher is better)", "baseline")
-plt.suptitle(f"The inverted model ({data.name})")
-chapter.show(
-    "Bhattacharyya coefficients of twelve versions of the model and the baseline."
-)
+# Draw the error in every fold.
+plots.compare(kl, "KL divergence (nats; lower is better)", "baseline", dot="one fold")
+plt.title(f"Error on held-out pictures ({data.name})")
+chapter.show("The KL divergence of the model and of the baseline in five folds.")
 
 # %% [markdown]
-# The claim predicts that the model falls short of the baseline, so that shortfall is the effect. We judge it by both of the paper's measures of a distribution.
-
-# %%
-by_bc = {}
-by_kl = {}
-for key, table in scores.items():
-    by_bc[key] = metrics.paired_test(baseline.Bhattacharyya, table.Bhattacharyya, 0.2)
-    by_kl[key] = metrics.paired_test(table.KL, baseline.KL, 0.2)
-cannot = chapter.verdict(by_bc)
-cannot["KL"] = [table.KL.mean() for table in scores.values()]
-cannot["by KL"] = chapter.verdict(by_kl).verdict
-print(f"The baseline's KL: {baseline.KL.mean():.3f}")
-cannot.rename(columns={"effect": "BC shortfall", "verdict": "by BC"})
-
-# %% [markdown]
-# Here the versions need not agree, because one that predicts is enough to answer a "cannot".
-
-# %%
-by_both = cannot[["verdict", "by KL"]].apply(chapter.overall, axis=1)
-predicts = by_both == "does not hold"
-inverse_verdict = "does not hold" if predicts.any() else chapter.overall(by_both)
-print(
-    f"{predicts.sum()} of {len(predicts)} versions beat the baseline by both measures"
-)
-print("Verdict:", inverse_verdict)
-
-# %% [markdown]
-# The nearest mixture fails, just as the paper says. A real picture shows one or two places, while every mixture of profiles is spread over dozens. The mixture nearest to such a spike uses only a few profiles, and its zeros ruin the KL.
+# The model's KL is 0.42<!--{kl.admixture.mean():.2f}-->, against the baseline's 0.45<!--{kl.baseline.mean():.2f}-->. That is a small gain, and nearly all of it comes from two of the five folds.<!--assert (kl.baseline - kl.admixture).nlargest(2).sum() > 0.85 * (kl.baseline - kl.admixture).sum() > 0--> The model was fitted to explain places by votes, and never to predict votes. [The next chapter](06_hybrid_svr.ipynb) fits one that is, and gets much more from the same places.
 #
-# But that is the inverse's fault and not the model's. With the same profiles over places and no filter, Bayes' rule reaches a KL of 0.634<!--bayes_kl--> against the baseline's 0.765<!--baseline_kl--> (a difference of −0.131<!--inverse_mean-->, from −0.152<!--inverse_low--> to −0.109<!--inverse_high-->), and a Bhattacharyya coefficient of 0.788<!--bayes_bc--> against 0.740<!--baseline_bc-->. Only the filter at a probability of 0.1, which throws the fainter concepts away, spoils its KL. As a statement about the model, the claim *does not hold*<!--inverse_verdict-->. The paper is still right to move on, since [kernel regression](06_hybrid_svr.ipynb) can do much better.
+# ## Where we depart from the paper
+#
+# The paper fits seven emotions, to objects as well as to places, and first drops the concepts that are rarely detected. We keep them all, since the garbage dump is rare too. Its equation asks only that profiles sum to 1, and its text that they be non-negative as well; we impose both. It says that the model cannot predict and gives no method, so Equation 5.2 is ours. [The research notebook](research/associations.ipynb) follows the paper step by step, and tests its claims.
 #
 # ## Takeaways
 #
-# - The admixture model gives each emotion a readable profile, from a program whose size does not depend on the number of pictures.
-# - Its strongest associations are sensible and stable. Its weaker ones are not, and some reflect the network's habits.
-# - Compare a striking pattern with what shuffled labels give.
-# - Before you say that a model cannot predict, try more than one way of asking it.
+# - The admixture model finds, for each feeling, a profile of places, such that mixing the profiles by a picture's votes comes closest to what the picture shows.
+# - On OASIS its strongest links make sense, from garbage dumps to nurseries. Their order is uncertain, and some rows are only the network's habits.
+# - Bayes' rule turns the profiles into predictions, which beat the mean votes by a little. The model is better at describing than at predicting.
 #
 # ## Exercises
 
 # %% [markdown]
-# **1.** Check that the method can find a known truth. Make up profiles, mix them by the real votes, draw 20 "words" per picture, and fit.
+# **1.** Check that the method can find a known truth. Make up profiles over 30 places, mix them by the real votes, draw 20 places for each picture from its mixture, and fit.
 
 # %%
 # Your answer
@@ -347,8 +230,8 @@ print("Verdict:", inverse_verdict)
 # ```python
 # rng = np.random.default_rng(0)
 # planted = rng.dirichlet(np.full(30, 0.2), E.shape[1])
-# words = rng.multinomial(20, E @ planted)
-# found = al.Admixture().fit(words, E).profiles_
+# counts = rng.multinomial(20, E @ planted)
+# found = al.Admixture().fit(counts, E).profiles_
 # r = np.corrcoef(planted.ravel(), found.ravel())[0, 1]
 # print(f"Correlation of planted and found profiles: {r:.2f}")
 # ```
@@ -359,12 +242,12 @@ print("Verdict:", inverse_verdict)
 # Correlation of planted and found profiles: 0.99
 # ```
 #
-# The fit finds the planted profiles almost exactly, so the unstable entries above come from the data and not from the solver.
+# The fit finds the planted profiles almost exactly, so where the model is true, this many pictures are enough.
 #
 # </details>
 
 # %% [markdown]
-# **2.** Fit the model on the built-in `affect` vocabulary, which has words for people and what they do. Are the top concepts easier to believe?
+# **2.** Cut the themes into two halves with `data.splits(1, test_size=0.5)`, and fit each half alone. How many of each feeling's ten leading places do the two fits share?
 
 # %%
 # Your answer
@@ -374,78 +257,51 @@ print("Verdict:", inverse_verdict)
 # <summary>Solution</summary>
 #
 # ```python
-# affect = al.extract(data, "affect", device)
-# profiles = al.Admixture().fit(affect, E).profiles_
-# for emotion, profile in profiles.iterrows():
-#     names = profile.nlargest(3).index.str.removeprefix("affect__")
-#     print(f"{emotion}: {', '.join(names)}")
+# [halves] = data.splits(1, test_size=0.5)
+# tops = []
+# for rows in halves:
+#     half = al.Admixture().fit(H.iloc[rows], E.iloc[rows])
+#     tops.append(half.profiles_.rank(axis=1, ascending=False) <= 10)
+# print((tops[0] & tops[1]).sum(axis=1).to_string())
 # ```
 #
 # It prints:
 #
 # ```text
-# amusement: something funny, a silly face, a monster
-# awe: a temple or church, a peaceful scene, a majestic scene
-# contentment: a car, a proud look, a chaotic scene
-# excitement: a cheerful scene, people dancing, a group of people
-# anger: a disgusted face, an angry face, a silly face
-# disgust: a dead animal, a monster, vomit
-# fear: darkness, a hidden face, a frightened face
-# sadness: a suffering child, a tired face, a baby
+# very unpleasant    2
+# unpleasant         2
+# neutral            3
+# pleasant           3
+# very pleasant      5
 # ```
 #
-# Mostly they are, because a picture of a person can now be described as one and need not pass for a bar or a wig.
+# They share about three in ten. Which places lead depends heavily on which subjects a set happens to hold.
 #
 # </details>
 
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-    first = "a tenth of the pictures"
-    profiles = models["places"].profiles_
-    peaks = profiles.max(axis=1)
-    place = profiles.loc[peaks.idxmax()].idxmax().removeprefix("places__")
-    chapter.record(data, peak_place=place, peak_emotion=peaks.idxmax())
-    chapter.record(data, flat_emotion=peaks.idxmin())
-    chapter.record(data, ".0%", 0.04, peak=peaks.max(), flat=peaks.min())
+# %% [markdown]
+# **3.** There is another way to turn the model around: predict the votes whose mixture of profiles is nearest to the picture's places. Try `al.Admixture(inverse="nearest")`. What goes wrong?
 
-    seen = shift(E, readings[first])
-    by_chance = seen - moved.effect[first]
-    chapter.record(data, ".0%", 0.05, shift=seen, chance_shift=by_chance)
-    points = 100 * moved.loc[first, ["effect", "low", "high"]].add_prefix("shift_")
-    chapter.record(data, ".0f", 6, **points)
-    chapter.record(data, shift_verdict=chapter.overall(moved.verdict))
+# %%
+# Your answer
 
-    for name in blocks:
-        row = repeatable.loc[name, first]
-        chapter.record(data, ".0%", 0.05, **{f"{name}_shared": row.shared})
-        points = 100 * row[["effect", "low", "high"]].add_prefix(f"{name}_")
-        chapter.record(data, ".0f", 6, **points)
-    chapter.record(data, stable_verdict=chapter.overall(repeatable.verdict))
-    chapter.record(data, ".0%", 0.1, **stable.mean().add_prefix("stable_"))
-    chapter.claim(
-        data,
-        first_stable=stable.iloc[0].mean() > 0.8,
-        tenth_not=stable.iloc[-1].mean() < 0.25,
-    )
-
-    bayes = ("places", "bayes", "no filter")
-    means = scores[bayes].mean()
-    chapter.record(data, ".3f", 0.01, bayes_kl=means.KL, bayes_bc=means.Bhattacharyya)
-    means = baseline.mean()
-    chapter.record(
-        data, ".3f", 0.002, baseline_kl=means.KL, baseline_bc=means.Bhattacharyya
-    )
-    chapter.record(
-        data,
-        "+.3f",
-        0.01,
-        **by_kl[bayes][["mean", "low", "high"]].add_prefix("inverse_"),
-    )
-    chapter.record(data, inverse_verdict=inverse_verdict)
-    chapter.record(data, "d", 1, predicting=predicts.sum())
-    nearest = cannot.xs("nearest", level=1)
-    chapter.claim(data, nearest_fails=(nearest["by KL"] == "holds").all())
-    chapter.claim(data, bayes_predicts=predicts[bayes])
-    chapter.claim(None, program_by_hand=agrees)
-    chapter.claim(data, bayes_by_hand=same)
+# %% [markdown]
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# nearest = al.held_out(al.Admixture(inverse="nearest"), H, E, folds)
+# print(f"KL: {al.fold_scores(E, nearest, folds).KL.mean():.1f}")
+# print(f"Predicted shares that are 0: {(nearest < 1e-6).mean(axis=None):.0%}")
+# ```
+#
+# It prints:
+#
+# ```text
+# KL: 3.7
+# Predicted shares that are 0: 26%
+# ```
+#
+# It is far worse than the baseline. A real picture shows one or two places, and the mixture nearest to such a spike leaves some feelings out altogether, which KL punishes.
+#
+# </details>
