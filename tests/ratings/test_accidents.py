@@ -215,3 +215,8 @@ def test_one_name_in_the_folders_of_two_computers_gets_a_warning():
     table = pd.DataFrame({"rater": [1, 2], "image": ["C:/lab/a.jpg", "D:/a.jpg"], "valence": [1, 3]})
     with pytest.warns(match="two pictures"):
         al.load_ratings(table)
+
+
+def test_means_of_unequal_samples_are_not_averaged():
+    table = pd.DataFrame({"image": "a.jpg", "valence": [1, 5], "valence N": [30, 10]})
+    assert [answer.arguments for answer in question(table, repeats="mean").answers] == [{"repeats": "first"}]

@@ -138,8 +138,6 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
         ("picture,valence|a,2|b,4|c,60", "If it is a rating", {"valence": [2, 4, 60]}),
         ("picture,valence|a,3|b,40|c,99", None, {"valence": [3, 40, 99]}),
         ("picture,valence|a,2|a,8 - don't know|b,4|b,4|c,6", ["If they stand for no"], VALENCE),
-        ("picture,valence,count|a,1,5|a,7,1|b,4,5|c,5,5|c,7,5", "To use their mean", VALENCE),
-        ("picture,valence,valence n|a,1,30|a,5,10|b,4,10|c,6,90", "To use their mean", VALENCE),
         ("picture,rater,valence|a,1,1|,2,3|b,1,2|,2,6|c,1,6", "If they rate the picture", VALENCE),
         ("picture,valence|a,2|b,4|c,6||picture,arousal|a,7|b,5|c,3", None, BOTH),
         ("picture,valence,arousal|a,2,low|b,4,high|c,6,3", "If the column holds no", VALENCE),

@@ -9,6 +9,7 @@ from ...datasets.dataset import Dataset, ends_by_name
 from ...pictures.duplicates import group_pictures
 from ...tables import EMOTIONS
 from .questions import FILE, ROW, RatingsError, Reading, grouped
+from .raters import hold_means
 from .rows import AVERAGED, UNRATED
 from .words import SCALES, by_text, folded, is_blank
 
@@ -114,8 +115,7 @@ def _left_out(entries: pd.DataFrame, paths: pd.Index, reading: Reading) -> tuple
 def _summary(entries: pd.DataFrame, has_raters: bool, unused: int) -> str:
     rated = entries["value"][entries["emotion"] == ""]
     ballots = entries[entries["emotion"] != ""].drop_duplicates(["picture", "rater"])
-    are_means = (entries["rater"] == "").all() and {"sd", "n"} & set(entries)
-    counts = {"means" if are_means else "ratings": len(rated), "rows of votes": len(ballots)}
+    counts = {"means" if hold_means(entries) else "ratings": len(rated), "rows of votes": len(ballots)}
     summary = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     summary += f" of {entries['picture'].nunique():,} pictures"
     if has_raters:

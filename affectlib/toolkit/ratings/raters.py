@@ -16,6 +16,11 @@ _MEAN = re.compile(r"(?i)(means?|average|avg|overall|total)\W*")
 _OCCASION = re.compile("(?i)session|block|phase|wave|condition|stat")  # headers whose cells are not personal
 
 
+def hold_means(entries: pd.DataFrame) -> bool:
+    """Whether these are norms: they state an SD or an N, and name no rater."""
+    return not {"sd", "n"}.isdisjoint(entries) and (entries["rater"] == "").all()
+
+
 def with_raters(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """The entries with one spelling of each rater. Where files without raters share pictures, each is a rater."""
     has_names = entries["file"].isin(entries["file"][entries["rater"] != ""].unique())
@@ -38,7 +43,7 @@ def with_raters(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
             raise RatingsError(
                 f"{files[:5]} name no rater, unlike other files that rate the same pictures.", answers
             )
-        if files and (has_names.any() or not {"sd", "n"} & set(entries)):
+        if files and not hold_means(entries):
             raters = categorical(np.where(is_nameless, entries["file"], raters))
     return entries.assign(rater=raters)
 
@@ -129,7 +134,7 @@ def _ask_about_repeats(
     cause = f"{reading.place(first_line, second['line'])} rate the same picture, {second['item']!r}, "
     cause += "for one rater." if second["rater"] else "and name no rater."
     named = [header for header, use in reading.uses.items() if use == "rater"]
-    are_norms = not named and {"sd", "n"} & set(repeated)
+    are_norms = hold_means(repeated)
     answers = []
     for header in headers[:1]:
         cause += f" The column {header!r} tells them apart, and where= can choose by it."
@@ -163,7 +168,8 @@ def _ask_about_repeats(
         answers.append(reading.answer("If each file has other people", columns={"rater": [*named, FILE]}))
         settled = {"ignore": [FILE]}
     answers.append(reading.answer("To use the first", repeats="first", **settled))
-    answers.append(reading.answer("To use their mean", repeats="mean", **settled))
+    if not are_norms:
+        answers.append(reading.answer("To use their mean", repeats="mean", **settled))
     return RatingsError(cause, answers)
 
 
@@ -176,7 +182,8 @@ def once_each(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     is_later = repeated.duplicated(KEYS)
     differing = repeated[is_later & ~repeated.duplicated([*KEYS, "emotion", "value"])]
     spans_files = grouped(repeated[repeated["rater"] != ""], *KEYS)["file"].nunique().max() > 1
-    if len(differing) and (choice is None or (spans_files and not reading.settles(FILE))):
+    is_open = choice is None or (choice == "mean" and hold_means(repeated))  # means have unequal weights
+    if len(differing) and (is_open or (spans_files and not reading.settles(FILE))):
         raise _ask_about_repeats(entries, repeated, differing.iloc[0], reading)
     if choice != "mean" or differing.empty:
         reading.decide(
@@ -184,14 +191,9 @@ def once_each(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         )
         return reading.drop(entries, entries.index.isin(repeated.index[is_later]), "a repeated rating")
     reading.decide("repeats", f"Repeated ratings were averaged ({is_later.sum():,} beyond the first).")
-    # Means count by their N, and a rater's labels share one vote.
-    repeated["weight"] = repeated["n"].fillna(1) if "n" in repeated else 1
-    repeated["value"] *= repeated["weight"] / grouped(repeated, *KEYS)["weight"].transform("sum")
     groups = grouped(repeated, *KEYS, "emotion")
-    for name in entries.columns.intersection(["value", "n"]):
-        entries.loc[repeated.index, name] = groups[name].transform("sum", skipna=False)
+    counts = grouped(repeated, *KEYS)["value"].transform("size")  # a rater's labels share one vote
+    entries.loc[repeated.index, "value"] = groups["value"].transform("sum", skipna=False) / counts
     if "response_time" in entries:
         entries.loc[repeated.index, "response_time"] = groups["response_time"].transform("mean")
-    if "sd" in entries:
-        entries.loc[repeated.index, "sd"] = np.nan
     return reading.drop(entries, entries.index.isin(repeated.index[groups.cumcount() > 0]), AVERAGED)
