@@ -11,7 +11,7 @@
 #
 # Does each feeling need its own features?
 #
-# The [admixture model](05_admixture.ipynb) is linear, and predicts poorly. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 6) turns to support vector regression, one regressor per emotion, and adds an idea of its own: disgust may depend on objects and awe on places, so let each emotion choose its features. It calls the result the *hybrid model*. We build it for OASIS's votes, which run in five steps from very unpleasant to very pleasant. [The research notebook](research/hybrid.ipynb) retests the paper's claims on named emotions.
+# The [admixture model](05_admixture.ipynb) is linear, and hardly beats the baseline. The concept paper ([Ali et al., 2017](../book/references.md#ali-et-al-2017), section 6) turns to support vector regression, one regressor per emotion, and adds an idea of its own: disgust may depend on objects and awe on places, so let each emotion choose its features. It calls the result the *hybrid model*. We build it for OASIS's votes, which run in five steps from very unpleasant to very pleasant. [The research notebook](research/hybrid.ipynb) retests the paper's claims on named emotions.
 #
 # **You will learn** how a kernel predicts from resemblance, how the hybrid chooses its features, how much that choice gains, and why a predicted share of zero can decide a results table.
 #
@@ -85,7 +85,7 @@ chapter.show(
 #
 # ## The hybrid, written out
 #
-# We have the paper's three *blocks* of features: [low-level ones](03_low_level_features.ipynb) such as color and texture, and the probabilities of [objects and of places](04_high_level_concepts.ipynb). The five folds keep each theme, such as the dogs, on one side. To work by hand, we take the first fold and 500 of its training pictures.
+# We have the paper's three *blocks* of features: [low-level ones](03_low_level_features.ipynb) such as color and texture, and the probabilities of [objects and of places](04_high_level_concepts.ipynb). The five folds keep each theme, such as the dogs, on one side. To work by hand, we take the first fold and 600 of its training pictures.
 
 # %%
 BLOCKS = ["low_level", "objects", "places"]
@@ -93,7 +93,7 @@ X = al.extract(data, BLOCKS)
 votes = data.votes
 folds = data.folds()
 training, new = folds[0]
-known = training[:500]
+known = training[:600]
 print(f"X: {X.shape[0]} pictures x {X.shape[1]} features")
 
 # %% [markdown]
@@ -156,7 +156,7 @@ print("The library agrees.")
 # %% [markdown]
 # ## The price of a zero
 #
-# In 14%<!--{(clipped == 0).any(axis=1).mean():.0%} ±2--> of the new pictures, clipping has set some share to exactly zero. If even one viewer chose that step, the picture's KL divergence is infinite. [Chapter 2](02_what_viewers_feel.ipynb) avoided that by letting KL count a zero as $10^{-10}$, its *floor*. But why not $10^{-2}$, or $10^{-16}$? Let us score the same predictions under each. Beside them we put a remedy: in place of zero, raise each output to a fifth of that step's mean share.
+# In 15%<!--{(clipped == 0).any(axis=1).mean():.0%} ±2--> of the new pictures, clipping has set some share to exactly zero. If even one viewer chose that step, the picture's KL divergence is infinite. [Chapter 2](02_what_viewers_feel.ipynb) avoided that by letting KL count a zero as $10^{-10}$, its *floor*. But why not $10^{-2}$, or $10^{-16}$? Let us score the same predictions under each. Beside them we put a remedy: in place of zero, raise each output to a fifth of that step's mean share.
 
 # %%
 usual = votes.iloc[known].mean()
@@ -182,7 +182,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The clipped model's KL is 0.27<!--{by_floor.iloc[-1, 0]:.2f}--> or 0.32<!--{by_floor.iloc[0, 0]:.2f} ±0.03-->, as we please, although not one prediction has changed. The baseline, which always answers the mean votes, has 0.41<!--{by_floor.baseline.mean():.2f}-->. So the floor alone can take away 40%<!--{np.ptp(by_floor.iloc[:, 0]) / (by_floor.baseline.mean() - by_floor.iloc[-1, 0]):.0%} ±10--> of the model's lead, which is more than separates the five best methods in the next figure.<!--assert np.ptp(by_floor.iloc[:, 0]) > np.ptp(kl.mean().nsmallest(5))--> The paper states no floor, so its KL cannot be compared closely with anyone's. The raised outputs have no zeros, and score 0.27<!--{by_floor.raised.iloc[0]:.2f}--> under any floor. By default the library raises its outputs too, and tunes how far.
+# The clipped model's KL is 0.27<!--{by_floor.iloc[-1, 0]:.2f}--> or 0.37<!--{by_floor.iloc[0, 0]:.2f} ±0.03-->, as we please, although not one prediction has changed. The baseline, which always answers the mean votes, has 0.41<!--{by_floor.baseline.mean():.2f}-->. So the floor alone can take away 72%<!--{np.ptp(by_floor.iloc[:, 0]) / (by_floor.baseline.mean() - by_floor.iloc[-1, 0]):.0%} ±10--> of the model's lead over it. That is more than separates the five best methods in the next figure.<!--assert np.ptp(by_floor.iloc[:, 0]) > np.ptp(kl.mean().nsmallest(5))--> The paper states no floor, so its KL cannot be compared closely with anyone's. The raised outputs have no zeros, and score 0.27<!--{by_floor.raised.iloc[0]:.2f}--> under any floor. By default the library raises its outputs too, and tunes how far.
 #
 # ## Which features predict best?
 #
@@ -253,7 +253,7 @@ wins = pd.crosstab(winners, winners.index)[votes.columns]
 wins.rename_axis(index=None, columns=None)
 
 # %% [markdown]
-# Places alone win 19<!--{wins.loc["places"].sum()} ±2--> of the 25 contests, and every step chooses them in most folds.<!--assert wins.loc["places"].min() >= 3--> Had we looked at one split only, as the paper's Table 4 does, we might have made up a reason for each exception.
+# Places alone win 19<!--{wins.loc["places"].sum()} ±2--> of the 25 contests, and every other winner includes them.<!--assert winners.str.contains("places").all()--> Had we looked at one split only, as the paper's Table 4 does, we might have made up a reason for each exception.
 #
 # So here the answer is no. That has a limit: five steps of one scale are more alike than disgust and awe are, and our places come from a much newer network than our objects, which leaves little to choose. [The research notebook](research/hybrid.ipynb) asks the question again with eight emotions.
 #
