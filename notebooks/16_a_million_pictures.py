@@ -9,21 +9,23 @@
 # %% [markdown]
 # # A million pictures
 #
-# What would it cost to score a million pictures, and where would the time go?
+# How do you score a collection so large that you cannot afford to do it twice?
 #
-# Fitting a model to a study takes seconds. Nearly all of your waiting is spent on the step before, turning files into features. This chapter measures that step on the machine that runs it, so its outputs change from run to run.
+# A long job gets interrupted. Folders get renamed, more pictures arrive, and a month later you have a new question. This chapter shows why none of that makes you start again: the one slow step runs once per picture, and its result is kept under the picture's content.
 #
-# **You will learn** which stage takes the time, how eight-bit arithmetic speeds the network up without spoiling it, what changes on a GPU, how to spread the work over a cluster, and which models survive a large data set.
+# **You will learn** where the time goes, how a cache knows a picture that it has seen, how to estimate your own job from a small trial, and the few lines that score your own folder.
 #
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It makes its own pictures and needs no research set. The prose gives the times of the stored run, on the two cores of the [speed page](../book/speed.md).
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It makes its own pictures from the sample photographs, and the first run downloads an image network of 0.4 GB. The times that it draws are those of the machine that runs it, so yours will differ. The counts will not.
 
 # %% tags=["parameters"]
-sample = 24  # pictures to time
-device = "auto"
+sample = 16  # pictures in the trial
+device = "auto"  # or "cpu", "cuda", "mps"
 
 # %%
-import contextlib
+import functools
+import hashlib
 import os
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -32,9 +34,7 @@ from unittest import mock
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from distributed import Client
 from PIL import Image
-from scipy.linalg import hadamard
 
 import affectlib as al
 from affectlib import chapter, plots
@@ -44,168 +44,182 @@ chapter.start()
 # %% [markdown]
 # ## A budget on the back of an envelope
 #
-# SigLIP 2 cuts a picture into 196 patches and passes each through about 85 million weights, with a multiplication and an addition for each. That is $2 \times 196 \times 85 \times 10^6$, or 33 billion operations per picture. A processor that does 200 billion a second therefore cannot exceed six pictures a second, however good the code around it is. When the stages of a pipeline run side by side, the slowest sets the pace:
+# Scoring a picture has two parts. First the network turns its pixels into an *embedding*, the list of numbers that you met in [the chapter on concepts](04_high_level_concepts.ipynb). It cuts the picture into 196 patches and passes each through about 85 million weights, with a multiplication and an addition for each. That is $2 \times 196 \times 85 \times 10^6$, or 33 billion operations.
+#
+# Everything else starts from the embedding, and is tiny by comparison. Matching its 768 numbers with 300 phrases takes $2 \times 768 \times 300$ operations, which is under half a million. So if we keep what the network made of each picture, a job takes
 #
 # $$
-# \begin{aligned} & \text{time} \approx \text{pictures} \\ & \times \max_{\text{stages}} \, (\text{time per picture}). \end{aligned} \qquad (13.1)
+# \begin{aligned} \text{time} \approx {} & \text{new pictures} \times t_\text{network} \\ & + \text{all pictures} \times t_\text{rest}, \end{aligned} \qquad (16.1)
 # $$
 #
-# So the first job is to find the slowest stage. We make some JPEG files from the sample photographs, at the size of web pictures and of phone photos.
+# where $t_\text{rest}$ is the time to read a file, find its stored numbers and work with them. Suppose that a laptop needs 100 ms for the network and 1 ms for the rest. A million new pictures then take 101,000 seconds, or 28 hours. The same million take 17 minutes the second time. Everything hangs on the word *new*.
+#
+# ## Which pictures are new?
+#
+# A store of results that could be computed again is a *cache*. The obvious one would keep each result under its file's name, and it would go wrong in both directions. Rename a folder, and the 28 hours start again. Worse, retouch a picture, and you silently get the scores of the old one.
+#
+# So the library goes by content. A *hash* boils a file's bytes down to a short *key*. The same bytes always give the same key, and different bytes, for all practical purposes, never do. Change one letter, and nothing of the key is left:
 
 # %%
-folder = tempfile.TemporaryDirectory()
-rng = np.random.default_rng(0)
-web = [Path(folder.name, f"web{n}.jpg") for n in range(sample)]
-phone = [Path(folder.name, f"phone{n}.jpg") for n in range(3)]
-for n, path in enumerate(web + phone):
-    photo = Image.open(al.sample_photos().iloc[n % 8]).convert("RGB")
-    size = (500, 375) if path in web else (4000, 3000)
-    crop = (*rng.uniform(0, 60, 2), *photo.size)
-    photo.resize(size, box=crop).save(path, quality=90)
+for content in (b"a cat", b"a cat", b"a cap"):
+    print(content.decode(), hashlib.sha256(content).hexdigest()[:16])
 
 # %% [markdown]
-# A fair timing needs an empty cache, or it would only measure the cache. We take three runs of each stage, after one picture that loads the network.
-
-
-# %%
-@contextlib.contextmanager
-def empty_cache():
-    with (
-        tempfile.TemporaryDirectory() as cache,
-        mock.patch.dict(os.environ, AFFECTLIB_CACHE=cache),
-    ):
-        yield
-
+# The whole method is to hash every file, and to send to the network only those whose key has not been seen. Here it is written out, with a count in place of the network.
 
 # %%
-def milliseconds(work, paths, **options):
-    """Per picture, in each of three runs."""
-    times = []
-    for batch in (paths[:1], paths, paths, paths):
-        with empty_cache():
-            began = time.perf_counter()
-            work(batch, **options)
-            times.append(1000 * (time.perf_counter() - began) / len(batch))
-    return times[1:]
+seen = set()
 
 
-# %%
-def decode(paths, min_side=None):
-    return [al.read_image(path, min_side) for path in paths]
+def count_new(folder):
+    keys = {hashlib.sha256(file.read_bytes()).hexdigest() for file in folder.iterdir()}
+    new = keys - seen
+    seen.update(new)
+    return len(new)
 
 
-times = pd.DataFrame()
-times["decode a web picture"] = milliseconds(decode, web)
-times["decode 12 megapixels in full"] = milliseconds(decode, phone)
-times["decode 12 megapixels, reduced"] = milliseconds(decode, phone, min_side=336)
+# %% [markdown]
+# ## A trial
+#
+# To see whether the library does the same, we need a collection. Ours is a temporary folder of crops from the sample photographs, at the size of pictures on the web.
 
 # %%
-quiet = {"device": device, "progress": False}
-for block in ("low_level", "objects", "embedding"):
-    times[block] = milliseconds(al.extract, web, blocks=block, **quiet)
-times["embedding, float32"] = milliseconds(
-    al.extract, web[:8], blocks="embedding", precision="float32", **quiet
-)
+scratch = tempfile.TemporaryDirectory()
+collection = Path(scratch.name, "collection")
+collection.mkdir()
+
+
+def add_pictures(numbers):
+    for number in numbers:
+        photo = Image.open(al.sample_photos().iloc[number % 8]).convert("RGB")
+        margins = np.random.default_rng(number).uniform(0, 60, 2)
+        crop = photo.resize((500, 375), box=(*margins, *photo.size))
+        crop.save(collection / f"{number}.jpg")
+
+
+# %% [markdown]
+# The library keeps one small file per picture, in the folder that the environment variable `AFFECTLIB_CACHE` names. We point that at an empty folder for the length of each call. The number of files that a call adds is then the number of pictures that were new to it.
+
+# %%
+cache = Path(scratch.name, "cache")
+
+
+def entries():
+    return [path for path in cache.rglob("*") if path.is_file()]
+
+
+def trial(work, folder):
+    before = len(entries())
+    began = time.perf_counter()
+    with mock.patch.dict(os.environ, AFFECTLIB_CACHE=str(cache)):
+        work(folder, device=device)
+    seconds = time.perf_counter() - began
+    added = len(entries()) - before
+    return {"new by hand": count_new(folder), "new": added, "seconds": seconds}
+
+
+# %% [markdown]
+# One picture goes first, so that loading the network is not part of any timing. Then come five days in the life of a collection.
+
+# %%
+add_pictures([0])
+warm_up = trial(al.score, collection)
+
+days = {}
+add_pictures(range(1, sample + 1))
+days["first run"] = trial(al.score, collection)
+
+renamed = shutil.copytree(collection, Path(scratch.name, "renamed"))
+days["a copy under another name"] = trial(al.score, renamed)
+
+add_pictures(range(sample + 1, sample + 5))
+days["four more pictures"] = trial(al.score, collection)
+
+retouched = Image.open(collection / "1.jpg").convert("L")
+retouched.save(collection / "1.jpg")
+days["one picture retouched"] = trial(al.score, collection)
+
+places = functools.partial(al.extract, blocks="places")
+days["a new question: places"] = trial(places, collection)
+
+# %%
+log = pd.DataFrame(days.values(), list(days))
+np.testing.assert_array_equal(log["new by hand"], log["new"])
+print("The library agrees.")
+log[["new by hand", "new"]]
 
 # %% tags=["hide-input"]
-# Draw the times.
-plots.compare(times, "Milliseconds per picture", dot="one run")
-plt.xscale("log")
-plt.title(f"Time by stage ({al.choose_device(device)}, {os.cpu_count()} cores)")
-chapter.show("Time per picture for seven stages, on a logarithmic scale.")
+# Draw each day's time.
+plt.figure(figsize=(7, 2.7))
+bars = plt.barh(log.index[::-1], log.seconds[::-1], height=0.6, color=plots.ACCENT)
+plt.bar_label(bars, [f"{count} new" for count in log.new[::-1]], padding=4)
+plt.margins(x=0.15)
+plt.xlabel(f"Seconds on this machine ({al.choose_device(device)})")
+plt.title("The time of each run, and the pictures that were new to it")
+chapter.show(
+    "Bars of the seconds that five runs took, each labeled with its number of new pictures."
+)
 
 # %% [markdown]
-# Mind the logarithmic axis. The times in this text are medians of the three runs. In float32 the embedding takes 198<!--exact_ms--> ms per picture, and decoding a web picture is negligible beside it. A phone photo is different: decoding all twelve megapixels takes 70<!--full_ms--> ms, only for the network to look at 224 × 224 of them. A JPEG can be decoded directly at a half, a quarter or an eighth of its size, which here takes 11<!--reduced_ms--> ms, and `extract` always does so.
+# The first run sends 16<!--{log.new['first run']}--> pictures through the network. The copy sends none,<!--assert log.new['a copy under another name'] == 0--> although every path has changed. The third run sends only the four that were added,<!--assert log.new['four more pictures'] == 4--> and that is also how an interrupted job resumes: start it again, and what was finished is not new. The retouched picture keeps its name and is caught all the same.<!--assert log.new['one picture retouched'] == 1--> And the new question sends none,<!--assert log.new['a new question: places'] == 0--> because places are read off the same embedding.
 #
-# ## Eight bits are enough, with care
+# Compare the bars with their labels. By Equation 16.1, a run's time follows its new pictures, and a run with none is left with the short second term. A different network does start again, as it must: each has its own part of the cache.
 #
-# Processors multiply 8-bit integers several times faster than 32-bit floats. To use that, we divide each row of numbers by a step size and round to a whole number from −127 to 127. The trouble is outliers. One huge value forces a huge step, and the small values all round to zero.
+# ## From the trial to a million
 #
-# Take the row (100, 0.3, −0.2, 0.1). Its step is 100/127 = 0.79, so the last three values vanish. The remedy is to *rotate* the row first, with a Hadamard matrix, which spreads the outlier evenly over the row. The weights are rotated the opposite way, so the exact product does not change. Here is the effect on 16 values.
+# The first run gives the time for a new picture, and the copy gives the time for a known one. Multiply.
 
 # %%
-rows = rng.normal(size=(1000, 16)) * np.r_[100, np.ones(15)]
-for name, rotation in {"as it is": np.eye(16), "rotated": hadamard(16) / 4}.items():
-    turned = rows @ rotation
-    step = np.abs(turned).max(axis=1, keepdims=True) / 127
-    rounded = np.round(turned / step) * step
-    error = rounded @ rotation.T - rows
-    print(f"{name}: typical rounding error {error.std():.3f}")
+million = 1_000_000
+per_new = log.seconds["first run"] / sample
+per_known = log.seconds["a copy under another name"] / (sample + 1)
+gigabytes = entries()[0].stat().st_size * million / 1e9
+print(f"The first time: about {per_new * million / 3600:.1f} hours on this machine")
+print(f"Each later time: about {per_known * million / 3600:.1f} hours")
+print(f"The cache: {gigabytes:.0f} GB")
 
 # %% [markdown]
-# Spreading one outlier over 16 places makes it four times smaller, and the step and the error shrink with it. The library does this before the large matrix products of the network. It also gives every patch its own step. One step for a whole batch would be simpler, but then a picture's features would depend on which other pictures happened to share its batch.
+# The price of never starting again is 9<!--{gigabytes:.0f}--> GB of disk, on any machine. The hours are a rough guide. So small a trial overstates them, since every call has a fixed cost, and a slow disk or large files add to them. We have not run a million. Before you plan around a figure, time a thousand of your own pictures, from where they really lie.
+#
+# If the first time is too long, only a faster network step helps. The library already takes a GPU if it finds one, and on Intel and AMD processors it computes with eight-bit numbers, which moves a score by a few hundredths. The [speed page](../book/speed.md) explains and measures both. You will hardly need to *fit* a model to a million pictures, because ratings run out long before: you fit on thousands, and score millions.
+#
+# ## Your own folder
+#
+# Change the first two lines. Subfolders are searched, and only a slice of the pictures' features is in memory at a time. A broken file gets its reason in the column `error`, and stops nothing. If the run is cut short, run it again.
 
 # %%
-fast = al.extract(web[:8], "embedding", device)
-exact = al.extract(web[:8], "embedding", device, precision="float32")
-cosine = (fast * exact).sum(axis=1)
-print(f"Cosine to float32: {cosine.mean():.4f} on average, {cosine.min():.4f} at least")
+pictures = al.sample_photos()  # such as "~/Pictures"
+output = Path(scratch.name, "scores.csv")  # such as "scores.csv"
+scores = al.score(pictures, device=device)
+al.write_table(scores, output)
+print(f"{len(scores)} pictures, of which {(scores.error != '').sum()} are unreadable")
 
 # %% [markdown]
-# In the stored run the default is 6.6<!--gain--> times as fast as float32, and gives nearly the same vectors. If you need the exact ones, pass `precision="float32"`. The cache keeps the two apart. Eight bits are used on x86 processors only, and other processors run in float32.
+# The command line does the same, and shares the cache:
 #
-# ## What is left when the products are fast
+# ```bash
+# affectlib score ~/Pictures -o scores.csv
+# ```
 #
-# Once the products run in eight bits, the small steps between them matter: normalizing, rotating, rounding and rescaling. Each is trivial, but each reads a whole table from memory and writes another. The library compiles them into one pass, which finishes a patch while its numbers are still in the processor's nearest cache.
+# With a Dask cluster, let its workers fill the cache, and then score as above. Every machine must see the pictures and `AFFECTLIB_CACHE` under the same paths.
 #
-# The other trap is waiting. The usual way to use two cores splits every product between them, so that each waits for the other hundreds of times per picture. Let a browser take one core for a moment, and both stall. The library gives each core its own pictures instead, in *streams* that never wait for each other.
+# ```python
+# from distributed import Client
 #
-# ## Beside the usual recipe, and on a GPU
-#
-# The timings above compare the library with itself. The [speed page](../book/speed.md) compares it with what you would otherwise write, in the same run, on an idle and on a busy machine.
-#
-# On a GPU, Equation 13.1 has a different winner. In half precision the network is so fast that decoding becomes the slowest stage, and Python's threads cannot keep up with it. For long runs on a machine with many cores, `extract` therefore decodes in separate processes, sends the pixels to the card as bytes, and writes the cache on yet another thread. If the card runs out of memory, the batch is halved and tried again. The lesson for buying hardware is that a fast card needs many processor cores to feed it.
-#
-# ## Many machines
-#
-# With the `cluster` extra, pass a Dask client and the same code runs on its workers. They must see the pictures under the same paths. Here we start a cluster of two processes on this machine. For real work you would connect to your institute's cluster instead, with `Client("tcp://scheduler:8786")`.
-
-# %%
-cluster = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
-with empty_cache(), Client(**cluster, dashboard_address=None) as client:
-    remote = al.extract(web, "low_level", client=client)
-with empty_cache():
-    local = al.extract(web, "low_level")
-print("The cluster gives the same table:", remote.equals(local))
-
-# %% [markdown]
-# `HybridSVR().fit(X, Y, client=client)` spreads its search in the same way. If a worker dies, its tasks go to the others. Workers can share one cache folder without any locking, because each entry is written under a temporary name and then renamed, and ends in a checksum. An entry that was cut short or damaged reads as missing, and is computed again.
-#
-# Memory does not grow with the number of pictures, apart from the table that you asked for, since only a few batches are under way at any time. That table can be the problem, though. Here is the projection from this run's timings.
-
-# %%
-columns = pd.Series({"embedding": 768, "objects": 1000, "low_level": 628})
-seconds = times[columns.index].median() / 1000
-million = pd.DataFrame({"hours on this machine": seconds * 1e6 / 3600})
-million["table (GB)"] = columns * 4 * 1e6 / 1e9  # four bytes a value
-million
-
-# %% [markdown]
-# A million web pictures would take the stored run's two cores about 8<!--hours--> hours, and the GPU of the speed page some minutes. These are projections: we have not run a million, and reading them from a slow disk or over a network could well become the slowest stage. The cache takes a further 12 GB for SigLIP 2. If memory is short, work through the list in slices of 100,000 and write each result out. The cache makes it safe to stop and start again.
-#
-# ## Which models scale
-#
-# An exact kernel holds a number for every pair of pictures. For 10,000 pictures that is 400 MB per block, and for 100,000 it is 40 GB. The papers' models need exact kernels, and they check before they start.
-
-# %%
-try:
-    al.HybridSVR(n_jobs=1).fit(np.zeros((1_000_000, 1)), np.zeros(1_000_000))
-except MemoryError as error:
-    print(str(error).partition(";")[0])
-
-# %% [markdown]
-# The full message goes on to name the way out. `KernelSoftmax` and `KernelRegressor` compare each picture with 2,000 *landmarks* and not with every other picture, so their cost grows in proportion to the data. `Admixture` and `ConceptModel` need no kernel. The [speed page](../book/speed.md#larger-data) gives each model's time and memory. In practice, ratings run out long before memory does: you will fit on thousands of pictures and score millions.
+# with Client("tcp://scheduler:8786") as client:
+#     al.extract(pictures, "embedding", client=client)
+# ```
 #
 # ## Takeaways
 #
-# - Measure first. On a CPU the network is the slowest stage, and on a GPU decoding is.
-# - Rounding to eight bits is safe if outliers are spread out and each patch has its own scale.
-# - Features are computed once, can be computed anywhere, and are kept.
+# - The network is nearly all of the work, and it runs once per picture.
+# - The cache knows a picture by its content, so renaming is free, an edit is noticed, and a job can be resumed.
+# - Time a small trial before a large job.
 #
 # ## Exercises
 
 # %% [markdown]
-# **1.** Does a picture's embedding depend on its batch? Extract the same pictures one at a time and all together.
+# **1.** The laptop of Equation 16.1 has scored its million pictures, and 50,000 more arrive. How long does it take to score the whole folder again?
 
 # %%
 # Your answer
@@ -215,25 +229,23 @@ except MemoryError as error:
 # <summary>Solution</summary>
 #
 # ```python
-# with empty_cache():
-#     apart = al.extract(web[:8], "embedding", device, batch_size=1)
-# with empty_cache():
-#     together = al.extract(web[:8], "embedding", device, batch_size=8)
-# print(f"Largest difference: {(apart - together).abs().max(axis=None):.0e}")
+# network = 50_000 * 0.1
+# rest = 1_050_000 * 0.001
+# print(f"{(network + rest) / 3600:.1f} hours")
 # ```
 #
 # It prints:
 #
 # ```text
-# Largest difference: 1e-07
+# 1.7 hours
 # ```
 #
-# It does not, beyond rounding, because every patch has its own step.
+# It takes 1.7 hours, most of them for the one picture in 21 that is new.
 #
 # </details>
 
 # %% [markdown]
-# **2.** How long would a million pictures take the *second* time, with a new vocabulary?
+# **2.** A photo manager writes a caption into a file, and leaves its pixels alone. Is the picture new?
 
 # %%
 # Your answer
@@ -243,36 +255,20 @@ except MemoryError as error:
 # <summary>Solution</summary>
 #
 # ```python
-# al.extract(web, "embedding", device)
-# began = time.perf_counter()
-# al.extract(web, "threats", device)
-# seconds = (time.perf_counter() - began) / len(web)
-# print(f"About {seconds * 1e6 / 60:.0f} minutes")
+# album = Path(tempfile.mkdtemp(dir=scratch.name))
+# picture = Image.open(collection / "2.jpg")
+# for caption in ("Monday", "Tuesday"):
+#     picture.save(album / "photo.jpg", comment=f"{caption} in {album.name}")
+#     print(caption, trial(al.score, album)["new"])
 # ```
 #
 # It prints:
 #
 # ```text
-# About 8 minutes
+# Monday 1
+# Tuesday 1
 # ```
 #
-# It takes minutes in place of hours, as the files are only read and hashed and the network does not run.
+# It is new each time, because the key comes from the file's bytes: that errs on the safe side, and spares decoding a known file just to recognize it.
 #
 # </details>
-
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-    ms = times.median()
-    chapter.record(
-        None,
-        ".0f",
-        None,
-        exact_ms=ms["embedding, float32"],
-        full_ms=ms["decode 12 megapixels in full"],
-        reduced_ms=ms["decode 12 megapixels, reduced"],
-        hours=million["hours on this machine"].embedding,
-    )
-    chapter.record(None, ".1f", None, gain=ms["embedding, float32"] / ms["embedding"])
-    chapter.claim(None, nearly_the_same=cosine.min() > 0.98)
-    chapter.claim(None, cluster_agrees=remote.equals(local))
