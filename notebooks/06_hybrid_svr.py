@@ -182,7 +182,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The clipped model's KL is 0.27<!--{by_floor.iloc[-1, 0]:.2f}--> or 0.37<!--{by_floor.iloc[0, 0]:.2f} ±0.03-->, as we please, although not one prediction has changed. The baseline, which always answers the mean votes, has 0.41<!--{by_floor.baseline.mean():.2f}-->. So the floor alone can take away 72%<!--{np.ptp(by_floor.iloc[:, 0]) / (by_floor.baseline.mean() - by_floor.iloc[-1, 0]):.0%} ±10--> of the model's lead over it. That is more than separates the five best methods in the next figure.<!--assert np.ptp(by_floor.iloc[:, 0]) > np.ptp(kl.mean().nsmallest(5))--> The paper states no floor, so its KL cannot be compared closely with anyone's. The raised outputs have no zeros, and score 0.27<!--{by_floor.raised.iloc[0]:.2f}--> under any floor. By default the library raises its outputs too, and tunes how far.
+# The clipped model's KL is 0.27<!--{by_floor.iloc[-1, 0]:.2f}--> or 0.37<!--{by_floor.iloc[0, 0]:.2f} ±0.03-->, as we please, although not one prediction has changed. The baseline, which always answers the mean votes, has 0.41<!--{by_floor.baseline.mean():.2f}-->. So the floor alone can take away much of the model's lead over it, and moves KL by more than what separates the five best methods in the next figure.<!--assert np.ptp(by_floor.iloc[:, 0]) > np.ptp(kl.mean().nsmallest(5))--> The paper states no floor, so its KL cannot be compared closely with anyone's. The raised outputs have no zeros, and score 0.27<!--{by_floor.raised.iloc[0]:.2f}--> under any floor. By default the library raises its outputs too, and tunes how far.
 #
 # ## Which features predict best?
 #
