@@ -23,7 +23,9 @@ RATERS = 6
 def printed(chapter, language):
     """The section's fenced blocks in `language`."""
     prose = "\n\n".join(cell.source for cell in chapters.markdown(jupytext.read(SCRIPTS[chapter])))
-    [section] = re.findall(r"^## On your own files\n(.+?)^## ", prose, re.MULTILINE | re.DOTALL)
+    [section] = re.findall(
+        r"^## (?:On your own files|Your own folder)\n(.+?)^## ", prose, re.MULTILINE | re.DOTALL
+    )
     return re.findall(rf"```{language}\n(.+?)```", section, re.DOTALL)
 
 
@@ -37,7 +39,7 @@ def run_python(chapter):
 
 def run_commands(chapter):
     for line in "".join(printed(chapter, "bash")).splitlines():
-        program, *arguments = shlex.split(line)
+        program, *arguments = shlex.split(line.replace("~/Pictures", "pictures"))
         assert program == "affectlib"
         assert main(arguments) == 0
 
@@ -51,9 +53,9 @@ def study(tmp_path_factory):
     rows = []
     for bonus, folder in enumerate(FOLDERS):
         (root / "pictures" / folder).mkdir(parents=True)
-        for number, valence in enumerate(np.linspace(1.5, 7.5, PER_FOLDER) + bonus):
+        for valence in np.linspace(1.5, 7.5, PER_FOLDER) + bonus:
             drawing = Path(next(drawings))
-            name = f"{folder}/{number}{drawing.suffix}"
+            name = f"{folder}/{drawing.name}"
             shutil.copy(drawing, root / "pictures" / name)
             arousal = 2 + abs(valence - 5)
             for rater in range(RATERS):
@@ -100,3 +102,9 @@ def test_matching_writes_an_experiment(run):
     conditions = pd.read_csv("experiment/conditions.csv")
     assert conditions["condition"].nunique() == 3
     assert all(Path("experiment", picture).is_file() for picture in conditions["picture"])
+
+
+def test_a_million_pictures_scores_a_folder():
+    """Its Python for a folder is a cell, which runs with the chapter. Its fenced block needs a cluster."""
+    run_commands("16")
+    assert pd.read_csv("scores.csv")["valence"].count() == 2 * PER_FOLDER
