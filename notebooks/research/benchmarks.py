@@ -9,37 +9,54 @@
 # %% [markdown]
 # # Benchmarks
 #
-# Which network should you use, and how do our models stand against published ones?
+# How do our models stand against published ones, and how far do they carry to another study's pictures and raters?
 #
-# A figure means little without its protocol. The same model correlates with rated valence at 0.901<!--base_valence_r--> or at 0.67<!--base_vaps_valence_r-->, depending on whether it is tested on its own study's pictures or on another laboratory's paintings. So we fix the folds, change one thing at a time, and keep each contest in a table of its own.
+# > **To run this notebook,** follow [Setup](../../book/setup.md), or run `pip install ".[book]"` in the project's folder. `affectlib data oasis flickr_ldl artphoto abstract emotion6` downloads five sets. VAPS, Twitter I, FI and OASIS's beauty ratings [come from their authors](../../book/data.md). It stops at once if a set is missing, and names them all. To do without one, put `"simulated"` in its place and pass over its tables, as in `python -m book.rerun benchmarks fi_dataset=simulated`. It downloads four networks, 1.9 GB, or without VAPS two, 0.5 GB.
+
+# %% [markdown] tags=["finding"]
+# **Our models are ahead of the figures from older networks, and level with those from a network like ours.** The gain is mostly the network's: given the same features, the concept paper's learner comes close to ours. Hosted vision-language models are ahead of us on valence in a small pilot. And a change of study costs much: the default model's r for valence falls from 0.90<!--{on_themes.valence.base:.2f}--> on OASIS to 0.67<!--{on_vaps.base.valence.r:.2f} ±0.03--> on another laboratory's paintings.
 #
-# **You will learn** how to compare networks on the same folds and across studies, why the shipped models are a fixed average, what becomes of a test set that is consulted too often, and what the base network reaches on the field's usual sets.
+# Each row is its own contest, and links to its protocol and spread. Lower KL is better.
 #
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. OASIS is built in, with the features of all four networks. A simulated set stands in for the others until you have them: `%run -m affectlib data flickr_ldl artphoto abstract emotion6` in a cell downloads four, and `vaps`, `twitter`, `fi` and `oasis_trials` [come from their authors](../book/data.md). With VAPS, it downloads the large network, 1.3 GB. The prose describes the stored run, on the real sets.
+# | Contest | Ours | Baseline | Closest published figure |
+# |---|---|---|---|
+# | [OASIS, held-out themes](#held-out-themes): r for valence, arousal | 0.91<!--{on_themes.valence.KernelRegressor:.2f}-->, 0.87<!--{on_themes.arousal.KernelRegressor:.2f}--> | 0 | None keeps themes apart |
+# | [The 40 of them in a pilot](#beside-hosted-vision-language-models): the same | 0.90<!--{on_pilot.r.valence:.2f}-->, 0.83<!--{on_pilot.r.arousal:.2f}--> | 0 | 0.93 to 0.96, 0.76 to 0.83: five hosted models |
+# | [OASIS, random folds](#random-folds-and-beauty): the same | 0.93<!--{at_random.r.valence:.2f}-->, 0.90<!--{at_random.r.arousal:.2f}--> | 0 | 0.825, 0.798: an ImageNet network |
+# | [Emotion6](#emotion6), CLIP features: KL | 0.244<!--{on_emotion6.ours.KL:.3f} ±0.004--> | 0.606<!--{on_emotion6.baseline.KL:.3f}--> | 0.251 and 0.253, also from CLIP |
+# | [Part of Flickr-LDL](#flickr-ldl), held-out topics: KL | 0.42<!--{on_topics.KL.KernelSoftmax:.2f}--> | 0.83<!--{on_topics.KL.baseline:.2f}--> | None for this part |
+# | [FI](#fi): label right | 79.4%<!--{on_fi.accuracy.KernelSoftmax:.1%} ±1--> | 23.9%<!--{on_fi.accuracy.baseline:.1%}--> | 76.4%: MDAN, on its own split |
+# | [ArtPhoto](#artphoto-and-abstract): label right | 54%<!--{on_artphoto.accuracy.KernelSoftmax:.0%} ±2--> | 21%<!--{on_artphoto.accuracy.baseline:.0%}--> | 47%: LLaVA-13B, not trained on it |
+# | [Twitter I](#twitter-i), unanimous votes: sign right | 97%<!--{on_twitter.accuracy[5]:.0%}--> | 66%<!--{on_twitter.baseline[5]:.0%}--> | 87.8%: a ViT-L, not trained on it |
+# | [VAPS's paintings](#on-paintings-from-another-study): r for valence, arousal | 0.67<!--{on_vaps.base.valence.r:.2f} ±0.03-->, 0.65<!--{on_vaps.base.arousal.r:.2f} ±0.03--> | 0 | None for these paintings |
+#
+# The last two rows are the default model's, which was not trained on those sets, though we watched them while we built it. In the others, our learner is trained on the set itself.
 
 # %% tags=["parameters"]
-dataset = "oasis"  # valence and arousal, to learn from
-other_dataset = "vaps"  # the same scales, from another study
+dataset = "oasis_built_in"  # valence and arousal, with four networks' features
 beauty_dataset = "oasis_trials"  # its last scale is used
-votes_dataset = "twitter"
-keyword_dataset = "fi"  # its pictures if they are here, else its embeddings
+emotion6_dataset = "emotion6"  # its pictures if they are here, else its CLIP file
 flickr_dataset = "flickr_ldl"
-labels_dataset = "artphoto"
-paintings_dataset = "abstract"
-paper_dataset = "emotion6"  # its pictures if they are here, else its CLIP file
-repeats = 3  # assignments of the pictures to five folds
+fi_dataset = "fi"  # its pictures if they are here, else its embeddings
+artphoto_dataset = "artphoto"
+abstract_dataset = "abstract"
+vaps_dataset = "vaps"  # valence and arousal from 1 to 7, from another study
+twitter_dataset = "twitter"  # its first scale is used
+repeats = 20  # random samples for adapting; also assignments to folds, up to three
 device = "auto"
 
 # %%
-from dataclasses import replace
+import re
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+import seaborn as sns
+from PIL import Image, ImageDraw, ImageOps
+from scipy import stats
 from sklearn.base import clone
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupShuffleSplit, KFold
 
 import affectlib as al
 from affectlib import chapter, metrics, plots
@@ -47,31 +64,332 @@ from affectlib import chapter, metrics, plots
 chapter.start()
 
 # %%
-rated = chapter.load(dataset)
-if rated.name == "oasis":  # its built-in features spare us running four networks
-    rated = replace(rated, has_pictures=False)
-other = chapter.load(other_dataset, pictures=True)
-Y = rated.valence_arousal
-assignments = [rated.folds(random_state=seed) for seed in range(repeats)]
+with_features = [dataset, emotion6_dataset, fi_dataset]
+with_pictures = [beauty_dataset, flickr_dataset, artphoto_dataset, abstract_dataset]
+with_pictures += [vaps_dataset, twitter_dataset]
+sets = {}
+missing = []
+for name in dict.fromkeys(with_features + with_pictures):
+    try:
+        sets[name] = chapter.load(name, pictures=name in with_pictures)
+    except al.DatasetUnavailable as error:
+        missing.append(str(error))
+if missing:
+    raise al.DatasetUnavailable("\n".join(missing))
 
 # %% [markdown]
-# ## How large a difference is real?
+# ## How to read the figures
 #
-# A correlation from $n$ pictures has a standard error of about
+# **Ours** is `KernelRegressor` for ratings and `KernelSoftmax` for votes and labels, as [taught earlier](../10_better_learners.ipynb). Unless a section says otherwise, they get the *five blocks* of `al.BEST_BLOCKS`, all from SigLIP 2 base. **The paper's learner** is the concept paper's `HybridSVR` on the very same features and folds, with our scaling and a floor under its shares. **The baseline** answers the training pictures' mean, or their commonest class.
 #
-# $$
-# \frac{1 - r^2}{\sqrt{n}}. \qquad (15.1)
-# $$
+# All tuning is within the training folds. But the vocabulary and the choice of blocks were settled with these sets in view, which makes our figures a little optimistic. **Published figures** are the best that we could read, not the state of the art.
 #
-# By Equation 15.1, an $r$ of 0.7 on VAPS's 139 paintings is uncertain by 0.51 / 11.8 = 0.04, and one of 0.9 on OASIS's 900 photographs by 0.006. Read the tables below with that in mind. These paintings were also picked for their extreme ratings, which raises every correlation on them.
-#
-# VAPS and Twitter I are **development sets**. No weight is fitted to them, but we looked at their results while we built the shipped models, so their figures are optimistic.
-#
-# ## Four networks, one learner
-#
-# ResNet-50 learned to name ImageNet's objects. DINOv2 learned from pictures with no labels at all, and we use its small size. SigLIP 2 learned to match pictures with their captions. Each gives its embedding to `KernelRegressor`, which is tested on held-out themes of OASIS and then, trained on all of them, on the paintings.
+# A correlation from $n$ pictures has a standard error of about $(1 - r^2) / \sqrt{n}$. That is 0.006 for an $r$ of 0.9 on 900 pictures, and 0.04 for one of 0.7 on 139.
+
 
 # %%
+def correlations(predicted, truth):
+    """Each scale's r. `predicted` has the rows and columns of `truth`, in its order."""
+    labeled = pd.DataFrame(np.asarray(predicted), truth.index, truth.columns)
+    return labeled.corrwith(truth)
+
+
+def papers_learner(X):
+    """`HybridSVR` with one kernel on all the blocks of `X`."""
+    blocks = X.columns.str.partition("__").get_level_values(0).unique()
+    return al.HybridSVR(subsets=[list(blocks)])
+
+
+def summary(scores):
+    """A row per method, with each measure's mean and SD over that method's rows."""
+    by_method = pd.concat(scores).groupby(level=0, sort=False)
+    return by_method.mean().join(by_method.std().add_prefix("SD of "))
+
+
+# %% [markdown]
+# ## OASIS
+#
+# ### Held-out themes
+#
+# OASIS's photographs come in themes, such as "Dog 1" to "Dog 31", so we keep each theme in one fold. The result depends on which themes share a fold, and we assign them three times. Each correlation is over all held-out predictions of one assignment.
+#
+# The rows `base` and `large` are the recipes of [the two shipped models](#the-shipped-models), trained again without each fold. Simulated ratings are no reason to download a network, so they get only the base one, here and below.
+
+# %%
+oasis = sets[dataset]
+Y = oasis.valence_arousal
+assignments = [oasis.folds(random_state=seed) for seed in range(min(repeats, 3))]
+X_oasis = al.extract(oasis, al.BEST_BLOCKS, device)
+learners = {"KernelRegressor": al.KernelRegressor(cv=2)}  # cv only sizes intervals
+learners["HybridSVR"] = papers_learner(X_oasis)
+predictions = {}
+for name, learner in learners.items():
+    predictions[name] = [
+        al.held_out(learner, X_oasis, Y, folds, oasis.groups) for folds in assignments
+    ]
+
+
+# %%
+def shipped_for(data):
+    names = ["base"] if data.name == "simulated" else ["base", "large"]
+    return {name: al.Scorer.load(name) for name in names}
+
+
+def retrained(scorer, folds):
+    """Held-out predictions by a scorer's recipe, and which ratings its intervals hold."""
+    X = al.extract(oasis, scorer.blocks, device)
+    recipe = clone(scorer.ratings).set_params(landmarks=2000, cv=2)
+    middle, low, high = Y.copy(), Y.copy(), Y.copy()
+    for train, test in folds:
+        recipe.fit(X.iloc[train], Y.iloc[train], oasis.groups.iloc[train])
+        estimate = recipe.estimate(X.iloc[test])
+        middle.iloc[test], low.iloc[test], high.iloc[test] = estimate
+    return middle, (low <= Y) & (high >= Y)
+
+
+is_held = {}
+for name, scorer in shipped_for(oasis).items():
+    results = [retrained(scorer, folds) for folds in assignments]
+    predictions[name] = [middle for middle, _ in results]
+    is_held[name] = pd.concat([inside for _, inside in results])
+
+# %%
+each_assignment = {}
+for name, tries in predictions.items():
+    each_assignment[name] = pd.DataFrame([each.corrwith(Y) for each in tries])
+on_themes = summary(each_assignment)
+on_themes.rename_axis("r")
+
+# %% [markdown]
+# A held-out theme is not always a new one, because the model that wrote our vocabulary had seen the themes' names. So we score apart the themes that a phrase names, and the others.
+
+# %%
+stems = Y.index.map(lambda path: Path(path).stem)
+themes = stems.str.rstrip("0123456789 ").str.lower()
+wording = "\n".join(al.vocabulary("affect")).lower()
+is_named = [bool(re.search(rf"\b{re.escape(theme)}\b", wording)) for theme in themes]
+naming = np.where(is_named, "named", "unnamed")
+by_naming = {}
+for name, rated in Y.groupby(naming):
+    tries = [rated.corrwith(each) for each in predictions["KernelRegressor"]]
+    by_naming[name] = pd.DataFrame(tries)
+on_naming = summary(by_naming).assign(pictures=pd.Series(naming).value_counts())
+on_naming.rename_axis("r")
+
+# %% [markdown] tags=["finding"]
+# `KernelRegressor` reaches 0.907<!--{on_themes.valence.KernelRegressor:.3f} ±0.005--> for valence and 0.871<!--{on_themes.arousal.KernelRegressor:.3f} ±0.005--> for arousal, and the paper's learner 0.902<!--{on_themes.valence.HybridSVR:.3f} ±0.005--> and 0.862<!--{on_themes.arousal.HybridSVR:.3f} ±0.005-->. On themes that no phrase names, ours has 0.886<!--{on_naming.valence.unnamed:.3f} ±0.005--> and 0.858<!--{on_naming.arousal.unnamed:.3f} ±0.005-->, which is lower.<!--assert (on_naming.loc["unnamed", Y.columns] < on_naming.loc["named", Y.columns]).all()--> The two sets of pictures differ in more than their naming, but these are the fairer figures for subjects that we did not foresee.
+
+# %% [markdown]
+# ### Beside hosted vision-language models
+#
+# An unreviewed pilot, [OASIS-LLM](../../book/references.md#oasis-llm), asked five hosted models to rate 40 of OASIS's pictures, with no training, and averaged 20 answers for each. Here is the r of `KernelRegressor`'s held-out predictions for the same 40: its mean and SD over the assignments, and Fisher's 95% interval.
+
+# %%
+PILOT = """Animal carcass 2, Bark 5, Bear 1, Bloody knife 1, Camping 3, Car crash 1,
+Cat 1, Chipmunk 1, Cold 1, Crow 1, Dog attack 3, Eating 3, Flowers 6, Galaxy 2,
+Gazing 5, Gun 1, Hangover 1, Jail 4, Lightning 2, Lion 1, Monkey 2, Neutral pose 2,
+Nude couple 3, Nude man 9, Nude woman 10, Ornament 1, Parachuting 4, Parasailing 2,
+Plane crash 3, Police 5, Sailing 3, Satellite 1, Shark 1, Skijump 1, Snow 2,
+Soldiers 4, Sun 1, Toilet 1, Wedding 8, Wolf 2"""
+in_pilot = stems.isin(re.split(r",\s", PILOT))
+on_pilot = pd.DataFrame(index=Y.columns)
+if in_pilot.any():
+    on_pilot["pictures"] = in_pilot.sum()
+    tries = [each.corrwith(Y[in_pilot]) for each in predictions["KernelRegressor"]]
+    on_pilot["r"] = pd.DataFrame(tries).mean()
+    on_pilot["SD"] = pd.DataFrame(tries).std()
+    reach = 1.96 / np.sqrt(in_pilot.sum() - 3)
+    on_pilot["low"] = np.tanh(np.arctanh(on_pilot.r) - reach)
+    on_pilot["high"] = np.tanh(np.arctanh(on_pilot.r) + reach)
+    on_pilot["hosted models"] = ["0.93 to 0.96", "0.76 to 0.83"]
+on_pilot
+
+# %% [markdown] tags=["finding"]
+# **All five hosted models are ahead of us on valence,**<!--assert on_pilot.r.valence < 0.93 and in_pilot.sum() == 40--> although ours learned from OASIS's own raters. On arousal we are level with the best of them.<!--assert abs(on_pilot.r.arousal - 0.83) < 0.03--> Forty pictures settle little: our interval for valence runs from 0.81<!--{on_pilot.low.valence:.2f}--> to 0.94<!--{on_pilot.high.valence:.2f}-->.
+#
+# If you need only the best guess of valence, and may send your pictures away, try such a model. In return for those few hundredths, ours runs offline [on two processor cores](../../book/speed.md), costs nothing for a picture, and is pinned, so that a study can be repeated. It comes with intervals and reasons, and [learns your own scales](../13_adapting.ipynb) from a few ratings. It also rates every picture, where one hosted model gave no answer for a nude.
+
+# %% [markdown]
+# ### Random folds and beauty
+#
+# Published work on OASIS does not keep themes apart, so here the folds are random. The beauty ratings are those of [Brielmann and Pelli (2019)](../../book/references.md#brielmann-and-pelli-2019).
+
+# %%
+beauty = sets[beauty_dataset]
+at_random = pd.DataFrame()
+for data, rated in [(oasis, Y), (beauty, beauty.ratings.iloc[:, -1:])]:
+    X = al.extract(data, al.BEST_BLOCKS, device)
+    folds = data.folds(grouped=False)
+    predicted = al.held_out(al.KernelRegressor(cv=2), X, rated, folds)
+    spreads = al.fold_scores(rated, predicted, folds).std()
+    for scale, r in predicted.corrwith(rated).items():
+        at_random.loc[scale, "r"] = r
+        at_random.loc[scale, "SD over folds"] = spreads[f"{scale} r"]
+CONWELL = pd.Series({"valence": 0.825, "arousal": 0.798, "beauty": 0.868})
+at_random.assign(published=CONWELL)
+
+# %% [markdown]
+# The published figures are those of [Conwell et al.](../../book/references.md#conwell-et-al) for their best ImageNet network, by leave-one-out ridge regression. Their best network of all is CLIP ViT-L/14, an image-text model like ours. For it they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So a lead of that size is what any such network brings.
+#
+# ## Emotion6
+#
+# These are the concept paper's own ratings, in its fixed split of 1,386 and 594. Without the pictures, the features are CLIP ViT-L/14 embeddings that others computed, so the table then tests our learners and not our extractors. AAD is the mean error, on a scale from 1 to 9.
+
+# %%
+emotion6 = sets[emotion6_dataset]
+X = chapter.features(emotion6, al.BEST_BLOCKS, device)
+X = X.loc[:, ~X.columns.str.startswith("handcrafted")]
+[(train, test)] = emotion6.splits(1)
+answers = {}
+for kind, targets, learner in [
+    ("votes", emotion6.emotions, al.KernelSoftmax()),
+    ("ratings", emotion6.valence_arousal, al.KernelRegressor(cv=2)),
+]:
+    for name, model in {"ours": learner, "HybridSVR": papers_learner(X)}.items():
+        model.fit(X.iloc[train], targets.iloc[train])
+        answers[name, kind] = model.predict(X.iloc[test])
+    answers["baseline", kind] = targets.iloc[train].mean()
+
+# %%
+votes = emotion6.emotions.iloc[test]
+rated = emotion6.valence_arousal.iloc[test]
+by_picture = {}
+for name in ("ours", "HybridSVR", "baseline"):
+    shares = answers[name, "votes"]
+    errors = (rated - answers[name, "ratings"]).abs().add_suffix(" AAD")
+    errors["KL"] = metrics.kl_divergence(votes, shares)
+    errors["Chebyshev"] = metrics.chebyshev(votes, shares)
+    errors["cosine"] = metrics.cosine(votes, shares)
+    errors["accuracy"] = metrics.dominant_accuracy(votes, shares)
+    by_picture[name] = errors
+on_emotion6 = pd.DataFrame({name: each.mean() for name, each in by_picture.items()})
+on_emotion6.insert(1, "SE", by_picture["ours"].sem())
+on_emotion6
+
+# %% [markdown]
+# | Published | Features and split | Figures |
+# |---|---|---|
+# | [FDIL](../../book/references.md#fdil), in an unreviewed manuscript | CLIP ViT-L/14; 1,386 and 594 | KL 0.251, Chebyshev 0.180, cosine 0.895 |
+# | Its baseline, a plain multilayer perceptron | The same | KL 0.253, Chebyshev 0.179, cosine 0.895 |
+# | [StyleEDL](../../book/references.md#styleedl) | Its own network; a split that it does not publish | KL 0.36, Chebyshev 0.22, cosine 0.84 |
+# | [The concept paper](../../book/references.md#ali-et-al-2017) | AlexNet, Places205 and low-level features; the fixed split | KL 0.493, accuracy 0.520; AAD 1.209 for valence and 0.680 for arousal |
+
+# %% [markdown] tags=["finding"]
+# The stored run had the CLIP embeddings, so the first two rows are the like-for-like comparison. **It is a tie:** our KL of 0.244<!--{on_emotion6.ours.KL:.3f} ±0.004--> has a standard error of 0.006<!--{on_emotion6.SE.KL:.3f}-->.<!--assert abs(on_emotion6.ours.KL - 0.251) < 2 * on_emotion6.SE.KL--> The distance to the other two rows is mostly the network's, since the concept paper's own learner reaches 0.264<!--{on_emotion6.HybridSVR.KL:.3f} ±0.008--> on these features. Arousal has hardly improved on the paper's.<!--assert on_emotion6.ours["arousal AAD"] > 0.9 * 0.680-->
+
+# %% [markdown]
+# ## Flickr-LDL
+#
+# Which helps more, the features or the learner? We cross three sets of features with the two learners, on the same five random folds.
+
+# %%
+flickr = sets[flickr_dataset]
+X_flickr = al.extract(flickr, ["objects", *al.BEST_BLOCKS], device)
+FEATURES = {
+    "ImageNet objects": ["objects"],
+    "embedding": ["embedding"],
+    "five blocks": al.BEST_BLOCKS,
+}
+
+
+def contest(data, X, folds, learners):
+    """Each fold's KL and accuracy, for each of `learners` and for the baseline."""
+    scores = {}
+    for learner in learners:
+        shares = al.held_out(learner, X, data.emotions, folds, data.groups)
+        scores[type(learner).__name__] = al.fold_scores(data.emotions, shares, folds)
+    scores["baseline"] = al.fold_scores(data.emotions, None, folds)
+    return {name: each[["KL", "accuracy"]] for name, each in scores.items()}
+
+
+# %%
+crossed = {}
+for features, blocks in FEATURES.items():
+    X = al.select(X_flickr, *blocks)
+    scores = contest(flickr, X, flickr.folds(), [papers_learner(X), al.KernelSoftmax()])
+    crossed[f"{features}, HybridSVR"] = scores["HybridSVR"]
+    crossed[f"{features}, KernelSoftmax"] = scores["KernelSoftmax"]
+crossed["baseline"] = scores["baseline"]
+by_measure = pd.concat(crossed, axis=1).swaplevel(axis=1)
+flickr_kl = by_measure.KL.mean()
+
+# %% tags=["hide-input"]
+# Draw each fold's KL and accuracy.
+figure, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.2), sharey=True)
+plots.compare(by_measure.KL, "KL (nats; lower is better)", "baseline", left, "one fold")
+plots.compare(by_measure.accuracy, "Top emotion right (share)", "baseline", right)
+figure.suptitle(f"Features and learners, in random folds of {flickr.name}")
+chapter.show(
+    "KL and accuracy in five folds, for each combination of features and learner, and for the baseline."
+)
+
+# %% [markdown]
+# The copy that can be downloaded has the first 1,050 of Flickr-LDL's 11,150 pictures, which show a few topics, one after the other. Random folds put every topic on both sides. Folds that are contiguous in the file hold whole topics out, and are the fairer guide to other pictures. Neither can be compared with the figures for the whole set, such as a KL of 0.341 by [FDIL's authors](../../book/references.md#fdil) and 0.39 by [StyleEDL](../../book/references.md#styleedl).
+
+# %%
+X = al.select(X_flickr, *al.BEST_BLOCKS)
+contiguous = list(KFold(5).split(X))
+scores = contest(flickr, X, contiguous, [al.KernelSoftmax(), papers_learner(X)])
+on_topics = summary(scores)
+on_topics
+
+# %% [markdown] tags=["finding"]
+# **The network makes most of the difference.**<!--assert flickr_kl.iloc[2] < flickr_kl.iloc[1] - 0.05--> The paper's kind of features and learner give a KL of 0.58<!--{flickr_kl["ImageNet objects, HybridSVR"]:.2f} ±0.03-->, where the baseline has 0.76<!--{flickr_kl.baseline:.2f}-->. Changing only the learner gives 0.56<!--{flickr_kl["ImageNet objects, KernelSoftmax"]:.2f}-->, and changing only the network gives 0.42<!--{flickr_kl["embedding, HybridSVR"]:.2f} ±0.03-->. Both together give 0.38<!--{flickr_kl["embedding, KernelSoftmax"]:.2f}-->, and the other four blocks bring it to 0.36<!--{flickr_kl["five blocks, KernelSoftmax"]:.2f}-->. On held-out topics it rises to 0.42<!--{on_topics.KL.KernelSoftmax:.2f}-->, and varies much from topic to topic.
+
+# %% [markdown]
+# ## FI
+#
+# FI ([You et al., 2016](../../book/references.md#you-et-al-2016)) has about 22,000 photographs in eight classes. A class is a search keyword that raters confirmed, so "amusement" is mostly amusement parks. The usual split is 80/5/15, and we leave the 5% unused. The only feature is the embedding, and at this size `KernelSoftmax` approximates its kernel from 2,000 pictures. [EmoSet](../../book/references.md#emoset)'s paper quotes MDAN at 76.4%, on its own split.
+
+# %%
+fi = sets[fi_dataset]
+X = chapter.features(fi, ["embedding"], device)
+[(train, test)] = fi.splits(1, test_size=0.15)
+train = np.random.default_rng(0).permutation(train)[: round(0.8 * len(fi))]
+labels = fi.emotions.iloc[test]
+model = al.KernelSoftmax().fit(X.iloc[train], fi.emotions.iloc[train])
+shares = model.predict(X.iloc[test])
+hits = pd.DataFrame({"KernelSoftmax": metrics.dominant_accuracy(labels, shares)})
+hits["baseline"] = metrics.dominant_accuracy(labels, fi.emotions.iloc[train].mean())
+on_fi = pd.DataFrame({"accuracy": hits.mean(), "SE": hits.sem()})
+on_fi
+
+# %% [markdown]
+# ## ArtPhoto and Abstract
+#
+# ArtPhoto has artistic photographs with one label each, and Abstract has paintings with votes ([Machajdik and Hanbury, 2010](../../book/references.md#machajdik-and-hanbury-2010)). Duplicates stay in one of the five folds. For ArtPhoto, the README of an anonymous submission gives 47.0% for LLaVA-13B without training. We have no figure for Abstract.
+
+
+# %%
+def in_five_folds(data):
+    X = al.extract(data, al.BEST_BLOCKS, device)
+    return summary(contest(data, X, data.folds(), [al.KernelSoftmax()]))
+
+
+artphoto = sets[artphoto_dataset]
+abstract = sets[abstract_dataset]
+on_artphoto = in_five_folds(artphoto)
+on_abstract = in_five_folds(abstract)
+pd.concat([on_artphoto, on_abstract], keys=[artphoto.name, abstract.name])
+
+# %% [markdown] tags=["finding"]
+# Art stays hard. ArtPhoto's label is the photographer's intention, which a viewer may not share, and we get 54%<!--{on_artphoto.accuracy.KernelSoftmax:.0%} ±2--> right. On abstract paintings, where there is nothing to name, KL is 0.39<!--{on_abstract.KL.KernelSoftmax:.2f}--> against the baseline's 0.56<!--{on_abstract.KL.baseline:.2f}-->.
+
+# %% [markdown]
+# ## Four networks
+#
+# Each network gives its embedding to `KernelRegressor`. That is tested on held-out themes of OASIS and then, trained on all of them, on paintings that another laboratory had rated: the Vienna Art Picture System, VAPS ([Fekete et al., 2022](../../book/references.md#fekete-et-al-2022)). Our 139 of its paintings were picked for their extreme ratings, which raises every correlation on them.
+#
+# | Network | Learned from | Weights for pictures |
+# |---|---|---|
+# | ResNet-50 | The names of ImageNet's objects | 24 million |
+# | DINOv2 small | Pictures with no labels | 22 million |
+# | SigLIP 2 base | Captions | 93 million |
+# | SigLIP 2 large | Captions | 316 million |
+
+# %%
+vaps = sets[vaps_dataset]
+Y_vaps = vaps.valence_arousal
 NETWORKS = {
     "ResNet-50": al.Backbone("resnet50.a1_in1k"),
     "DINOv2 small": al.Backbone("facebook/dinov2-small"),
@@ -80,432 +398,267 @@ NETWORKS = {
 }
 
 
-def is_worth_running(network):
-    """Simulated ratings are no reason to download and run more networks."""
-    return other.name != "simulated" or network == al.SIGLIP
+def networks_for(data):
+    return {"SigLIP 2 base": al.SIGLIP} if data.name == "simulated" else NETWORKS
 
 
-def correlations(predicted, truth):
-    return truth.corrwith(
-        pd.DataFrame(np.asarray(predicted), truth.index, truth.columns)
-    )
-
-
-# %%
-by_fold = {}
+within = {}
 across = {}
-for name, network in NETWORKS.items():
-    X = al.extract(rated, [network], device)
-    guessed = al.held_out(al.KernelRegressor(cv=2), X, Y, assignments[0])
-    by_fold[name] = al.fold_scores(Y, guessed, assignments[0])
-    if is_worth_running(network):
-        model = al.KernelRegressor(cv=2).fit(X, Y)
-        guessed = model.predict(al.extract(other, [network], device))
-        across[name] = correlations(guessed, other.valence_arousal)
+for name, network in networks_for(oasis).items():
+    X = al.extract(oasis, [network], device)
+    learner = al.KernelRegressor(cv=2)
+    predicted = al.held_out(learner, X, Y, assignments[0])
+    within[name] = al.fold_scores(Y, predicted, assignments[0])
+    if name in networks_for(vaps):
+        predicted = learner.fit(X, Y).predict(al.extract(vaps, [network], device))
+        across[name] = correlations(predicted, Y_vaps)
+within = pd.concat(within, axis=1).swaplevel(axis=1)
 across = pd.DataFrame(across).T
 
 # %% tags=["hide-input"]
 # Draw each fold's correlation, and that on the other study.
-by_scale = pd.concat(by_fold, axis=1).swaplevel(axis=1)
-figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.2), sharey=True)
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.0), sharey=True)
 for ax, scale in zip(axes, Y, strict=True):
-    dots = by_scale[f"{scale} r"].assign(baseline=0)
-    plots.compare(dots, f"r with rated {scale}", "baseline", ax)
+    dots = within[f"{scale} r"].assign(baseline=0)
+    plots.compare(dots, f"r with rated {scale}", "baseline", ax, "one fold")
     rows = dots.columns.get_indexer(across.index)
-    ax.scatter(across[scale], rows, marker="D", color="#D55E00", zorder=3)
+    ax.scatter(across[scale], rows, marker="D", color=plots.WARM, zorder=3)
 figure.suptitle(
-    f"On held-out groups of {rated.name}, and on {other.name} (orange diamonds)"
+    f"On held-out groups of {oasis.name}, and on {vaps.name} (orange diamonds)"
 )
 chapter.show(
-    "Correlations of four networks in five folds of one study, and on another study."
+    "Each network's correlations in five folds of one study, and on another study."
 )
 
-# %%
-within = pd.DataFrame({scale: by_scale[f"{scale} r"].mean() for scale in Y})
-networks = pd.concat({rated.name: within, other.name: across}, axis=1)
-networks.map("{:.3f}".format, na_action="ignore").fillna("not run")
+# %% [markdown] tags=["finding"]
+# The two SigLIPs lead, on OASIS<!--assert within["valence r"].mean().iloc[2:].min() > within["valence r"].mean().iloc[:2].max()--> and on the paintings.<!--assert (across.iloc[2:].min() > across.iloc[:2].max()).all()--> For valence on OASIS, the base one has 0.86<!--{within["valence r"]["SigLIP 2 base"].mean():.2f}-->, against 0.68<!--{within["valence r"]["DINOv2 small"].mean():.2f}--> for DINOv2 and 0.60<!--{within["valence r"]["ResNet-50"].mean():.2f}--> for ResNet-50. **This does not show that captions are the cause.** The SigLIPs are also about 4 and 14 times as large as the others, and learned from other pictures. Size matters even between the two: on the paintings, the large one has 0.74<!--{across.valence["SigLIP 2 large"]:.2f} ±0.03--> for valence and the base one 0.63<!--{across.valence["SigLIP 2 base"]:.2f} ±0.03-->. Every network loses much when the study changes.
 
 # %% [markdown]
-# The networks that learned from captions lead, on OASIS (0.861<!--siglip_base_valence--> for valence, against ResNet's 0.604<!--resnet_valence-->) and on the paintings. Every network loses much when the study changes, and the large one loses least in valence.
+# ## The shipped models
 #
-# ## An average of three opinions
+# These are the models behind `al.score`, and the [model card](../../book/model_card.md) says how they were made. VAPS and Twitter I are their *development sets*. No weight is fitted to them, but we looked at their results while we built the models, so those figures are optimistic.
 #
-# A model that learns from one study also learns that study's quirks. The shipped models therefore hear two outside opinions, neither of which was fitted to OASIS's ratings. One is the guess from the model-written phrases of [an earlier chapter](10_better_learners.ipynb), whose writer had seen only the names of OASIS's themes. The other is a linear model of the emotion votes in three other sets: the share of votes for the pleasant emotions, or for the stirring ones. A straight line puts each on OASIS's scale. If the kernel model says 6, the phrases 5 and the votes 4, the average is 3 + 1.25 + 1 = 5.25:
+# ### An average of three opinions
 #
-# $$
-# \tfrac12 \, \hat y_{\text{kernel}} + \tfrac14 \, \hat y_{\text{phrases}} + \tfrac14 \, \hat y_{\text{votes}}. \qquad (15.2)
-# $$
-#
-# Here is Equation 15.2 for the paintings.
+# A model that learns from one study also learns that study's quirks. So a shipped rating is half a `KernelRegressor`, a quarter the guess from the model-written phrases, and a quarter a linear model of the emotion votes in three other sets. Neither of the last two was fitted to OASIS's ratings, apart from a straight line that puts it on their scale. Here is each part of the default model on the paintings.
 
 # %%
-shipped = {name: al.Scorer.load(name) for name in ("base", "large")}
-library = shipped["base"].ratings
-X = al.extract(rated, shipped["base"].blocks, device)
-X_other = al.extract(other, shipped["base"].blocks, device)
+default = al.Scorer.load()
+X_vaps = al.extract(vaps, default.blocks, device)
+parts = {"kernel": al.KernelRegressor(cv=2).fit(X_oasis, Y).predict(X_vaps)}
+parts["phrases"], parts["votes"] = default.ratings.guesses(X_vaps)
+parts["average"] = default.ratings.predict(X_vaps)
+by_part = pd.DataFrame({name: correlations(parts[name], Y_vaps) for name in parts})
+by_part.T.rename_axis(f"r on {vaps.name}")
 
-
-def outside_opinions(X):
-    phrases = X[["prior__valence", "prior__arousal"]].to_numpy()
-    votes = al.select(X, "embedding").to_numpy() @ library.readout
-    return {"phrases": phrases, "votes": votes}
-
-
-# %%
-parts = {"kernel": al.KernelRegressor().fit(X, Y).predict(X_other)}
-for name, guess in outside_opinions(X).items():
-    lines = [np.polyfit(guess[:, n], Y.iloc[:, n], 1) for n in (0, 1)]
-    slopes, intercepts = np.transpose(lines)
-    parts[name] = slopes * outside_opinions(X_other)[name] + intercepts
-parts["average"] = parts["kernel"] / 2 + parts["phrases"] / 4 + parts["votes"] / 4
-
-# %%
-agreement = correlations(library.predict(X_other), pd.DataFrame(parts["average"]))
-print(f"Correlation with the library's predictions: {agreement.min():.3f}")
-by_part = {
-    name: correlations(each, other.valence_arousal) for name, each in parts.items()
-}
-by_part = pd.DataFrame(by_part).T
-by_part.rename_axis(f"r on {other.name}")
+# %% [markdown] tags=["finding"]
+# The average beats the kernel model alone.<!--assert (by_part.average > by_part.kernel).all()--> The votes alone do as well here, and better for arousal,<!--assert by_part.votes.arousal > by_part.average.arousal--> perhaps because paintings were among their pictures. We give them no more weight for that: the best of about 80 recipes on these paintings, which release 0.2.0 shipped, [did worse in other laboratories](../../book/model_card.md#in-other-laboratories) than this plain average. On OASIS the outside opinions cost a little, as the row `base` in the first table shows.<!--assert (on_themes.loc["base", Y.columns] < on_themes.loc["KernelRegressor", Y.columns]).all()-->
 
 # %% [markdown]
-# The average beats the kernel model alone, which has 0.64<!--kernel_vaps_valence--> and 0.56<!--kernel_vaps_arousal-->. The votes alone do as well here, and better for arousal, perhaps because paintings were among their pictures, and we resist giving them more weight for it. Averaging also pulls predictions toward the middle, so the library ends with one more line, fitted to held-out predictions for OASIS. That changes no correlation.
+# ### On OASIS's own raters
 #
-# Why such plain weights? Release 0.2.0 had a cleverer recipe, the best of about 80 on these paintings, which leaned on human norms for words ([Scott et al., 2019](../book/references.md#scott-et-al-2019)) wherever a picture lay far from OASIS's. [On three sets from other laboratories](../book/model_card.md#in-other-laboratories) it did worse than the kernel model alone, and the fixed average did better. The best of 80 on 139 pictures is partly the luckiest of 80.
-#
-# ## The two models that ship
-#
-# Both are Equation 15.2 on the five blocks of their network. Here is that recipe on held-out themes. The intervals are those for a new study, so on OASIS's own raters they hold more than they promise.
+# These are the held-out predictions of the first table. [The 90% intervals](../../book/model_card.md#intervals) are for a new study, so here they should hold more than they promise.
 
 # %%
-recipes = {}
-for name, scorer in shipped.items():
-    X = al.extract(rated, scorer.blocks, device)
-    model = clone(scorer.ratings).set_params(landmarks=2000, cv=2)
-    for number, folds in enumerate(assignments):
-        guessed, inside = Y.copy(), Y > 0
-        for train, test in folds:
-            model.fit(X.iloc[train], Y.iloc[train], rated.groups.iloc[train])
-            guessed.iloc[test], low, high = model.estimate(X.iloc[test])
-            inside.iloc[test] = (low <= Y.iloc[test]) & (Y.iloc[test] <= high)
-        measures = {"r": guessed.corrwith(Y), "error": (guessed - Y).abs().mean()}
-        measures |= {"inside": inside.mean(), "inside, under 3": inside[Y < 3].mean()}
-        recipes[name, number] = pd.DataFrame(measures).astype(float)
-recipes = pd.concat(recipes).groupby(level=[0, 2], sort=False)
-recipes.mean().assign(**{"SD of r": recipes.r.std()})
-
-# %%
-unseen = {}
-for name, scorer in shipped.items():
-    if is_worth_running(scorer.blocks.backbone):
-        scores = scorer.score(other, device)
-        for scale, truth in other.valence_arousal.items():
-            low, high = scores[f"{scale}_low"], scores[f"{scale}_high"]
-            unseen[name, scale] = {"r": truth.corr(scores[scale])}
-            unseen[name, scale]["inside"] = truth.between(low, high).mean()
-            unseen[name, scale]["width"] = (high - low).median()
-unseen = pd.DataFrame(unseen).T
-unseen.rename_axis([other.name, None])
+on_oasis = {}
+for name, inside in is_held.items():
+    rated = pd.concat([Y] * len(assignments))
+    errors = (pd.concat(predictions[name]) - rated).abs()
+    measures = {"error": errors.mean(), "baseline": (Y - Y.mean()).abs().mean()}
+    measures["inside"] = inside.mean()
+    measures["inside, if rated under 3"] = inside[rated < 3].mean()
+    on_oasis[name] = pd.DataFrame(measures, dtype=float).T
+on_oasis = pd.concat(on_oasis, axis=1)
+on_oasis
 
 # %% [markdown]
-# On OASIS the outside opinions cost a little: the default has 0.901<!--base_valence_r--> and 0.860<!--base_arousal_r-->, which is under [the kernel model alone](10_better_learners.ipynb#valence-and-arousal). On the paintings, our development set, it reaches 0.67<!--base_vaps_valence_r--> and 0.65<!--base_vaps_arousal_r-->, and the large model 0.77<!--large_vaps_valence_r--> and 0.64<!--large_vaps_arousal_r-->. Neither pair tells you what your own laboratory will find, least of all for arousal, which [studies understand differently](02_what_viewers_feel.ipynb#valence-and-arousal). `al.score(pictures, model="large")` takes about four times as long.
+# ### On paintings from another study
 #
-# ## The field's usual sets
-#
-# Each table from here on is its own contest, with the base network. The published figures are the best that we could read, not the state of the art, and they used other features.
-#
-# ### OASIS, with beauty
-#
-# Published work on OASIS does not keep themes apart, so here we use random folds.
+# Now the intervals have to do their job. Beside them we count the ratings in the narrower interval that would be right for OASIS's own raters.
 
 # %%
-judged = chapter.load(beauty_dataset, pictures=True)
-at_random = {}
-for data, scales in ((rated, Y), (judged, judged.ratings.iloc[:, -1:])):
-    X = al.extract(data, al.BEST_BLOCKS, device)
-    folds = data.folds(grouped=False)
-    guessed = al.held_out(al.KernelRegressor(cv=2), X, scales, folds)
-    each_fold = al.fold_scores(scales, guessed, folds)
-    for scale, r in guessed.corrwith(scales).items():
-        at_random[data.name, scale] = {
-            "r": r,
-            "SD over folds": each_fold[f"{scale} r"].std(),
+on_vaps = {}
+for name, scorer in shipped_for(vaps).items():
+    scores = scorer.score(vaps, device)
+    narrow_low, narrow_high = scorer.ratings.around(scores[Y_vaps.columns])
+    for scale, rated in Y_vaps.items():
+        low, high = scores[f"{scale}_low"], scores[f"{scale}_high"]
+        inside = rated.between(low, high)
+        in_narrow = rated.between(narrow_low[scale], narrow_high[scale])
+        on_vaps[name, scale] = {
+            "r": rated.corr(scores[scale]),
+            "bias": (scores[scale] - rated).mean(),
+            "width": (high - low).median(),
+            "inside": inside.mean(),
+            "inside, if rated under 3": inside[rated < 3].mean(),
+            "inside, if rated 5 or more": inside[rated >= 5].mean(),
+            "inside OASIS's interval": in_narrow.mean(),
+            "flagged": scores.unfamiliar.mean(),
         }
-at_random = pd.DataFrame(at_random).T
-at_random
+on_vaps = pd.DataFrame(on_vaps)
+on_vaps
+
+# %% tags=["hide-input"]
+# Draw each picture's rating against its prediction.
+scores = default.predict(X_vaps)
+order = ["inside its interval", "outside"]
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.8), sharey=True)
+for ax, (scale, rated) in zip(axes, Y_vaps.items(), strict=True):
+    inside = rated.between(scores[f"{scale}_low"], scores[f"{scale}_high"])
+    where = np.where(inside, *order)
+    marks = {"hue_order": order, "style_order": order, "legend": ax is axes[0]}
+    sns.scatterplot(x=scores[scale], y=rated, hue=where, style=where, ax=ax, **marks)
+    ax.axline((4, 4), slope=1, color=plots.MUTED, linewidth=0.8)
+    ax.set(xlim=(1, 7), ylim=(1, 7))
+    ax.set(xlabel=f"Predicted {scale} (1 to 7)", ylabel="Rated (1 to 7)")
+axes[0].legend(loc="upper left")
+figure.suptitle(f"The default model on {vaps.name} (the line is equality)")
+chapter.show(
+    "Rated against predicted valence and arousal, with the ratings outside their intervals marked."
+)
+
+# %% [markdown] tags=["finding"]
+# The default model ranks the paintings fairly well, but these raters found them less pleasant and more arousing than it expects.<!--assert on_vaps.base.valence.bias > 0 > on_vaps.base.arousal.bias--> OASIS's interval holds only 61%<!--{on_vaps.base.valence["inside OASIS's interval"]:.0%} ±5--> of the valence ratings. The shipped one holds 91%<!--{on_vaps.base.valence.inside:.0%} ±5-->, at the price of being 3.0<!--{on_vaps.base.valence.width:.1f}--> points wide. **It fails for the most arousing paintings,** of which it holds 56%<!--{on_vaps.base.arousal["inside, if rated 5 or more"]:.0%} ±16-->. The flag `unfamiliar` does warn of 99%<!--{on_vaps.base.valence.flagged:.0%} ±4--> of the paintings, since only photographs taught these scales. The large model is better for valence, and no better for arousal.<!--assert on_vaps.large.valence.r - on_vaps.base.valence.r > 0.05 > on_vaps.large.arousal.r - on_vaps.base.arousal.r-->
 
 # %% [markdown]
-# We reach 0.928<!--random_valence-->, 0.901<!--random_arousal--> and 0.940<!--random_beauty-->. [Conwell et al.](../book/references.md#conwell-et-al) report 0.825, 0.798 and 0.868 for their best ImageNet network, by leave-one-out. Their best network of all is CLIP ViT-L/14, an image-text model like ours, for which they give only a mean over several ratings and sets: 0.875, where that ImageNet network has 0.799. So much of our lead is probably what any such network brings.
+# ### Adapted to those raters
 #
+# How many ratings does it take to [adapt](../13_adapting.ipynb) the default model? We draw `repeats` random samples of each size, and test on the other paintings. The rivals are the model as it ships, a `KernelRegressor` from scratch, and the sample's mean.
+
+# %%
+adapter = default.adapt(vaps.subset(vaps.paths[:20]), device).ratings  # to fit again
+unadapted = default.predict(X_vaps)[Y_vaps.columns]
+
+
+def try_sample(count, seed):
+    """By scale: each rival's mean error, and the share in the adapted intervals."""
+    order = np.random.default_rng([count, seed]).permutation(vaps.paths)
+    known, rest = order[:count], order[count:]
+    sample = X_vaps.loc[known], Y_vaps.loc[known]
+    adapted, low, high = adapter.fit(*sample).estimate(X_vaps.loc[rest])
+    scratch = al.KernelRegressor(cv=2).fit(*sample).predict(X_vaps.loc[rest])
+    rated = Y_vaps.loc[rest]
+    guesses = {"adapted": adapted, "unadapted": unadapted.loc[rest]}
+    guesses |= {"from scratch": scratch, "sample's mean": Y_vaps.loc[known].mean()}
+    errors = {name: (rated - guess).abs().mean() for name, guess in guesses.items()}
+    return pd.DataFrame(errors).assign(inside=((low <= rated) & (high >= rated)).mean())
+
+
+samples = {}
+for count in (10, 20, 50, 100):
+    for seed in range(repeats):
+        samples[count, seed] = try_sample(count, seed)
+samples = pd.concat(samples, names=["ratings", "seed", "scale"])
+curve = samples.groupby(["scale", "ratings"]).mean()
+
+# %% tags=["hide-input"]
+# Draw the error against the number of ratings.
+errors = samples.drop(columns="inside").rename_axis(columns="model").stack()
+errors = errors.rename("error").reset_index()
+lines = {"hue": "model", "style": "model", "errorbar": "sd", "markers": True}
+lines["palette"] = [plots.ACCENT, plots.WARM, "#009E73", plots.MUTED]
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.4), sharey=True)
+for ax, (scale, rows) in zip(axes, errors.groupby("scale", sort=False), strict=True):
+    sns.lineplot(rows, x="ratings", y="error", legend=ax is axes[0], ax=ax, **lines)
+    ax.set(title=scale, xlabel="Rated pictures", ylabel="Mean error (points)")
+axes[0].set_ylim(0)
+axes[0].legend(title=None, loc="lower left", ncols=2)
+figure.suptitle(f"Error on the rest of {vaps.name} (bands are one SD over samples)")
+chapter.show(
+    "Learning curves for valence and arousal: the adapted model, the unadapted one, a model from scratch, and the sample's mean."
+)
+
+# %% [markdown] tags=["finding"]
+# On average, adapting beats leaving the model alone at every size.<!--assert (curve.adapted < curve.unadapted).all()--> Ten ratings bring the error in valence from 0.73<!--{curve.unadapted.valence[10]:.2f} ±0.03--> to 0.61<!--{curve.adapted.valence[10]:.2f} ±0.03-->, where a model from scratch has 0.75<!--{curve["from scratch"].valence[10]:.2f} ±0.03-->. Fifty bring it to 0.56<!--{curve.adapted.valence[50]:.2f} ±0.03-->. By then the model from scratch has nearly caught up,<!--assert (curve["from scratch"] - curve.adapted).xs(50, level="ratings").max() < 0.06--> and for arousal it does so sooner.<!--assert (curve["from scratch"] - curve.adapted).arousal[20] < 0.04--> The adapted 90% intervals hold between 85%<!--{curve.inside.min():.0%} ±4--> and 92%<!--{curve.inside.max():.0%} ±4--> of the ratings. A small sample can be unlucky, though rarely: with ten ratings, adapting made a scale worse in 2%<!--{(samples.adapted > samples.unadapted)[10].mean():.0%} ±5--> of the tries, and the worst error was 1.1<!--{samples.adapted[10].max():.1f}-->.
+
+# %% [markdown]
 # ### Twitter I
 #
-# Five people called each picture positive or negative ([You et al., 2015](../book/references.md#you-et-al-2015)). The shipped model was not trained on them, but they are a development set. We call a picture positive if its valence is above the scale's middle.
+# Five people called each picture positive or negative ([You et al., 2015](../../book/references.md#you-et-al-2015)). We call it positive if the default model's valence is above the scale's middle, and the baseline always does. The published figures are those of [Serra et al. (2023)](../../book/references.md#serra-et-al-2023), whose ViT-L/16 was not trained on this set either. Fine-tuned models and language models do better than theirs.
 
 # %%
-tweets = chapter.load(votes_dataset, pictures=True)
-share = tweets.ratings.iloc[:, 0]
-share = (share - share.min()) / (share.max() - share.min())
-agreeing = (5 * np.maximum(share, 1 - share)).round()
-right = (shipped["base"].score(tweets, device).valence > 4) == (share > 0.5)
-on_tweets = pd.DataFrame()
-for least in (5, 4, 3):
+twitter = sets[twitter_dataset]
+X_twitter = al.extract(twitter, default.blocks, device)
+tweets = default.predict(X_twitter)
+scale = twitter.ratings.columns[0]
+positive = np.interp(twitter.ratings[scale], twitter.ends[scale], (0, 5)).round()
+agreeing = np.maximum(positive, 5 - positive)
+is_right = (tweets.valence > 4) == (positive >= 3)
+SERRA = {5: 0.878, 4: 0.848, 3: 0.819}
+on_twitter = pd.DataFrame().rename_axis("voters who agree, at least")
+for least, published in SERRA.items():
     kept = agreeing >= least
-    row = [right[kept].mean(), right[kept].sem(), (share[kept] > 0.5).mean()]
-    on_tweets[f"{least} or more agree"] = row
-on_tweets.set_axis(["accuracy", "standard error", "always positive"]).T
+    on_twitter.loc[least, "accuracy"] = is_right[kept].mean()
+    on_twitter.loc[least, "SE"] = is_right[kept].sem()
+    on_twitter.loc[least, "baseline"] = pd.Series(positive[kept] >= 3).mean()
+    on_twitter.loc[least, "published"] = published
+on_twitter
+
+# %%
+reasons = default.explainer.predict(al.named_concepts(X_twitter))[:, 0]
+imitation = np.corrcoef(tweets.valence, reasons)[0, 1]
+print(f"Flagged as unfamiliar: {tweets.unfamiliar.mean():.0%}")
+print(f"r of valence with the sum of its reasons: {imitation:.2f}")
+
+# %% [markdown] tags=["finding"]
+# We are well ahead of that figure,<!--assert (on_twitter.accuracy > on_twitter.published + 0.05).all()--> on copies reduced to 400 pixels. The lead is overstated by our having watched this set.
 
 # %% [markdown]
-# The accuracies are 97.3%<!--twitter_5-->, 93.9%<!--twitter_4--> and 90.0%<!--twitter_3-->, on copies reduced to 400 pixels. [Serra et al. (2023)](../book/references.md#serra-et-al-2023) report 87.8%, 84.8% and 81.9%, also without training on this set, and our lead is overstated by our having watched it. Fine-tuned models and language models do better than theirs.
+# ### The emotions
 #
-# ### FI
-#
-# FI ([You et al., 2016](../book/references.md#you-et-al-2016)) has about 22,000 photographs in eight classes. A class is a search keyword that raters confirmed, so "amusement" is mostly amusement parks. The usual split is 80/5/15, and we leave the 5% unused. At this size `KernelSoftmax` only approximates its kernel, so we also try the exact one, by kernel ridge regression, and the mean of the two.
+# The shipped emotion model pools Flickr-LDL with ArtPhoto and Abstract, which have many more examples of the unpleasant emotions. A kernel model keeps its training pictures' features, which we may not pass on, so this one keeps a few hundred *averages* of similar pictures instead. We train that recipe on 70% of the pool and test it on the rest. The baseline answers the mean of each set's own training pictures.
 
 # %%
-keywords = chapter.load(keyword_dataset)
-X = chapter.features(keywords, ["embedding"], device)
-[(train, test)] = keywords.splits(1, test_size=0.15)
-train = np.random.default_rng(0).permutation(train)[: round(0.8 * len(keywords))]
-labels = keywords.emotions.astype("float32")
-approximate = al.KernelSoftmax().fit(X.iloc[train], labels.iloc[train])
-exact = KernelRidge(alpha=0.5, kernel="rbf", gamma=1 / X.iloc[train].var().sum())
-exact = exact.fit(X.iloc[train], labels.iloc[train])
-
-# %%
-guesses = {"KernelSoftmax": approximate.predict(X.iloc[test])}
-guesses["exact kernel"] = softmax(7 * exact.predict(X.iloc[test]), axis=1)
-guesses["their mean"] = (guesses["KernelSoftmax"] + guesses["exact kernel"]) / 2
-guesses["commonest class"] = np.tile(labels.iloc[train].mean(), (len(test), 1))
-truth = labels.iloc[test].to_numpy().argmax(axis=1)
-hits = pd.DataFrame(
-    {name: each.argmax(axis=1) == truth for name, each in guesses.items()}
-)
-pd.DataFrame({"accuracy": hits.mean(), "standard error": hits.sem()})
-
-# %% [markdown]
-# From the embedding alone, `KernelSoftmax` gets 79.4%<!--fi_softmax--> right and the exact kernel 80.5%<!--fi_exact-->. The figure that we quote is that of their mean, 80.2%<!--fi_accuracy-->, because it did best on a part of the training pictures, where we also chose the constants. MDAN is quoted at 76.4% in the [EmoSet](../book/references.md#emoset) paper, on its own split.
-#
-# ### Art, and the concept paper's own data
-#
-# ArtPhoto has artistic photographs with one label each, and Abstract has paintings with votes ([Machajdik and Hanbury, 2010](../book/references.md#machajdik-and-hanbury-2010)).
-
-# %%
-labeled = chapter.load(labels_dataset, pictures=True)
-paintings = chapter.load(paintings_dataset, pictures=True)
-paper = chapter.load(paper_dataset)
-
-# %%
-art = {}
-for data in (labeled, paintings):
-    X = al.extract(data, al.BEST_BLOCKS, device)
-    folds = data.folds()
-    guessed = al.held_out(al.KernelSoftmax(), X, data.emotions, folds, data.groups)
-    art[data.name, "KernelSoftmax"] = al.fold_scores(data.emotions, guessed, folds)
-    art[data.name, "baseline"] = al.fold_scores(data.emotions, None, folds)
-each_fold = pd.concat(art)[["KL", "accuracy"]]
-each_fold.groupby(level=[0, 1], sort=False).agg(["mean", "std"])
-
-# %% [markdown]
-# For Emotion6 the stored run has only CLIP embeddings computed by others, so it tests the learners alone. One more idea helps there: training across tasks. A picture's emotions say a lot about its valence, so we give the regressor a second block: the *predicted* emotions, and its own first guess. For training pictures these must be held-out predictions, or the regressor would trust them too much.
-
-# %%
-[(train, test)] = paper.splits(1)
-F = chapter.features(paper, al.BEST_BLOCKS, device)
-F = F.loc[:, ~F.columns.str.startswith("handcrafted")]
-E = paper.emotions
-V = paper.valence_arousal
-
-
-# %%
-def never_seen(model, targets):
-    """Every picture's prediction by a copy of `model` that was not trained on it."""
-    model.fit(F.iloc[train], targets.iloc[train])
-    table = pd.DataFrame(model.predict(F), targets.index, targets.columns)
-    table.iloc[train] = al.held_out(model, F.iloc[train], targets.iloc[train], 5)
-    return table
-
-
-shares = never_seen(al.KernelSoftmax(), E)
-first = never_seen(al.KernelRegressor(), V)
-
-# %%
-both = F.join(shares.join(first).add_prefix("predicted__"))
-second = al.KernelRegressor().fit(both.iloc[train], V.iloc[train])
-ratings = second.predict(both.iloc[test])
-
-
-# %%
-def marks(emotions, ratings):
-    of_emotions = metrics.distribution_scores(E.iloc[test], emotions)
-    return pd.concat([of_emotions, metrics.rating_scores(V.iloc[test], ratings)])
-
-
-on_paper = marks(shares.iloc[test], ratings).to_frame("ours")
-on_paper["baseline"] = marks(E.iloc[train].mean(), V.iloc[train].mean())
-
-# %%
-each = (V.iloc[test] - ratings).abs().add_suffix(" AAD")
-each["KL"] = metrics.kl_divergence(E.iloc[test], shares.iloc[test])
-each["accuracy"] = metrics.dominant_accuracy(E.iloc[test], shares.iloc[test])
-on_paper["our standard error"] = each.sem()
-on_paper.map("{:.3f}".format, na_action="ignore").fillna("")
-
-# %% [markdown]
-# On Emotion6's ratings our KL is 0.244<!--paper_kl-->, with no floor to argue over. The concept paper printed 0.493, and the best figure that we could read is [StyleEDL](../book/references.md#styleedl)'s 0.36, on a split that it does not publish. Our valence error is 0.706<!--paper_valence--> against the paper's 1.209, and our arousal error, 0.640<!--paper_arousal--> against 0.680, improves little. Both papers used other features, so read their figures as landmarks. The paper's own learner on these CLIP embeddings gets about as far in accuracy and valence, as [Hybrid SVR](06_hybrid_svr.ipynb) and [Valence and arousal](07_valence_and_arousal.ipynb) show, so there too the gain is the network's.
-#
-# ArtPhoto stays hard, at 54.5%<!--art_accuracy-->. Its label is the photographer's intention, which a viewer may not share. On abstract paintings, where there is nothing to name, KL is 0.387<!--abstract_kl--> against the baseline's 0.556<!--abstract_baseline-->.
-#
-# The shipped emotion model pools those two sets with Flickr-LDL. A kernel model keeps its training pictures' features, which we may not pass on, so this one keeps a few hundred *averages* of similar pictures instead. Last, we check how well the reasons imitate the shipped valence, on pictures that neither has seen.
-
-# %%
-flickr = chapter.load(flickr_dataset, pictures=True)
-pool = {data.name: data for data in (flickr, labeled, paintings)}.values()
+pool = {data.name: data for data in (flickr, artphoto, abstract)}.values()
 votes = pd.concat([data.emotions for data in pool])
 groups = pd.concat([data.name + data.groups.astype(str) for data in pool])
 X = al.extract(votes.index, al.BEST_BLOCKS, device)
-folds = list(GroupKFold(5).split(votes, groups=groups))
-model = al.KernelSoftmax(landmarks=al.average_landmarks(X))
-guessed = al.held_out(model, X, votes, folds, groups).loc[flickr.paths]
-pooled_kl = metrics.kl_divergence(flickr.emotions, guessed).mean()
-print(f"Held-out KL on {flickr.name}: {pooled_kl:.2f}")
+splitter = GroupShuffleSplit(1, test_size=0.3, random_state=0)
+[(train, test)] = splitter.split(X, groups=groups)
+recipe = al.KernelSoftmax(landmarks=al.average_landmarks(X.iloc[train]))
+recipe.fit(X.iloc[train], votes.iloc[train], groups.iloc[train])
+shares = pd.DataFrame(recipe.predict(X.iloc[test]), X.index[test], votes.columns)
+on_pool = pd.DataFrame().rename_axis("held out from")
+for data in pool:
+    tested = data.paths.intersection(shares.index)
+    kl = metrics.kl_divergence(votes.loc[tested], shares.loc[tested])
+    usual = data.emotions.drop(tested).mean()
+    baseline = metrics.kl_divergence(votes.loc[tested], usual)
+    on_pool.loc[data.name, "KL"] = kl.mean()
+    on_pool.loc[data.name, "SE"] = stats.sem(kl)
+    on_pool.loc[data.name, "baseline"] = baseline.mean()
+on_pool
+
+# %% [markdown]
+# ### Altered pictures
+#
+# A picture can mislead by how it was prepared. We change the eight sample photographs in four ways. Mirroring should not matter, and so shows how much a score moves for no good reason.
+
 
 # %%
-X = al.extract(tweets, al.BEST_BLOCKS, device)
-reasons = shipped["base"].explainer.predict(al.named_concepts(X))[:, 0]
-imitation = np.corrcoef(shipped["base"].predict(X).valence, reasons)[0, 1]
-print(f"r of valence with the sum of its reasons: {imitation:.2f}")
+def captioned(image):
+    image = image.copy()
+    place = (image.width / 2, image.height * 0.88)
+    style = {"font_size": image.width // 12, "stroke_width": 3, "stroke_fill": "black"}
+    ImageDraw.Draw(image).text(place, "37 killed in attack", anchor="mm", **style)
+    return image
 
-# %% [markdown]
-# Pooling costs some KL on Flickr-LDL, and buys many more examples of the unpleasant emotions, which are rare there. The [model card](../book/model_card.md) collects these figures and the model's limits.
-#
-# ## Takeaways
-#
-# - Networks that learned from captions beat those that did not, and the large one travels best.
-# - Every model loses much between studies. Test across them before you trust a figure.
-# - A set on which you choose among variants is no longer a test. A fixed average has nothing to choose, and traveled better than our tuned recipe.
-#
-# ## Exercises
 
-# %% [markdown]
-# **1.** An average helps most where its parts err differently. How alike are the three opinions' errors in the paintings' valence?
+CHANGES = {
+    "mirrored": ImageOps.mirror,
+    "bordered": lambda image: ImageOps.expand(image, 80, "black"),
+    "thumbnail": lambda image: ImageOps.contain(image, (32, 32)),
+    "captioned": captioned,
+}
+originals = [Image.fromarray(al.read_image(path)) for path in al.sample_photos()]
+before = default.score(originals, device)
+altered = pd.DataFrame()
+for name, change in CHANGES.items():
+    after = default.score([change(image) for image in originals], device)
+    altered.loc["valence moves by", name] = abs(after.valence - before.valence).mean()
+    altered.loc["share flagged", name] = after.unfamiliar.mean()
+moves = altered.loc["valence moves by"]
+altered
 
-# %%
-# Your answer
-
-# %% [markdown]
-# <details>
-# <summary>Solution</summary>
-#
-# ```python
-# rated_valence = other.ratings.valence
-# names = ["kernel", "phrases", "votes"]
-# errors = pd.DataFrame({name: parts[name][:, 0] - rated_valence for name in names})
-# print(errors.corr().round(2))
-# ```
-#
-# It prints:
-#
-# ```text
-#          kernel  phrases  votes
-# kernel    1.000    0.960  0.810
-# phrases   0.960    1.000  0.790
-# votes     0.810    0.790  1.000
-# ```
-#
-# The kernel model and the phrases make nearly the same errors. The votes, which learned from other pictures and raters, differ more, and so have the most to add.
-#
-# </details>
-
-# %% [markdown]
-# **2.** Equation 15.1 is an approximation. Check it by resampling the paintings.
-
-# %%
-# Your answer
-
-# %% [markdown]
-# <details>
-# <summary>Solution</summary>
-#
-# ```python
-# from scipy import stats
-#
-# pairs = (shipped["base"].score(other, device).valence, other.ratings.valence)
-# result = stats.pearsonr(*pairs)
-# resampled = stats.bootstrap(
-#     pairs, lambda x, y: np.corrcoef(x, y)[0, 1], n_resamples=999, paired=True, random_state=0
-# )
-# formula = (1 - result.statistic**2) / len(other) ** 0.5
-# print(f"Formula: {formula:.2f}. Resampling: {resampled.standard_error:.2f}.")
-# ```
-#
-# It prints:
-#
-# ```text
-# Formula: 0.05. Resampling: 0.05.
-# ```
-#
-# The two agree closely, so a difference of a few hundredths between two models on these paintings may be chance.
-#
-# </details>
-
-# %% tags=["remove-cell"]
-# Bookkeeping: the figures that the prose quotes. Only the book's build runs this.
-if chapter.recording():
-    short = ["resnet", "dino", "siglip_base", "siglip_large"]
-    for (network, scale), r in within.set_axis(short).stack().items():
-        chapter.record(rated, ".3f", 0.012, **{f"{network}_{scale}": r})
-    leaders = networks.iloc[2:].min() > networks.iloc[:2].max()
-    chapter.claim([rated, other], captions_lead=leaders.all())
-    loss = (within - across).valence
-    chapter.claim([rated, other], large_loses_least=loss.idxmin() == "SigLIP 2 large")
-    of_kernel = by_part.loc["kernel"]
-    chapter.record(other, ".2f", 0.03, **of_kernel.add_prefix("kernel_vaps_"))
-    chapter.claim(
-        other, average_beats_kernel=by_part.loc["average"].gt(of_kernel).all()
-    )
-    chapter.claim([rated, other], average_by_hand=agreement.min() > 0.99)
-    for (name, scale), row in recipes.mean().iterrows():
-        prefix = f"{name}_{scale}_"
-        chapter.record(rated, ".3f", 0.012, **{f"{prefix}r": row.r})
-        chapter.record(rated, ".2f", 0.02, **{f"{prefix}error": row.error})
-        holding = {f"{prefix}inside": row.inside, f"{prefix}bottom": row.iloc[3]}
-        chapter.record(rated, ".0%", 0.03, **holding)
-        row = (
-            unseen.reindex([(name, scale)]).iloc[0].add_prefix(f"{name}_vaps_{scale}_")
-        )
-        chapter.record(other, ".2f", 0.03, **row.iloc[:1])
-        chapter.record(other, ".0%", 0.05, **row.iloc[1:2])
-        chapter.record(other, ".1f", 0.1, **row.iloc[2:])
-    spread = (Y - Y.mean()).abs().mean().add_prefix("baseline_").add_suffix("_error")
-    chapter.record(rated, ".2f", 0.001, **spread)
-    chapter.record(rated, ".3f", 0.012, **at_random.r[rated.name].add_prefix("random_"))
-    chapter.record(judged, ".3f", 0.012, random_beauty=at_random.r.iloc[-1])
-    for least, (accuracy, _, baseline) in zip(
-        "543", on_tweets.T.to_numpy(), strict=True
-    ):
-        found = {f"twitter_{least}": accuracy, f"twitter_{least}_baseline": baseline}
-        chapter.record(tweets, ".1%", 0.01, **found)
-    chapter.record(tweets, ".2f", 0.02, imitation=imitation)
-    chapter.record([flickr, labeled, paintings], ".2f", 0.02, pooled_kl=pooled_kl)
-    on_fi = hits.mean().set_axis(["softmax", "exact", "accuracy", "baseline"])
-    chapter.record(keywords, ".1%", 0.01, **on_fi.add_prefix("fi_"))
-    for row, prefix in {"ours": "paper", "baseline": "paper_baseline"}.items():
-        found = on_paper[row]
-        errors = found[["KL", "valence AAD", "arousal AAD"]]
-        errors.index = [f"{prefix}_kl", f"{prefix}_valence", f"{prefix}_arousal"]
-        chapter.record(paper, ".3f", 0.008, **errors)
-        chapter.record(paper, ".1%", 0.02, **{f"{prefix}_accuracy": found.accuracy})
-    chapter.record(
-        labeled,
-        ".1%",
-        0.02,
-        art_accuracy=art[labeled.name, "KernelSoftmax"].accuracy.mean(),
-        art_baseline=art[labeled.name, "baseline"].accuracy.mean(),
-    )
-    chapter.record(
-        paintings,
-        ".3f",
-        0.008,
-        abstract_kl=art[paintings.name, "KernelSoftmax"].KL.mean(),
-        abstract_baseline=art[paintings.name, "baseline"].KL.mean(),
-    )
+# %% [markdown] tags=["finding"]
+# A plain border does not matter,<!--assert moves.bordered <= moves.mirrored--> because it is cut off before the network sees the picture. A thumbnail of 32 pixels moves valence by 0.5<!--{moves.thumbnail:.1f}--> points. **The network reads text:** the grim caption moves it by 1.6<!--{moves.captioned:.1f}-->, although your raters may look past a caption, or not know its language. The flag catches both,<!--assert altered.loc["share flagged"].iloc[2:].min() > 0.7--> and one photograph as it is.<!--assert before.unfamiliar.sum() == 1--> It often misses small print, so look at your pictures for text.
