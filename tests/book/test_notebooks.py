@@ -99,7 +99,7 @@ def test_links_lead_to_files(script):
         part.attrs["href"] for token in tokens for part in token.children or () if part.type == "link_open"
     ]
     for url in map(urlparse, links):
-        assert url.scheme or (script.parent / url.path).is_file(), url.path
+        assert url.scheme or (script.parent / (url.path or script.name)).is_file(), url.path
 
 
 @each_notebook
