@@ -18,7 +18,7 @@
 # > **To rerun the paper's own experiment,** put your copy of IAPS where [the page on data](../../book/data.md#iaps) says, and run `python -m book.rerun evidence dataset=iaps`. That needs no neural network either.
 
 # %% [markdown] tags=["finding"]
-# **On OASIS, evidence theory does not beat the plain mean.** It scores 37.5%<!--{fused.evidence.mean() / 100:.1%} ±0.3--> against 39.9%<!--{fused['mean'].mean() / 100:.1%} ±0.3-->, where chance is 25%. The difference of −2.4<!--{table1.effect[EVIDENCE]:+.1f} ±0.3--> points [−6.0<!--{table1.low[EVIDENCE]:+.1f} ±0.3-->, +1.2<!--{table1.high[EVIDENCE]:+.1f} ±0.3-->] rules out the paper's lead of 1.6.<!--assert table1.high[EVIDENCE] < 1.6 and fused[SIMPLE].mean().idxmax() == 'mean'--> Whether texture is the best single source stays open. Harmony and dynamism are not clearly above chance, and are less than 5 points above it.<!--assert fig6.low.max() < 0 and fig6.high[[HARMONY, DYNAMISM]].max() < 5--> We did not have IAPS, so this says whether the claims carry over to other pictures and our reconstruction of the features, and not whether the paper counted right.
+# **On OASIS, evidence theory does not beat the plain mean.** It scores 37.5%<!--{fused.evidence.mean() / 100:.1%} ±0.3--> against 39.9%<!--{fused['mean'].mean() / 100:.1%} ±0.3-->, where chance is 25%. The difference of −2.3<!--{table1.effect[EVIDENCE]:+.1f} ±0.3--> points [−5.9<!--{table1.low[EVIDENCE]:+.1f} ±0.3-->, +1.2<!--{table1.high[EVIDENCE]:+.1f} ±0.3-->] rules out the paper's lead of 1.6, though narrowly.<!--assert table1.high[EVIDENCE] < 1.6 and fused[SIMPLE].mean().idxmax() == 'mean'--> Whether texture is the best single source stays open. Harmony and dynamism are not clearly above chance, and are less than 5 points above it.<!--assert fig6.low.max() < 0 and fig6.high[[HARMONY, DYNAMISM]].max() < 5--> We did not have IAPS, so this says whether the claims carry over to other pictures and our reconstruction of the features, and not whether the paper counted right.
 
 # %% tags=["parameters"]
 dataset = "oasis_built_in"  # "iaps" is the paper's
@@ -179,7 +179,7 @@ fig6 = chapter.verdict(source_tests | control, smallest=SMALLEST, data=data)
 fig6
 
 # %% [markdown] tags=["finding"]
-# **Texture: open.** The best source is *lbp*<!--{alone.mean().idxmax()}-->, with 35.6%<!--{alone.mean().max() / 100:.1%} ±0.3-->, as in the paper.<!--assert alone.mean().idxmax() == 'lbp'--> But its lead over the best color source, +0.5<!--{fig6.effect[TEXTURE]:+.1f} ±0.3--> points [−4.3<!--{fig6.low[TEXTURE]:+.1f} ±0.3-->, +5.3<!--{fig6.high[TEXTURE]:+.1f} ±0.3-->], may be nothing or may matter. Tamura, the paper's other favorite, has only 26.7%<!--{alone.tamura.mean() / 100:.1%} ±0.3-->.
+# **Texture: open.** The best source is *lbp*<!--{alone.mean().idxmax()}-->, with 35.6%<!--{alone.mean().max() / 100:.1%} ±0.3-->, as in the paper.<!--assert alone.mean().idxmax() == 'lbp'--> But its lead over the best color source, +0.5<!--{fig6.effect[TEXTURE]:+.1f} ±0.3--> points [−4.3<!--{fig6.low[TEXTURE]:+.1f} ±0.3-->, +5.3<!--{fig6.high[TEXTURE]:+.1f} ±0.3-->], may be nothing or may matter. Our version of Tamura, the paper's other favorite, has only 26.7%<!--{alone.tamura.mean() / 100:.1%} ±0.3-->.
 #
 # **Harmony and dynamism: little or nothing.** Harmony is +2.0<!--{fig6.effect[HARMONY]:+.1f} ±0.3--> points [−0.6<!--{fig6.low[HARMONY]:+.1f} ±0.3-->, +4.6<!--{fig6.high[HARMONY]:+.1f} ±0.3-->] above chance, and dynamism +1.0<!--{fig6.effect[DYNAMISM]:+.1f} ±0.3--> points [−2.6<!--{fig6.low[DYNAMISM]:+.1f} ±0.3-->, +4.7<!--{fig6.high[DYNAMISM]:+.1f} ±0.3-->]. Neither interval clears 0, and both end below 5. The control gets the same two answers.<!--assert fig6.low[CONTROL] < 0 and fig6.high[CONTROL] < 5--> An effect of two or three points remains possible for both.
 
@@ -264,7 +264,7 @@ by_quadrant = [contest(run) for run in runs]
 fused = rates(by_quadrant)
 
 # %% [markdown]
-# Here are the recalls in percent, each of ours above the printed one. CR is the classification rate. The printed totals of the maximum and the mean look swapped, since their columns average 53.10 and 51.87; the paper's lead of 1.6 points is the same either way. Unless the data are IAPS, compare the order of the rules and not their levels.
+# Here are the recalls in percent, each of ours above the printed one. CR is the classification rate, and the last row has it on no more splits than the paper's ten. The printed totals of the maximum and the mean look swapped, since their columns average 53.10 and 51.87; the paper's lead of 1.6 points is the same either way. Unless the data are IAPS, compare the order of the rules and not their levels.
 
 # %%
 RULES = [*SIMPLE, "evidence"]
@@ -303,12 +303,12 @@ table1 = chapter.verdict(fusion_test, CLAIMED, data=data)
 table1
 
 # %% [markdown] tags=["finding"]
-# **No lead, and not one of the paper's size.** Evidence is behind the mean in 26<!--{(fused.evidence < fused['mean']).sum():d} ±2--> of the 32<!--{len(fused):d}--> splits. Since the splits share their pictures, that does not show that it is worse: the interval includes 0.<!--assert table1.high[EVIDENCE] > 0--> It ends at +1.2<!--{table1.high[EVIDENCE]:+.1f} ±0.3-->, a little short of the paper's +1.6. The paper's rules all recall every quadrant about equally well. Ours do not, and evidence finds quadrant III in only 26%<!--{recall.evidence['III'] / 100:.0%}--> of its pictures.
+# **No sign of a lead, and no room for the paper's.** Evidence is behind the mean in 26<!--{(fused.evidence < fused['mean']).sum():d} ±2--> of the 32<!--{len(fused):d}--> splits. Since the splits share their pictures, that does not show that it is worse: the interval includes 0.<!--assert table1.high[EVIDENCE] > 0--> It ends at +1.2<!--{table1.high[EVIDENCE]:+.1f} ±0.3-->, a little short of the paper's +1.6. The paper's rules all recall every quadrant about equally well. Ours do not, and evidence finds quadrant III in only 26%<!--{recall.evidence['III'] / 100:.0%}--> of its pictures.
 
 # %% [markdown]
 # ## Other settings
 #
-# The folded table changes the readings, on the same splits. *By size* means that the precisions, or the simple rules' probabilities too, follow the sizes of the quadrants. That is the literal reading of the paper's confusion matrix. *Saturation* is the SVM output at which a membership reaches 1. Last, Fig. 6 is repeated with the SVMs of Table 1.
+# The folded table changes the readings, on the same splits. *By size* means that the precisions, or the simple rules' probabilities too, follow the sizes of the quadrants. Precisions by size are the literal reading of the paper's confusion matrix, and what `EvidenceFusion` uses. *Saturation* is the SVM output at which a membership reaches 1. Last, Fig. 6 is repeated with the SVMs of Table 1.
 
 # %% tags=["hide-output"]
 UNTUNED = {"C": [1], "gamma": [1]}
@@ -341,7 +341,7 @@ settings = pd.concat(parts)
 settings
 
 # %% [markdown] tags=["finding"]
-# Two readings change an answer, and both concern the quadrants' sizes. With the precisions alone by size, evidence leans toward the largest quadrant and falls further behind, to −3.9<!--{of_fusion.effect['precisions by size']:+.1f} ±0.3--> points [−7.7<!--{of_fusion.low['precisions by size']:+.1f} ±0.3-->, −0.1<!--{of_fusion.high['precisions by size']:+.1f} ±0.3-->]. With all rules by size it wins, by +10.2<!--{of_fusion.effect['all rules by size']:+.1f} ±0.3--> points [+6.6<!--{of_fusion.low['all rules by size']:+.1f} ±0.3-->, +13.8<!--{of_fusion.high['all rules by size']:+.1f} ±0.3-->],<!--assert of_fusion.low['all rules by size'] > 1.6--> but only because the best simple rule then drops to 25.8%<!--{all_by_size[SIMPLE].mean().max() / 100:.1%} ±0.3-->, hardly above a constant answer. That cannot be the source of the paper's lead, since its simple rules score over 50%.
+# Two readings change an answer, and both concern the quadrants' sizes. With the precisions alone by size, evidence leans toward the largest quadrant and falls further behind, to −3.8<!--{of_fusion.effect['precisions by size']:+.1f} ±0.3--> points [−7.6<!--{of_fusion.low['precisions by size']:+.1f} ±0.3-->, −0.1<!--{of_fusion.high['precisions by size']:+.1f} ±0.3-->]. With all rules by size it wins, by +10.3<!--{of_fusion.effect['all rules by size']:+.1f} ±0.3--> points [+6.7<!--{of_fusion.low['all rules by size']:+.1f} ±0.3-->, +13.8<!--{of_fusion.high['all rules by size']:+.1f} ±0.3-->],<!--assert of_fusion.low['all rules by size'] > 1.6--> but only because the best simple rule then drops to 25.8%<!--{all_by_size[SIMPLE].mean().max() / 100:.1%} ±0.3-->, hardly above a constant answer. That cannot be the source of the paper's lead, since its simple rules score over 50%.
 
 # %% [markdown]
 # ## Past the paper
@@ -396,7 +396,7 @@ strong
 # %% [markdown] tags=["finding"]
 # New themes lower the rate of evidence on the ten sources from 37.6%<!--{themes.evidence['random splits'] / 100:.1%} ±0.3--> to 33.7%<!--{themes.evidence['new themes'] / 100:.1%} ±0.3-->, so even color and texture profit from a picture's relatives. It has no lead there either.<!--assert themes.lead.max() < 0-->
 #
-# Strong sources nearly double the rate, but the paper's fusion wastes part of that. On random splits it scores 71.4%<!--{strong.rival['random splits', 'evidence'] / 100:.1%} ±0.3-->, where the best source alone has 74.6%<!--{strong.rival['random splits', 'best source'] / 100:.1%} ±0.3-->. Learned discounts bring it to 75.1%<!--{strong.discounted['random splits', 'evidence'] / 100:.1%} ±0.3-->, a gain of +3.6<!--{strong.effect['random splits', 'evidence']:+.1f} ±0.3--> points [+0.2<!--{strong.low['random splits', 'evidence']:+.1f} ±0.3-->, +7.0<!--{strong.high['random splits', 'evidence']:+.1f} ±0.3-->].<!--assert strong.low['random splits', 'evidence'] > 0--> On new themes the gain is +6.2<!--{strong.effect['new themes', 'evidence']:+.1f} ±0.3--> points [−0.0<!--{strong.low['new themes', 'evidence']:+.1f} ±0.3-->, +12.3<!--{strong.high['new themes', 'evidence']:+.1f} ±0.3-->]. Our rule shows no lead over the best source or the best simple rule.<!--assert strong.low[:, 'best source'].max() < 0 and strong.low[:, 'best simple rule'].max() < 0-->
+# Strong sources nearly double the rate, but the paper's fusion wastes part of that. On random splits and on new themes it scores 71.4%<!--{strong.rival['random splits', 'evidence'] / 100:.1%} ±0.3--> and 61.5%<!--{strong.rival['new themes', 'evidence'] / 100:.1%} ±0.3-->, and with precisions by size 67.0%<!--{strong.rival['random splits', 'evidence by size'] / 100:.1%} ±0.3--> and 55.4%<!--{strong.rival['new themes', 'evidence by size'] / 100:.1%} ±0.3-->. Learned discounts bring it to 75.1%<!--{strong.discounted['random splits', 'evidence'] / 100:.1%} ±0.3--> and 67.6%<!--{strong.discounted['new themes', 'evidence'] / 100:.1%} ±0.3-->. That gain is clear over the version by size, on which our rule builds.<!--assert strong.low[:, 'evidence by size'].min() > 1.6--> Over the other it is +3.6<!--{strong.effect['random splits', 'evidence']:+.1f} ±0.3--> points [+0.2<!--{strong.low['random splits', 'evidence']:+.1f} ±0.3-->, +7.0<!--{strong.high['random splits', 'evidence']:+.1f} ±0.3-->] on random splits, and on both kinds the interval starts near 0.<!--assert strong.low[:, 'evidence'].abs().max() < 1--> Our rule shows no lead over the best simple rule, at 75.1%<!--{strong.rival['random splits', 'best simple rule'] / 100:.1%} ±0.3--> and 69.7%<!--{strong.rival['new themes', 'best simple rule'] / 100:.1%} ±0.3-->, nor over the best source alone.<!--assert strong.low[:, 'best source'].max() < 0 and strong.low[:, 'best simple rule'].max() < 0--> The phrases behind `affect` and `prior` were settled with OASIS in view, which makes these rates a little optimistic.
 
 # %% [markdown]
 # ## The claims
