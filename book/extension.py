@@ -12,14 +12,7 @@ from . import colab, links, repository
 # Those that the theme has icons for.
 HOSTS = {"github.com": "github", "gitlab.com": "gitlab", "bitbucket.org": "bitbucket"}
 WITHOUT_ADDRESS = "Paste this into a terminal, in the folder that holds this project:\n\n```bash\n"
-VERDICTS = {
-    "holds": "holds",
-    "holds, but smaller": "holds",
-    "does not hold": "fails",
-    "inconclusive": "open",
-    "depends on the measure": "mixed",
-    "could not be tested": "untested",
-}
+ANSWERS = {"yes": "holds", "no": "fails", "reversed": "reversed", "not shown": "unshown", "possibly": "open"}
 
 
 def _add_buttons(app: Any, config: Any) -> None:
@@ -50,8 +43,10 @@ def _fill_in_address(app: Any, page: str, source: list[str]) -> None:
 
 
 def _mark_verdicts(app: Any, tree: nodes.document) -> None:
+    if app.env.docname != "book/results":
+        return
     for words in tree.findall(nodes.emphasis):
-        if kind := VERDICTS.get(words.astext().lower()):
+        if kind := ANSWERS.get(words.astext()):
             words["classes"] += ["verdict", kind]
 
 

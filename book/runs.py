@@ -98,9 +98,9 @@ def _quotations(script: Path) -> list[re.Match[str]]:
 
 
 def _same_claim(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """Then only an answer that the results page marks as close to the line can differ."""
     allowed = DRIFT * (old["high"] - old["low"])
-    is_near = all(abs(new[name] - old[name]) <= allowed for name in ("effect", "low", "high"))
-    return is_near and all(new[name] == old[name] for name in ("effect?", "as large?"))
+    return all(abs(new[name] - old[name]) <= allowed for name in ("effect", "low", "high"))
 
 
 def strays(script: Path, new: Run, stored: Run) -> list[str]:

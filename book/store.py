@@ -8,7 +8,7 @@ import jupytext
 from jupytext.config import load_jupytext_config
 from nbformat import NotebookNode
 
-from . import chapters, prose, runs, stored
+from . import chapters, prose, results, runs, stored
 
 
 def objections(run: runs.Run, notebook: NotebookNode) -> list[str]:
@@ -53,6 +53,8 @@ def main() -> None:
         began = time.perf_counter()
         store(script, stored.read(script) if args.prose else runs.execute(script))
         print(f"{script.stem}: stored in {time.perf_counter() - began:.0f} s", flush=True)
+        if name in results.GROUPS:
+            results.update()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 // Whatever is wider than the page says so, a search finds a page by its title first, and a downloaded notebook's
 // links lead back to the book, also where that was opened from disk.
 
+const FIGURES = ".cell_output img, img[src$='.png']";
 const SMALLEST_FIGURE = 0.72; // of its own width. Its labels are then about 10 pixels high.
 const SMALLEST_EQUATION = 0.75;
 const RELATIVE_LINK = /\]\(([\w./]+)\.(?:md|ipynb)(#[^)\s]*)?\)/g;
@@ -68,8 +69,8 @@ function downloadThroughScript(event) {
 }
 
 document.addEventListener("DOMContentLoaded", () => {
-  document.querySelectorAll("article .cell_output img").forEach(keepLegible);
-  document.querySelectorAll("article :is(table, div.math, .cell_output img)").forEach(boxAround);
+  document.querySelectorAll(`article :is(${FIGURES})`).forEach(keepLegible);
+  document.querySelectorAll(`article :is(table, div.math, ${FIGURES})`).forEach(boxAround);
   document.querySelectorAll("article pre").forEach((code) => tellWhenWide(code, code.parentElement));
   for (const button of document.querySelectorAll("a.btn-download-source-button")) {
     button.addEventListener("click", downloadThroughScript);

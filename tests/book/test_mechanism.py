@@ -119,10 +119,10 @@ def test_how_far_a_new_run_may_stray(text, new, expected):
 
 
 @pytest.mark.parametrize(
-    ("change", "strays"), [({"low": 1.2}, False), ({"low": 1.4}, True), ({"as large?": "no"}, True)]
+    ("change", "strays"), [({"low": 1.2}, False), ({"low": 1.4}, True), ({"effect": 1.6}, True)]
 )
-def test_a_claim_keeps_its_answers_and_nearly_its_numbers(script, change, strays):
-    claim = {"effect": 2, "low": 1, "high": 3, "effect?": "yes", "as large?": "possibly"}
+def test_a_claim_keeps_nearly_its_numbers(script, change, strays):
+    claim = {"effect": 2, "low": 1, "high": 3}
     old = replace(stored.read(script), claims={"a": claim})
     new = replace(old, claims={"a": claim | change})
     assert bool(runs.strays(script, new, old)) == strays

@@ -1,44 +1,46 @@
 """The reference pages against the chapters and the library."""
 
+import math
 import re
 
 import jupytext
+import pandas as pd
 from myst_parser.mdit_to_docutils.base import default_slugify
 
 import affectlib as al
-from book import chapters
+from book import chapters, results
 
 BOOK = chapters.ROOT / "book"
-VERDICT = re.compile(
-    r"\[(?P<words>\*[^*]+\*(<!--[\w.]+-->)?)\]\(\.\./notebooks/(?P<stem>\w+)\.ipynb#(?P<slug>[\w-]+)\)"
-)
 
 
-def sections(text):
-    parts = re.split(r"^#+ (.+)$", text, flags=re.MULTILINE)
-    return {default_slugify(title): body for title, body in zip(parts[1::2], parts[2::2], strict=True)}
+def prose_of(script):
+    return "\n".join(cell.source for cell in chapters.markdown(jupytext.read(script)))
 
 
-def prose_of(stem):
-    cells = jupytext.read(chapters.ROOT / "notebooks" / f"{stem}.py").cells
-    return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+def test_the_results_page_has_the_stored_claims():
+    page = results.PAGE.read_text("utf-8")
+    assert results.with_tables(page) == page
+    claims = results.claims()
+    for wording, claim in claims.iterrows():
+        assert page.count(f"[{wording}](") == 1
+        assert f"# {claim.section}\n" in prose_of(chapters.ROOT / f"notebooks/research/{claim.notebook}.py")
+    assert all(claims.index.str.startswith(start).any() for start in results.CENTRAL_CLAIMS)
 
 
-def test_each_verdict_links_to_a_section_that_gives_the_same_one():
-    claims = (BOOK / "results.md").read_text("utf-8").partition("## Our own results")[0]
-    rows = [line.split("|") for line in claims.splitlines() if re.match(r"\| (?!Claim)", line)]
-    assert len(rows) > 20
-    for _, claim, cell, *_ in rows:
-        verdicts = list(VERDICT.finditer(cell))
-        assert verdicts and "*" not in VERDICT.sub("", cell), claim
-        for verdict in verdicts:
-            in_chapter = verdict["words"].replace(f"<!--{verdict['stem'][:2]}.", "<!--")
-            assert in_chapter in sections(prose_of(verdict["stem"]))[verdict["slug"]], claim
+def test_a_claims_row(monkeypatch):
+    claim = {"effect": 0.0123, "low": -0.0014, "high": 0.026, "paper": math.nan, "size": 0.05, "unit": "nats"}
+    claim |= {"effect?": "not shown", "as large?": "no", "where": "Table 3", "data": "OASIS"}
+    claim |= {"section": "Is it so?", "notebook": "hybrid", "group": "All"}
+    monkeypatch.setattr(results, "claims", lambda: pd.DataFrame([claim], ["It is so"]))
+    assert results.with_tables("<!-- claims: All -->\nold\n<!-- end -->").splitlines()[3] == (
+        "| [It is so](../notebooks/research/hybrid.ipynb#is-it-so) (Table 3) | *not shown* † | *no* "
+        "| +0.012 [−0.001,&nbsp;+0.026] nats, on OASIS | (+0.050) |"
+    )
 
 
 def test_the_chapters_cite_every_work_and_only_those():
     entries = re.findall(r"^### (.+)$", (BOOK / "references.md").read_text("utf-8"), re.MULTILINE)
-    text = "\n".join(prose_of(script.stem) for script in chapters.SCRIPTS)
+    text = "\n".join(prose_of(script) for script in chapters.SCRIPTS)
     assert set(re.findall(r"references\.md#([\w-]+)", text)) == set(map(default_slugify, entries))
 
 

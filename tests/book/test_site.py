@@ -180,7 +180,7 @@ def test_a_models_page_has_its_methods_and_true_attributes(name):
 def test_chapters_are_numbered_and_link_to_the_api():
     page = soup("notebooks/05_admixture.html")
     sidebar = [link.get_text(strip=True) for link in page.select(".bd-sidenav a")]
-    assert sidebar[1:3] == ["Setup", "1. Score a photograph"] and "16. Matched stimuli" in sidebar
+    assert sidebar[1:3] == ["Setup", "1. Score a photograph"] and "15. Matched stimuli" in sidebar
     for place in ("p", "pre"):
         links = page.select(f'article {place} a[href$="#affectlib.Admixture"]')
         assert links and links[0].get_text() == "al.Admixture"
@@ -189,7 +189,7 @@ def test_chapters_are_numbered_and_link_to_the_api():
 def test_each_kind_of_verdict_has_its_own_look(browser, address):
     with browser.new_page() as page:
         page.goto(address + "book/results.html")
-        looks = page.locator("td a .verdict").evaluate_all(
+        looks = page.locator("td .verdict").evaluate_all(
             "all => all.map(v => [v.textContent, getComputedStyle(v).background, "
             "getComputedStyle(v, '::before').content])"
         )

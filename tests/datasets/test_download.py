@@ -60,7 +60,7 @@ def test_command_shows_the_terms_and_asks(serve, monkeypatch, capsys, tmp_path):
 )
 def test_failure_leaves_nothing_behind(serve, tmp_path, members, name):
     serve(members, name=name)
-    with pytest.raises(al.DatasetUnavailable, match='127.0.0.1.*unpack it into'):
+    with pytest.raises(al.DatasetUnavailable, match="127.0.0.1.*unpack it into"):
         download("artphoto")
     assert list((tmp_path / "data").iterdir()) == []
 
