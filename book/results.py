@@ -47,8 +47,9 @@ def claims() -> pd.DataFrame:
 
 
 def _signed(claim: pd.Series, name: str) -> str:
-    """One of a claim's numbers, with the digits that its interval can bear."""
-    decimals = max(0, 1 - math.floor(math.log10(claim["high"] - claim["low"])))
+    """One of a claim's numbers, with the digits that its interval can bear, and that show its size."""
+    step = min((claim["high"] - claim["low"]) / 10, claim["size"])
+    decimals = max(0, -math.floor(math.log10(step)))
     return f"{claim[name]:+.{decimals}f}".replace("-", "−")
 
 
@@ -91,13 +92,13 @@ def _draw_group(table: pd.DataFrame, ax: Axes) -> None:
         numbers = claim[["effect", "low", "high", "size"]].astype(float)
         at = numbers / numbers.abs().max()
         ink = INKS[claim["effect?"]]
-        ax.plot(at[["low", "high"]], [row, row], color=ink, linewidth=2.5)
+        ax.plot(at[["low", "high"]], [row, row], color=ink, linewidth=2.5, solid_capstyle="butt")
         ax.plot(at["effect"], row, "o", color=ink)
         fill = "white" if math.isnan(claim["paper"]) else plots.ACCENT
-        ax.plot(at["size"], row, "D", color=plots.ACCENT, markerfacecolor=fill, markersize=5.5)
+        ax.plot(at["size"], row - 0.2, "D", color=plots.ACCENT, markerfacecolor=fill, markersize=5)
     ax.axvline(0, color="black", linewidth=0.8, zorder=0)
     ax.set_yticks(range(len(table)), table.index)
-    ax.set(xlim=(-1.1, 1.1), ylim=(len(table) - 0.4, -0.6))
+    ax.set(xlim=(-1.1, 1.1), ylim=(len(table) - 0.4, -0.7))
     ax.tick_params(length=0)
     ax.grid(axis="y", color="#eeeeee")
     ax.spines[["left", "bottom"]].set_visible(False)
