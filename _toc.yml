@@ -49,8 +49,9 @@ parts:
     chapters:
       - file: book/data
       - file: book/files
-      - file: book/stimuli
       - file: book/studies
+      - file: book/stimuli
+      - file: book/checks
       - file: book/model_card
       - file: book/speed
       - file: book/api/index

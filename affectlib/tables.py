@@ -181,6 +181,13 @@ def _has_idle_index(table: pd.DataFrame) -> bool:
     return pd.api.types.is_integer_dtype(index) and index.sort_values().equals(pd.RangeIndex(len(index)))
 
 
+def whole_counts(table: pd.DataFrame, pattern: str) -> pd.DataFrame:
+    """With integers in the columns that `pattern` finds. One that holds NaN, infinity or a fraction stays as it is."""
+    counts = table.filter(regex=pattern).select_dtypes(float)
+    is_whole = counts.mod(1).eq(0).all()
+    return table.astype(dict.fromkeys(counts.columns[is_whole], int))
+
+
 def _rounded(value: float) -> float:
     """To six decimals, or to six significant digits where that keeps more."""
     return round(value, 6) if abs(value) >= 0.1 else float(f"{value:.6g}")
@@ -188,7 +195,11 @@ def _rounded(value: float) -> float:
 
 def _safe_column(column: pd.Series) -> pd.Series:
     if pd.api.types.is_float_dtype(column):
-        return column.astype(float).map(_rounded)
+        numbers = column.astype(float)
+        if numbers.mod(1).gt(0).any():
+            return numbers.map(_rounded)
+        whole = [int(number) if abs(number) < 1e15 else number for number in numbers]  # not NaN or infinity
+        return pd.Series(whole, column.index, object)
     cells = [os.fspath(cell) if isinstance(cell, os.PathLike) else cell for cell in column]
     if column.name == "path":  # "./" keeps a path both harmless and valid
         cells = [f"./{cell}" if _starts_formula(cell) else cell for cell in cells]
@@ -208,7 +219,7 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
     """Write a .csv or .tsv file in which no text can start a formula. A failure leaves an earlier file whole.
 
     The index is written too, unless it only numbers the rows from 0. Numbers keep six decimals, and at least
-    six significant digits. A read-only file is not replaced.
+    six significant digits. A column of whole numbers has no decimals. A read-only file is not replaced.
 
     Examples
     --------

@@ -102,7 +102,7 @@ pool = everything[~found.any(axis=1).to_numpy()]
 print(found.sum().to_dict(), f"leave {len(pool)} pictures")
 
 # %% [markdown]
-# That costs 138<!--{len(everything) - len(pool)}--> of the 900 pictures. Some are false alarms, such as bathers, and [a few slip through](../book/stimuli.md#content-by-name). It shortens your own look at the pictures, and does not replace it.
+# That costs 138<!--{len(everything) - len(pool)}--> of the 900 pictures. Some are false alarms, such as bathers, and [a few slip through](../book/checks.md#content-flags). It shortens your own look at the pictures, and does not replace it.
 #
 # ## Three conditions
 #

@@ -25,6 +25,11 @@ def test_small_numbers_keep_six_digits_and_large_ones_six_decimals(lines):
     assert lines(pd.DataFrame({"p": [3e-8, None], "n": 1}).astype({"p": "float32"}))[1:] == ["3e-08,1", ",1"]
 
 
+def test_a_column_of_whole_numbers_has_no_decimals_whatever_is_missing(lines):
+    table = pd.DataFrame({"n": [102.0, None, float("inf")], "mean": [2.0, 1.5, None]})
+    assert lines(table)[1:] == ["102,2.0", ",1.5", "inf,"]
+
+
 def test_index_is_written_unless_it_counts_rows(lines):
     assert lines(TABLE[::-1]) == ["valence", "2.0", "1.5"]
     assert lines(TABLE.set_axis(["a.jpg", "b.jpg"])) == ["index,valence", "a.jpg,1.5", "b.jpg,2.0"]

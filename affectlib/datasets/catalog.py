@@ -117,7 +117,7 @@ def _shares(votes: pd.DataFrame) -> pd.DataFrame:
 def _voted(votes: pd.DataFrame, folder: Path) -> Dataset:
     """A set with a count of votes per emotion."""
     votes = _by_path(votes, _pictures(folder))
-    raters = votes.sum(axis=1).astype(float).to_frame("votes")
+    raters = votes.sum(axis=1).to_frame("votes")
     return Dataset("votes", votes.index, group_pictures(votes.index), _shares(votes), raters=raters)
 
 

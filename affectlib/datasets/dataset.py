@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..tables import STEPS, align, is_labeled
+from ..tables import STEPS, align, is_labeled, whole_counts
 
 BY_PICTURE = ("groups", "emotions", "ratings", "raters", "test", "features", "group_labels", "categories")
+COUNTS = "^votes$|_n$"  # among the columns of `raters` and `norms`
 CIRCUMPLEX = ("valence", "arousal")
 QUADRANTS = ("pleasant, aroused", "unpleasant, aroused", "unpleasant, calm", "pleasant, calm")
 Z = 1.959964  # the normal distribution's quantile for a 95% interval
@@ -143,6 +144,8 @@ class Dataset:
             table = getattr(self, name)
             if is_labeled(table) and set(table.index) == set(self.paths):
                 object.__setattr__(self, name, align(table, pd.Index(self.paths), name, "paths"))
+        if isinstance(self.raters, pd.DataFrame):
+            object.__setattr__(self, "raters", whole_counts(self.raters, COUNTS))
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -218,7 +221,8 @@ class Dataset:
             columns[name] = shares
             if "votes" in raters:
                 columns[f"{name}_low"], columns[f"{name}_high"] = _wilson(shares, Z**2 / raters["votes"])
-        return pd.DataFrame(columns | dict(raters.filter(["votes"])), self.paths).rename_axis("path")
+        norms = pd.DataFrame(columns | dict(raters.filter(["votes"])), self.paths)
+        return whole_counts(norms, COUNTS).rename_axis("path")
 
     def _known_ends(self, name: str) -> Ends | None:
         if name in self.ends or self.trials is None:

@@ -70,10 +70,10 @@ def load() -> Dataset:
                 _draw(number, shares[number], truth[number, 0]).save(scratch, "png")
     ratings = rng.normal(truth, RATER_SD, (RATERS, *truth.shape)).round().clip(1, 7)
     votes = rng.multinomial(VOTERS, shares)
-    raters = pd.DataFrame({"votes": float(VOTERS)}, paths)
+    raters = pd.DataFrame({"votes": VOTERS}, paths)
     for name, spread in zip(CIRCUMPLEX, ratings.std(0, ddof=1).T, strict=True):
         raters[f"{name}_sd"] = spread
-        raters[f"{name}_n"] = float(RATERS)
+        raters[f"{name}_n"] = RATERS
     each = pd.MultiIndex.from_product([[f"rater {n}" for n in range(1, RATERS + 1)], paths, CIRCUMPLEX])
     trials = each.to_frame(index=False, name=["rater", "picture", "scale"]).assign(rating=ratings.ravel())
     groups = np.arange(PICTURES) % (PICTURES // 5)  # five pictures of one main motif

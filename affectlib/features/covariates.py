@@ -1,4 +1,4 @@
-"""What reviewers ask that stimuli be matched on. book/stimuli.md defines each, and says how well it works."""
+"""What reviewers ask that stimuli be matched on. book/stimuli.md defines each, and book/checks.md tests three."""
 
 from dataclasses import dataclass
 

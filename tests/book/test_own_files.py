@@ -2,11 +2,9 @@
 
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import jupytext
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -15,9 +13,9 @@ from affectlib.toolkit.command import main
 from book import chapters
 
 SCRIPTS = {chapters.short_name(script): script for script in chapters.CHAPTERS}
-FOLDERS = ("cats", "dogs")
-PER_FOLDER = 45
-RATERS = 6
+PICTURES = 90  # of the study
+
+pytestmark = pytest.mark.usefixtures("own_files")
 
 
 def printed(chapter, language):
@@ -44,38 +42,10 @@ def run_commands(chapter):
         assert main(arguments) == 0
 
 
-@pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    """Two folders in ``pictures``, and ``ratings.csv``, in which the dogs are a point more pleasant."""
-    root = tmp_path_factory.mktemp("study")
-    rng = np.random.default_rng(0)
-    drawings = iter(al.load_dataset("simulated").paths)
-    rows = []
-    for bonus, folder in enumerate(FOLDERS):
-        (root / "pictures" / folder).mkdir(parents=True)
-        for valence in np.linspace(1.5, 7.5, PER_FOLDER) + bonus:
-            drawing = Path(next(drawings))
-            name = f"{folder}/{drawing.name}"
-            shutil.copy(drawing, root / "pictures" / name)
-            arousal = 2 + abs(valence - 5)
-            for rater in range(RATERS):
-                answers = rng.normal([valence, arousal], 0.5).round().clip(1, 9)
-                rows.append((f"rater{rater}", name, *answers))
-    ratings = pd.DataFrame(rows, columns=["rater", "picture", "valence", "arousal"])
-    ratings.to_csv(root / "ratings.csv", index=False)
-    return root
-
-
-@pytest.fixture(autouse=True)
-def own_files(study, tmp_path, monkeypatch):
-    shutil.copytree(study, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.mark.parametrize("run", [run_python, run_commands])
 def test_reliability_writes_the_norms(run):
     run("12")
-    assert len(pd.read_csv("study/norms.csv")) == 2 * PER_FOLDER
+    assert len(pd.read_csv("study/norms.csv")) == PICTURES
     assert pd.read_csv("study/reliability.csv")["icc_mean"].min() > 0.9
 
 
@@ -84,7 +54,7 @@ def test_adapting_saves_a_model_that_the_command_reads():
     assert len(names["to_rate"]) == 30
     run_commands("13")
     scores = pd.read_csv("scores.csv")
-    assert len(scores) == 2 * PER_FOLDER
+    assert len(scores) == PICTURES
     assert scores["valence"].mean() == pytest.approx(5, abs=0.2)
 
 
@@ -107,4 +77,4 @@ def test_matching_writes_an_experiment(run):
 def test_a_million_pictures_scores_a_folder():
     """Its Python for a folder is a cell, which runs with the chapter. Its fenced block needs a cluster."""
     run_commands("16")
-    assert pd.read_csv("scores.csv")["valence"].count() == 2 * PER_FOLDER
+    assert pd.read_csv("scores.csv")["valence"].count() == PICTURES

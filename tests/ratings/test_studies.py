@@ -301,7 +301,7 @@ def test_our_norms_and_scores_read_back(tmp_path, names, stated):
     al.write_table(data.norms, tmp_path / "norms.csv")
     back = al.load_ratings(tmp_path / "norms.csv")
     assert back.ratings.equals(ratings) and back.emotions.equals(emotions)
-    assert not stated or back.raters.iloc[:2, :4].equals(raters.iloc[:2])
+    assert not stated or back.raters.iloc[:2, :4].astype(float).equals(raters.iloc[:2])
 
     scores = ratings.join([(ratings - 1).add_suffix("_low"), (ratings + 1).add_suffix("_high")])
     scores = scores.assign(unfamiliar=False, **{f"{name}_reasons": "very dark" for name in names}, error="")

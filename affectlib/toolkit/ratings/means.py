@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...datasets.dataset import Dataset, ends_by_name
 from ...pictures.duplicates import group_pictures
-from ...tables import EMOTIONS
+from ...tables import EMOTIONS, whole_counts
 from .questions import FILE, ROW, RatingsError, Reading, grouped
 from .raters import hold_means
 from .rows import AVERAGED, UNRATED
@@ -109,7 +109,8 @@ def _left_out(entries: pd.DataFrame, paths: pd.Index, reading: Reading) -> tuple
     table = pd.concat([rows, pd.DataFrame({"item": names, "reason": "no rating"})], ignore_index=True)
     has_files = len({*rows["file"].unique(), *entries["file"].unique()}) > 1
     count = len(unused.index.difference(listed.index[listed["reason"] == AVERAGED]))
-    return table.astype({"row": float})[["item", "row", "reason", "file"][: 4 if has_files else 3]], count
+    table = whole_counts(table.astype({"row": float}), "^row$")
+    return table[["item", "row", "reason", "file"][: 4 if has_files else 3]], count
 
 
 def _summary(entries: pd.DataFrame, has_raters: bool, unused: int) -> str:

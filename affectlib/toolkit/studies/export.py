@@ -30,7 +30,7 @@ CONTENT = {
     "snakes": ["a snake"],
     "spiders": ["a spider"],
 }
-# The least presence, and the least lead in similarity over the average phrase. book/stimuli.md says how they were set.
+# The least presence, and the least lead in similarity over the average phrase. book/checks.md says how they were set.
 USUAL = (0.1, -np.inf)
 THRESHOLDS = {"nudity": (0.14, 0.063), "gore": (0.23, 0.07)}
 

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ...datasets.dataset import Dataset
+from ...tables import whole_counts
 
 TRIAL_COLUMNS = ["rater", "picture", "scale", "rating"]
 FEWEST = 3  # raters, and pictures, for a jackknife that holds
@@ -340,7 +341,7 @@ def reliability(
                 rows.append(_from_norms(data.norms, scale, jackknife, target))
     table = pd.DataFrame(rows, pd.Index(scales, name="scale"), COLUMNS)
     table = table.astype({"pictures": "Int64", "raters": "Int64", "interval": object})
-    return table.fillna({"interval": "none: there is no ICC"})
+    return whole_counts(table, "^raters_needed").fillna({"interval": "none: there is no ICC"})
 
 
 SIZES = np.array([2, 3, 5, 10, 20])

@@ -150,7 +150,7 @@ def drop_raters(data: Dataset, raters: pd.DataFrame | Iterable[object] | str | i
         by_picture = kept[kept["scale"] == scale].groupby("picture")["rating"]
         means[scale] = by_picture.mean()
         spreads[f"{scale}_sd"] = by_picture.std()
-        spreads[f"{scale}_n"] = by_picture.size().astype(float)
+        spreads[f"{scale}_n"] = by_picture.size()
     is_rated = pd.concat([means, data.emotions], axis=1).notna().any(axis=1)
     if not is_rated.any():
         raise ValueError("Without those raters, no picture has a rating.")
