@@ -40,8 +40,8 @@ def test_index_is_written_unless_it_counts_rows(lines):
 
 
 def test_no_text_starts_a_formula(lines):
-    table = pd.DataFrame({"path": [Path("=a.jpg")], "@note": ["+1"], "valence": [-1.0]}, ["-x"])
-    assert lines(table) == ["index,path,'@note,valence", "'-x,./=a.jpg,'+1,-1.0"]
+    table = pd.DataFrame({"path": [Path("=a.jpg")], "@note": ["+1"], "valence": [-1.5]}, ["-x"])
+    assert lines(table) == ["index,path,'@note,valence", "'-x,./=a.jpg,'+1,-1.5"]
     assert lines(pd.DataFrame({("=a", "mean"): [1]})) == ["'=a mean", "1"]
 
 

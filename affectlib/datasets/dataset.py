@@ -207,8 +207,10 @@ class Dataset:
         --------
         >>> import affectlib as al
         >>> norms = al.load_dataset("oasis").norms
-        >>> norms.filter(like="valence").iloc[0].round(2).tolist()
-        [4.69, 0.95, 102.0, 4.49, 4.87]
+        >>> norms.filter(like="valence").head(1).round(2)
+                      valence  valence_sd  valence_n  valence_low  valence_high
+        path
+        Acorns 1.jpg     4.69        0.95        102         4.49          4.87
         """
         raters = pd.DataFrame(self.raters, self.paths)
         columns: dict[str, pd.Series] = {}
