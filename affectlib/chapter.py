@@ -40,10 +40,14 @@ def _contents(data: Dataset) -> dict[str, bool]:
 
 
 def require(data: Dataset, *needs: str) -> None:
-    """Say whose ratings a notebook uses, and stop it if `data` lacks one of its `needs`.
+    """Say whose ratings a notebook uses, and stop it with `DatasetUnavailable` if they lack something.
 
-    Those are ``"pictures"``, ``"votes"``, ``"valence and arousal"``, ``"numbers of raters"`` and
-    ``"single ratings"``.
+    Parameters
+    ----------
+    data : Dataset
+    *needs : str
+        Any of ``"pictures"``, ``"votes"``, ``"valence and arousal"``, ``"numbers of raters"`` and ``"single
+        ratings"``.
     """
     contents = _contents(data)
     if lacking := [need for need in needs if not contents[need]]:
@@ -57,7 +61,18 @@ def require(data: Dataset, *needs: str) -> None:
 
 
 def load(name: str, pictures: bool = False) -> Dataset:
-    """`load_dataset` and then `require`. A set that is absent, or lacks the `pictures`, stops the notebook."""
+    """`load_dataset` and then `require`. A set that is absent stops the notebook.
+
+    Parameters
+    ----------
+    name : str
+    pictures : bool
+        Whether a set without its pictures stops it too.
+
+    Returns
+    -------
+    Dataset
+    """
     data = load_dataset(name)
     needs = ["pictures"] if pictures else []
     require(data, *needs)
@@ -65,14 +80,38 @@ def load(name: str, pictures: bool = False) -> Dataset:
 
 
 def features(data: Dataset, blocks: Sequence[Any], device: str = "auto") -> pd.DataFrame:
-    """`extract`, except that a set with feature files of its own and no pictures here gives those."""
+    """`extract`, except that a set with feature files of its own and no pictures here gives those.
+
+    Parameters
+    ----------
+    data : Dataset
+    blocks, device
+        As for `extract`.
+
+    Returns
+    -------
+    DataFrame
+        A row per picture, indexed by path, with ``block__name`` columns.
+    """
     if data.features is not None and not data.has_pictures:
         return data.features
     return extract(data, blocks, device)
 
 
 def presentable(paths: pd.Index, device: str = "auto") -> pd.Index:
-    """The pictures in which SigLIP 2 sees no nudity or gore. It errs toward leaving pictures out."""
+    """The pictures in which SigLIP 2 sees no nudity or gore. It errs toward leaving pictures out.
+
+    Parameters
+    ----------
+    paths : Index
+    device : str
+        As for `extract`.
+
+    Returns
+    -------
+    Index
+        Those of `paths`, in their order.
+    """
     return paths[extract(paths, {"graphic": GRAPHIC}, device).max(axis=1) < 0.08]
 
 
@@ -84,7 +123,15 @@ def start() -> None:
 
 
 def show(alt: str, photo: bool = False) -> None:
-    """Show the current figure with `alt` as its alt text: as JPEG if it holds a `photo`, else a small PNG."""
+    """Show the current figure, and close it.
+
+    Parameters
+    ----------
+    alt : str
+        Its alt text.
+    photo : bool
+        Whether it holds a photograph. It is then a JPEG, and otherwise a small PNG.
+    """
     drawn = io.BytesIO()
     plt.savefig(drawn, format="png", dpi=110, bbox_inches="tight", pil_kwargs={"compress_level": 0})
     plt.close()
@@ -125,22 +172,32 @@ def verdict(
 ) -> pd.DataFrame:
     """Ask two questions of each of `tests`: is there an effect, and is it as large as claimed?
 
-    A test is an effect's ``mean`` and its interval from ``low`` to ``high``, as `metrics.paired_test` gives
-    them, with the sign chosen so that the claim predicts more than 0. `claimed` is the size that the paper
-    reports. Where it reports none, `smallest` is the smallest effect of interest. Each is one number for all tests,
-    or one by each test's name.
+    Parameters
+    ----------
+    tests : dict, or DataFrame with a column per test
+        By name, an effect's ``mean`` and its interval from ``low`` to ``high``, as `metrics.paired_test` gives them,
+        with the sign chosen so that the claim predicts more than 0.
+    claimed : float or dict, optional
+        The size that the paper reports: one for all tests, or one by each test's name.
+    smallest : float or dict, optional
+        Likewise the smallest effect of interest, which counts where the paper reports no size.
+    data : Dataset, optional
+        If it is the simulated set, the two answers are left out.
 
-    ``effect?`` is *yes* if the interval lies above 0, *reversed* if below, and otherwise *not shown*. ``as large?``
-    is *yes* if it lies above the size, *no* if below, and otherwise *possibly*. Where `data` is the simulated set,
-    both columns are left out.
+    Returns
+    -------
+    DataFrame
+        A row per test: the ``effect``, ``low``, ``high``, its size in ``paper`` or ``smallest``, and two answers.
+        ``effect?`` is *yes* if the interval lies above 0, *reversed* if below, and otherwise *not shown*. ``as
+        large?`` is *yes* if it lies above the size, *no* if below, and otherwise *possibly*.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> gain = {"mean": 0.0, "low": -0.01, "high": 0.01}
-    >>> al.chapter.verdict({"gain": gain}, claimed=0.02)
-          effect   low  high  paper    effect? as large?
-    gain     0.0 -0.01  0.01   0.02  not shown        no
+    >>> gain = al.metrics.paired_test([0.62, 0.65, 0.63, 0.66], [0.60, 0.62, 0.61, 0.63])
+    >>> al.chapter.verdict({"gain in accuracy": gain}, claimed=0.05).round(3)
+                      effect   low  high  paper effect? as large?
+    gain in accuracy   0.025  0.01  0.04   0.05     yes        no
     """
     rows = {}
     for name, test in tests.items():

@@ -40,18 +40,35 @@ def held_out(
     folds: Folds | int,
     groups: pd.Series | None = None,
 ) -> Any:
-    """Each picture's prediction by a copy of `model` that never saw it, with the labels of `Y`.
+    """Each picture's prediction by a copy of `model` that never saw it.
 
-    `folds` is a list of (train, test) row numbers, or how many folds to make. `groups` stay together in the
-    model's own tuning, and in folds that are made here. A Series of ratings or classes gives a Series. NaN in `Y`
-    is a missing rating: each scale is learned from the pictures that have it, and predicted for all.
+    Parameters
+    ----------
+    model : scikit-learn estimator
+    X : DataFrame (pictures, features)
+    Y : DataFrame or Series
+        Ratings, shares or classes. NaN is a missing rating: each scale is learned from the pictures that have it, and
+        predicted for all.
+    folds : list of (train, test) row numbers, or int
+        As `Dataset.folds` gives them, or how many to make.
+    groups : Series, optional
+        Pictures of one group stay together in the model's own tuning, and in folds that are made here.
+
+    Returns
+    -------
+    DataFrame or Series
+        Like `Y`, and with its labels.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> data = al.load_dataset("simulated")
-    >>> al.held_out(al.KernelSoftmax(), al.extract(data.paths, "lbp"), data.emotions, data.folds()).shape
-    (200, 8)
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> X = al.extract(data, "affect")
+    >>> al.held_out(al.ConceptModel(), X, data.ratings, data.folds(), data.groups).tail(2).round(1)
+                 valence  arousal
+    path
+    Yoga 5.jpg       5.6      3.4
+    Zebra 1.jpg      5.1      4.1
     """
     Y, features, groups = same_rows(Y=Y, X=X, groups=groups)
     is_count = isinstance(folds, Integral)
@@ -82,16 +99,33 @@ def held_out(
 def fold_scores(
     Y: pd.DataFrame | pd.Series, predicted: pd.DataFrame | pd.Series | None, folds: Folds
 ) -> pd.DataFrame:
-    """A row of metrics per fold. With `predicted` None, those of always answering the training rows' mean.
+    """Score held-out predictions, fold by fold.
 
-    `folds` holds row numbers of `Y`. A picture counts on each scale on which it was rated.
+    Parameters
+    ----------
+    Y : DataFrame or Series
+        Mean ratings, or shares that sum to 1. A picture counts on each scale on which it was rated.
+    predicted : DataFrame, Series or None
+        As `held_out` gives them. None scores the baseline of always answering the training rows' mean.
+    folds : list of (train, test) row numbers of `Y`
+
+    Returns
+    -------
+    DataFrame
+        A row per fold, from 0. The columns are those of `metrics.distribution_scores` for shares, and otherwise those
+        of `metrics.rating_scores`.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> data = al.load_dataset("simulated")
-    >>> al.fold_scores(data.valence_arousal, None, data.folds()).columns.tolist()
-    ['valence AAD', 'valence r', 'arousal AAD', 'arousal r']
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> folds = data.folds(3)
+    >>> predicted = al.held_out(al.ConceptModel(), al.extract(data, "affect"), data.ratings, folds)
+    >>> al.fold_scores(data.ratings, predicted, folds).round(2)
+       valence AAD  valence r  arousal AAD  arousal r
+    0         0.42       0.88         0.36       0.83
+    1         0.41       0.92         0.30       0.89
+    2         0.43       0.88         0.33       0.86
     """
     Y, predicted = same_rows(Y=Y, predicted=predicted)
     if predicted is not None and len(predicted) != len(Y):

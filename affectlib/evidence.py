@@ -91,7 +91,18 @@ def _cautious(masses: np.ndarray) -> np.ndarray:
 
 
 def mass_function(frame: Sequence[str], masses: Mapping[str | Iterable[str], float]) -> np.ndarray:
-    """Build a mass function from hypotheses, or tuples of them. What is left over goes to the whole frame.
+    """Build a mass function.
+
+    Parameters
+    ----------
+    frame : list of str
+        The n hypotheses.
+    masses : dict
+        From a hypothesis, or a tuple of them, to its mass. What is left over goes to the whole frame.
+
+    Returns
+    -------
+    array (2**n,)
 
     Examples
     --------
@@ -115,6 +126,15 @@ def mass_function(frame: Sequence[str], masses: Mapping[str | Iterable[str], flo
 def subset_names(frame: Sequence[str]) -> list[str]:
     """A label for each entry of a mass function.
 
+    Parameters
+    ----------
+    frame : list of str
+        The n hypotheses.
+
+    Returns
+    -------
+    list of 2**n str
+
     Examples
     --------
     >>> import affectlib as al
@@ -127,7 +147,18 @@ def subset_names(frame: Sequence[str]) -> list[str]:
 
 
 def vacuous(hypotheses: int, shape: tuple[int, ...] = ()) -> np.ndarray:
-    """Ignorance: all mass on the whole frame, `shape` times.
+    """Ignorance: all mass on the whole frame.
+
+    Parameters
+    ----------
+    hypotheses : int
+        Their number, n.
+    shape : tuple of int
+        The leading axes, for several mass functions.
+
+    Returns
+    -------
+    array (..., 2**n)
 
     Examples
     --------
@@ -142,12 +173,23 @@ def vacuous(hypotheses: int, shape: tuple[int, ...] = ()) -> np.ndarray:
 
 
 def classifier_masses(margins: ArrayLike, precisions: ArrayLike, saturation: float = 1) -> np.ndarray:
-    """A mass function from each one-against-all classifier: (classes, pictures, 2**classes).
+    """A mass function from each one-against-all classifier, by the evidence paper's Equations 3 to 5.
 
-    These are the evidence paper's Equations 3 to 5. `margins` is (pictures, classes), NaN for no output.
-    `precisions` is (2, classes): of each classifier's yes, then of its no. A membership rises in a line from 0 at a
-    margin of 0 to 1 at `saturation`. Membership times precision goes to the class after a yes, and to all the other
-    classes after a no. The rest goes to the whole frame.
+    Membership times precision goes to the class after a yes, and to all the other classes after a no. The rest goes
+    to the whole frame.
+
+    Parameters
+    ----------
+    margins : array (pictures, classes)
+        The classifiers' outputs: above 0 is yes, and NaN is no output.
+    precisions : array (2, classes)
+        Of each classifier's yes, then of its no.
+    saturation : float
+        A membership rises in a line from 0 at a margin of 0 to 1 at this margin.
+
+    Returns
+    -------
+    array (classes, pictures, 2**classes)
 
     Examples
     --------
@@ -180,17 +222,29 @@ def classifier_masses(margins: ArrayLike, precisions: ArrayLike, saturation: flo
 
 
 def combine(masses: ArrayLike, rule: str = "dempster") -> np.ndarray:
-    """Combine sources: (sources, ..., 2**n) -> (..., 2**n).
+    """Combine several sources' evidence.
 
-    The ``"conjunctive"`` rule leaves the conflict on the empty set, ``"dempster"`` divides it out, and
-    ``"yager"`` gives it to the whole frame. Denoeux's ``"cautious"`` rule, normalized, counts repeated evidence
-    once. Under total conflict, where Dempster's rule is undefined, the result is ignorance (`vacuous`) and
-    `conflict` is 1. Products are taken as sums of logarithms, so many sources do not underflow.
+    Under total conflict, where Dempster's rule is undefined, the result is ignorance (`vacuous`) and `conflict` is 1.
+    Products are taken as sums of logarithms, so many sources do not underflow.
+
+    Parameters
+    ----------
+    masses : array (sources, ..., 2**n)
+    rule : str
+        ``"conjunctive"`` leaves the conflict on the empty set, ``"dempster"`` divides it out, and ``"yager"`` gives
+        it to the whole frame. Denoeux's ``"cautious"`` rule, normalized, counts repeated evidence once, and needs
+        some mass on the whole frame in every source.
+
+    Returns
+    -------
+    array (..., 2**n)
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.evidence.combine([[0, 0.6, 0, 0.4], [0, 0, 0.5, 0.5]]).round(3)
+    >>> color = al.evidence.mass_function(["joy", "fear"], {"joy": 0.6})
+    >>> texture = al.evidence.mass_function(["joy", "fear"], {"fear": 0.5})
+    >>> al.evidence.combine([color, texture]).round(3)
     array([0.   , 0.429, 0.286, 0.286])
     """
     if rule not in RULES:
@@ -209,7 +263,16 @@ def combine(masses: ArrayLike, rule: str = "dempster") -> np.ndarray:
 
 
 def conflict(masses: ArrayLike) -> np.ndarray:
-    """The mass that the sources' combination puts on the empty set: (sources, ..., 2**n) -> (...).
+    """The mass that the sources' combination puts on the empty set.
+
+    Parameters
+    ----------
+    masses : array (sources, ..., 2**n)
+
+    Returns
+    -------
+    array (...)
+        From 0 to 1.
 
     Examples
     --------
@@ -221,9 +284,18 @@ def conflict(masses: ArrayLike) -> np.ndarray:
 
 
 def discount(masses: ArrayLike, rate: ArrayLike) -> np.ndarray:
-    """Move the share `rate` of all mass to the whole frame: 0 changes nothing, 1 leaves ignorance.
+    """Weaken evidence, by moving a share of all mass to the whole frame.
 
-    `rate` is one number, or follows the leading axes of `masses`, as one rate per source does.
+    Parameters
+    ----------
+    masses : array (..., 2**n)
+    rate : float or array
+        That share: 0 changes nothing, 1 leaves ignorance. An array follows the leading axes of `masses`, as one rate
+        per source does.
+
+    Returns
+    -------
+    array (..., 2**n)
 
     Examples
     --------
@@ -242,7 +314,15 @@ def discount(masses: ArrayLike, rate: ArrayLike) -> np.ndarray:
 
 
 def belief(masses: ArrayLike) -> np.ndarray:
-    """For each subset, the mass that implies it: (..., 2**n).
+    """For each subset, the mass that implies it.
+
+    Parameters
+    ----------
+    masses : array (..., 2**n)
+
+    Returns
+    -------
+    array (..., 2**n)
 
     Examples
     --------
@@ -256,7 +336,15 @@ def belief(masses: ArrayLike) -> np.ndarray:
 
 
 def plausibility(masses: ArrayLike) -> np.ndarray:
-    """For each subset, the mass that does not contradict it: (..., 2**n).
+    """For each subset, the mass that does not contradict it.
+
+    Parameters
+    ----------
+    masses : array (..., 2**n)
+
+    Returns
+    -------
+    array (..., 2**n)
 
     Examples
     --------
@@ -269,7 +357,16 @@ def plausibility(masses: ArrayLike) -> np.ndarray:
 
 
 def singletons(values: ArrayLike) -> np.ndarray:
-    """The entries of the single hypotheses: (..., 2**n) -> (..., n).
+    """The entries of the single hypotheses.
+
+    Parameters
+    ----------
+    values : array (..., 2**n)
+        Masses, beliefs or plausibilities.
+
+    Returns
+    -------
+    array (..., n)
 
     Examples
     --------
@@ -282,7 +379,16 @@ def singletons(values: ArrayLike) -> np.ndarray:
 
 
 def pignistic(masses: ArrayLike) -> np.ndarray:
-    """Probabilities, (..., n), from sharing each subset's mass equally. Uniform under total conflict.
+    """Probabilities, from sharing each subset's mass equally among its hypotheses.
+
+    Parameters
+    ----------
+    masses : array (..., 2**n)
+
+    Returns
+    -------
+    array (..., n)
+        Uniform under total conflict.
 
     Examples
     --------

@@ -19,11 +19,20 @@ KL_FLOOR = 1e-10
 def is_distribution(Y: np.ndarray) -> bool:
     """Whether the rows are shares that sum to 1, give or take rounding to two decimals.
 
+    Parameters
+    ----------
+    Y : array (pictures, emotions)
+
+    Returns
+    -------
+    bool
+
     Examples
     --------
-    >>> import numpy as np, affectlib as al
-    >>> al.metrics.is_distribution(np.array([[0.33, 0.33, 0.33]]))
-    True
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> al.metrics.is_distribution(data.votes.to_numpy()), al.metrics.is_distribution(data.ratings.to_numpy())
+    (True, False)
     """
     return bool(Y.size and Y.shape[-1] > 1 and Y.min() >= 0 and np.allclose(Y.sum(-1), 1, atol=0.03))
 
@@ -56,26 +65,46 @@ def _distributions(truth: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, 
 
 
 def kl_divergence(truth: ArrayLike, predicted: ArrayLike, floor: float = KL_FLOOR) -> np.ndarray:
-    """The sum of truth * ln(truth / predicted), with predictions raised to `floor`. Lower is better.
+    """The Kullback-Leibler divergence: the sum of truth * ln(truth / predicted).
+
+    Parameters
+    ----------
+    truth, predicted : array or DataFrame (pictures, emotions)
+    floor : float
+        Smaller predictions are raised to this.
+
+    Returns
+    -------
+    array (pictures,)
+        In nats. Lower is better.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.metrics.kl_divergence([[1, 0]], [[0.5, 0.5]]).round(3)
-    array([0.693])
+    >>> al.metrics.kl_divergence([[0.6, 0.3, 0.1]], [[0.4, 0.4, 0.2]]).round(3)
+    array([0.088])
     """
     p, q = _distributions(truth, predicted)
     return rel_entr(p, np.maximum(q, floor)).sum(-1)
 
 
 def bhattacharyya(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
-    """The sum of sqrt(truth * predicted): 1 for equal distributions.
+    """The Bhattacharyya coefficient: the sum of sqrt(truth * predicted).
+
+    Parameters
+    ----------
+    truth, predicted : array or DataFrame (pictures, emotions)
+
+    Returns
+    -------
+    array (pictures,)
+        1 for equal distributions.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.metrics.bhattacharyya([[1, 0]], [[0.25, 0.75]])
-    array([0.5])
+    >>> al.metrics.bhattacharyya([[0.6, 0.3, 0.1]], [[0.4, 0.4, 0.2]]).round(3)
+    array([0.978])
     """
     p, q = _distributions(truth, predicted)
     return np.sqrt(p * q).sum(-1)
@@ -84,62 +113,114 @@ def bhattacharyya(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
 def chebyshev(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
     """The largest error in any emotion's share.
 
+    Parameters
+    ----------
+    truth, predicted : array or DataFrame (pictures, emotions)
+
+    Returns
+    -------
+    array (pictures,)
+
     Examples
     --------
     >>> import affectlib as al
-    >>> al.metrics.chebyshev([[1, 0]], [[0.25, 0.75]])
-    array([0.75])
+    >>> al.metrics.chebyshev([[0.6, 0.3, 0.1]], [[0.4, 0.4, 0.2]])
+    array([0.2])
     """
     p, q = _distributions(truth, predicted)
     return np.abs(p - q).max(-1)
 
 
 def cosine(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
-    """The cosine of the angle between the two.
+    """The cosine of the angle between two distributions.
+
+    Parameters
+    ----------
+    truth, predicted : array or DataFrame (pictures, emotions)
+
+    Returns
+    -------
+    array (pictures,)
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.metrics.cosine([[1, 0]], [[0.5, 0.5]]).round(3)
-    array([0.707])
+    >>> al.metrics.cosine([[0.6, 0.3, 0.1]], [[0.4, 0.4, 0.2]]).round(3)
+    array([0.934])
     """
     p, q = _distributions(truth, predicted)
     return (p * q).sum(-1) / np.linalg.norm(p, axis=-1) / np.linalg.norm(q, axis=-1)
 
 
 def intersection(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
-    """The share of votes that the two have in common.
+    """The share of votes that two distributions have in common.
+
+    Parameters
+    ----------
+    truth, predicted : array or DataFrame (pictures, emotions)
+
+    Returns
+    -------
+    array (pictures,)
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.metrics.intersection([[1, 0]], [[0.25, 0.75]])
-    array([0.25])
+    >>> al.metrics.intersection([[0.6, 0.3, 0.1]], [[0.4, 0.4, 0.2]])
+    array([0.8])
     """
     return np.minimum(*_distributions(truth, predicted)).sum(-1)
 
 
 def dominant_accuracy(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
-    """1 where both have the same top emotion. In a tie, the first column is the top one.
+    """Whether two distributions have the same top emotion. In a tie, the first column is the top one.
+
+    Parameters
+    ----------
+    truth, predicted : array or DataFrame (pictures, emotions)
+
+    Returns
+    -------
+    array (pictures,)
+        1 where they do, else 0.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.metrics.dominant_accuracy([[0.5, 0.5]], [[0.6, 0.4]])
-    array([1.])
+    >>> al.metrics.dominant_accuracy([[0.7, 0.3], [0.2, 0.8], [0.5, 0.5]], [[0.6, 0.4]] * 3)
+    array([1., 0., 1.])
     """
     p, q = _distributions(truth, predicted)
     return np.asarray(p.argmax(-1) == q.argmax(-1), float)
 
 
 def distribution_scores(truth: ArrayLike, predicted: ArrayLike) -> pd.Series:
-    """The mean of each of the six metrics. `predicted` may be one distribution for all pictures.
+    """The mean over pictures of each of the six metrics for distributions.
+
+    Parameters
+    ----------
+    truth : array or DataFrame (pictures, emotions)
+        Shares of votes, in rows that sum to 1.
+    predicted : array or DataFrame (pictures, emotions)
+        Or, as for each of the six, one distribution for all pictures.
+
+    Returns
+    -------
+    Series
+        ``KL``, ``Bhattacharyya``, ``Chebyshev``, ``cosine``, ``intersection`` and ``accuracy``.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.metrics.distribution_scores([[1, 0], [0, 1]], [0.5, 0.5])[["KL", "accuracy"]].round(2).tolist()
-    [0.69, 0.5]
+    >>> votes = al.load_dataset("oasis_built_in").votes
+    >>> al.metrics.distribution_scores(votes, votes.mean()).round(2)
+    KL               0.45
+    Bhattacharyya    0.86
+    Chebyshev        0.31
+    cosine           0.76
+    intersection     0.62
+    accuracy         0.32
+    dtype: float64
     """
     metrics: dict[str, Any] = {
         "KL": kl_divergence,
@@ -153,15 +234,31 @@ def distribution_scores(truth: ArrayLike, predicted: ArrayLike) -> pd.Series:
 
 
 def rating_scores(truth: pd.DataFrame | pd.Series, predicted: ArrayLike) -> pd.Series:
-    """Per column, the average absolute difference (AAD) and Pearson's r, which is 0 for a constant.
+    """How close predictions are to mean ratings, on each scale.
 
-    A picture counts on each scale on which it was rated: NaN in `truth` is a missing rating.
+    Parameters
+    ----------
+    truth : DataFrame (pictures, scales) or Series
+        NaN is a missing rating: a picture counts on each scale on which it was rated.
+    predicted : array, DataFrame or Series
+        Of the same shape, or one row for all pictures.
+
+    Returns
+    -------
+    Series
+        ``<scale> AAD``, the average absolute difference, and ``<scale> r``, Pearson's r, which is 0 for a constant.
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> al.metrics.rating_scores(pd.DataFrame({"valence": [1, 2, 3]}), [[2], [3], [4]]).round(2).to_dict()
-    {'valence AAD': 1.0, 'valence r': 1.0}
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> predicted = al.held_out(al.ConceptModel(), al.extract(data, "affect"), data.ratings, data.folds())
+    >>> al.metrics.rating_scores(data.ratings, predicted).round(2)
+    valence AAD    0.42
+    valence r      0.90
+    arousal AAD    0.33
+    arousal r      0.85
+    dtype: float64
     """
     if isinstance(truth, pd.Series) and np.ndim(predicted) == 2:
         truth = truth.to_frame()
@@ -177,7 +274,17 @@ def rating_scores(truth: pd.DataFrame | pd.Series, predicted: ArrayLike) -> pd.S
 
 
 def true_positive_rate(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
-    """Per column of yes-or-no decisions, the mean of the recall of yes and the recall of no. Chance is 0.5.
+    """For yes-or-no decisions, the mean of the recall of yes and the recall of no.
+
+    Parameters
+    ----------
+    truth, predicted : array or DataFrame (pictures, classes)
+        Above 0 is yes, so a classifier's margins serve as they are.
+
+    Returns
+    -------
+    array (classes,)
+        Chance is 0.5.
 
     Examples
     --------
@@ -195,10 +302,24 @@ def true_positive_rate(truth: ArrayLike, predicted: ArrayLike) -> np.ndarray:
 
 
 def paired_test(a: ArrayLike, b: ArrayLike = 0, test_size: float = 0.3) -> pd.Series:
-    """The mean of a - b over repeated splits, its 95% interval, and the two-sided p of no difference.
+    """The corrected resampled t-test of whether two methods' scores differ.
 
-    Splits of one data set overlap, so the variance of the mean is taken as s^2 (1 / splits + test / train),
-    the corrected resampled t-test. With `b` left out, this is an interval for the mean of `a`.
+    Splits of one data set overlap, so the variance of the mean is taken as s^2 (1 / splits + test / train).
+
+    Parameters
+    ----------
+    a : array or Series (splits,)
+        One method's scores.
+    b : array, Series or float
+        The other's on the same splits. Left out, the result is an interval for the mean of `a`.
+    test_size : float
+        The share of the pictures that a split tests on: 0.2 for five folds.
+
+    Returns
+    -------
+    Series
+        The ``mean`` of a - b, its 95% interval from ``low`` to ``high``, and the two-sided ``p`` of no difference.
+        With one split, only the mean is known.
 
     Examples
     --------
@@ -236,13 +357,24 @@ def _per_picture(means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> list[np.
 def reliability(means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> float:
     """The share of the variance between pictures' mean ratings that is not sampling noise.
 
-    Its square root is the noise ceiling: the r that a perfect model would reach against these means.
+    Parameters
+    ----------
+    means : array or Series (pictures,)
+        The mean ratings on one scale.
+    sd, raters : array, Series or float
+        The SD and the number of the ratings behind each mean, or one number for all.
+
+    Returns
+    -------
+    float
+        Its square root is the noise ceiling: the r that a perfect model would reach against these means.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.metrics.reliability([2, 4, 6], sd=[2, 2, 2], raters=[4, 4, 4])
-    0.75
+    >>> norms = al.load_dataset("oasis_built_in").norms
+    >>> round(al.metrics.reliability(norms["arousal"], norms["arousal_sd"], norms["arousal_n"]), 2)
+    0.96
     """
     means, sd, raters = _per_picture(means, sd, raters)
     noise = np.nanmean(np.square(sd) / raters)
@@ -250,13 +382,26 @@ def reliability(means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> float:
 
 
 def raters_worth(r: float, means: ArrayLike, sd: ArrayLike, raters: ArrayLike) -> float:
-    """How many new raters' average would correlate with `means` as well as a model that reaches `r`.
+    """How many new raters' average would correlate with mean ratings as well as a model does.
+
+    Parameters
+    ----------
+    r : float
+        The model's correlation with `means`.
+    means, sd, raters
+        As for `metrics.reliability`.
+
+    Returns
+    -------
+    float
+        Infinite where `r` reaches the noise ceiling.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> round(al.metrics.raters_worth(0.75, [2, 4, 6], sd=[2, 2, 2], raters=[4, 4, 4]), 1)
-    4.0
+    >>> norms = al.load_dataset("oasis_built_in").norms
+    >>> round(al.metrics.raters_worth(0.8, norms["arousal"], norms["arousal_sd"], norms["arousal_n"]), 1)
+    8.5
     """
     means, sd, raters = _per_picture(means, sd, raters)
     share = reliability(means, sd, raters)

@@ -106,18 +106,28 @@ def compare(
     ax: Axes | None = None,
     dot: str = "one split or fold",
 ) -> Axes:
-    """One row per column of `scores` (splits, methods): a dot per split and a bar at their mean.
+    """Compare methods: a row for each, with a dot per split and a bar at their mean.
 
-    The column named `baseline` is grey, and its mean runs through the plot as a dashed line. In a figure with
-    constrained layout, a key at the bottom explains the marks, and calls a dot `dot`.
+    Parameters
+    ----------
+    scores : DataFrame (splits, methods)
+    xlabel : str
+    baseline : str, optional
+        The column that is grey, and whose mean runs through the plot as a dashed line.
+    ax : Axes, optional
+        By default, a new figure's.
+    dot : str
+        What the key calls a dot. Only a figure with constrained layout gets a key.
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
     >>> import pandas as pd, affectlib as al
-    >>> scores = pd.DataFrame({"model": [0.25, 0.5], "mean": [0.5, 1.0]})
-    >>> ax = al.plots.compare(scores, "KL (nats)", baseline="mean")
-    >>> ax.collections[0].get_offsets()[:, 0].tolist(), float(ax.lines[0].get_xdata()[0])
-    ([0.25, 0.5], 0.75)
+    >>> scores = pd.DataFrame({"model": [0.21, 0.25, 0.22], "training mean": [0.48, 0.53, 0.50]})
+    >>> ax = al.plots.compare(scores, "KL (nats)", baseline="training mean")
     """
     if ax is None:
         _, ax = plt.subplots(figsize=(7, 1.5 + 0.3 * scores.shape[1]), layout="constrained")
@@ -137,14 +147,22 @@ def compare(
 
 
 def distributions(shares: pd.DataFrame, xlabel: str = "Share of votes", ax: Axes | None = None) -> Axes:
-    """A stacked bar per row of `shares`, (rows, emotions).
+    """A stacked bar per row of shares.
+
+    Parameters
+    ----------
+    shares : DataFrame (rows, emotions)
+    xlabel : str
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> ax = al.plots.distributions(pd.DataFrame({"awe": [0.75], "fear": [0.25]}, ["cliff"]))
-    >>> [(float(bar.get_x()), float(bar.get_width())) for bar in ax.patches]
-    [(0.0, 0.75), (0.75, 0.25)]
+    >>> import affectlib as al
+    >>> ax = al.plots.distributions(al.load_dataset("oasis_built_in").votes.head())
     """
     if ax is None:
         _, ax = plt.subplots(figsize=(7, max(2.4, 1.1 + 0.3 * len(shares))))
@@ -166,18 +184,28 @@ def circumplex(
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """A dot per picture: valence across and arousal up or, if `ratings` lacks one, its first two columns.
+    """A dot per picture, with valence across and arousal up.
 
-    `scale` holds the ends of both scales, or of each by name. Where they are known, they are the axis's limits
-    and a line marks their midpoint. `style` goes to ``scatter``.
+    Parameters
+    ----------
+    ratings : DataFrame (pictures, scales)
+        If it lacks valence or arousal, its first two columns are drawn.
+    scale : (low, high), dict or None
+        The ends of both scales, or of each by name. Where they are known, they are the axis's limits and a line marks
+        their midpoint.
+    ax : Axes, optional
+    **style
+        For matplotlib's ``scatter``.
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> ratings = pd.DataFrame({"beauty": [2, 6], "dominance": [5, 3]})
-    >>> ax = al.plots.circumplex(ratings, {"dominance": (1, 9)})
-    >>> ax.get_xlabel(), ax.get_ylabel(), ax.collections[0].get_offsets().tolist()
-    ('Beauty', 'Dominance (1 to 9)', [[2.0, 5.0], [6.0, 3.0]])
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> ax = al.plots.circumplex(data.ratings, data.scale)
     """
     names = CIRCUMPLEX if set(CIRCUMPLEX) <= set(ratings) else tuple(ratings.columns[:2])
     if len(names) < 2:
@@ -212,14 +240,27 @@ def _staircase(profiles: pd.DataFrame, top: int) -> pd.DataFrame:
 def heat_map(
     profiles: pd.DataFrame, top: int = 10, label: str = "Probability in the profile", ax: Axes | None = None
 ) -> Axes:
-    """The union of each row's `top` concepts, from `profiles`, (emotions, concepts). Negative values are red.
+    """A heat map of the concepts that stand out for each emotion. Negative values are red.
+
+    Parameters
+    ----------
+    profiles : DataFrame (emotions, concepts)
+    top : int
+        How many concepts each emotion brings, by their absolute size.
+    label : str
+        For the color bar.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> profiles = pd.DataFrame([[0.2, 0.1, 0.7], [0.1, 0.8, 0.1]], ["awe", "fear"], ["bar", "alley", "canyon"])
-    >>> [label.get_text() for label in al.plots.heat_map(profiles, top=1).get_yticklabels()]
-    ['canyon', 'alley']
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> model = al.Admixture().fit(al.extract(data, "places"), data.votes)
+    >>> ax = al.plots.heat_map(model.profiles_, top=5)
     """
     table = _staircase(profiles, top).rename(index=_concept_label, columns=_plain)
     if ax is None:
@@ -239,14 +280,25 @@ def heat_map(
 def top_concepts(
     profiles: pd.DataFrame, top: int = 5, xlabel: str = "Probability in the profile"
 ) -> np.ndarray:
-    """A panel of bars per row of `profiles`, (emotions, concepts). Returns the axes.
+    """A panel of bars per emotion, for its largest concepts.
+
+    Parameters
+    ----------
+    profiles : DataFrame (emotions, concepts)
+    top : int
+        Bars in a panel.
+    xlabel : str
+
+    Returns
+    -------
+    array of Axes (rows, 2)
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> profiles = pd.DataFrame([[0.9, 0.1], [0.2, 0.8]], ["awe", "fear"], ["canyon", "alley"])
-    >>> [float(ax.patches[0].get_width()) for ax in al.plots.top_concepts(profiles, top=1).flat]
-    [0.9, 0.8]
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> model = al.Admixture().fit(al.extract(data, "places"), data.votes)
+    >>> axes = al.plots.top_concepts(model.profiles_)
     """
     rows = math.ceil(len(profiles) / 2)
     figure, axes = plt.subplots(rows, 2, figsize=(7.2, 0.7 + rows * (0.55 + 0.18 * top)), squeeze=False)
@@ -263,16 +315,30 @@ def top_concepts(
 def contributions(
     terms: pd.Series, top: int = 6, xlabel: str = "Contribution (scale points)", ax: Axes | None = None
 ) -> Axes:
-    """One row of `ConceptModel.contributions`: the `top` largest, and the sum of the other concepts.
+    """Bars for what the concepts add to one prediction.
 
     A phrase that judges a person by their looks keeps its bar and its place, and its name is withheld.
 
+    Parameters
+    ----------
+    terms : Series
+        One row of `ConceptModel.contributions`.
+    top : int
+        How many of the largest get a bar. One more bar holds the sum of the other concepts.
+    xlabel : str
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> terms = pd.Series({"a puppy": 0.5, "rain": -1.0, "fog": 0.25, "grass": 0.125, "(baseline)": 4.1})
-    >>> [float(bar.get_width()) for bar in al.plots.contributions(terms, top=2).patches]
-    [-1.0, 0.5, 0.375]
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> X = al.extract(data, "affect")
+    >>> terms = al.ConceptModel().fit(X, data.ratings).contributions(X, "valence")
+    >>> ax = al.plots.contributions(terms.loc["Dog 6.jpg"])
     """
     if ax is None:
         _, ax = plt.subplots(figsize=(6, 1.3 + 0.25 * top))
@@ -291,14 +357,24 @@ def contributions(
 
 
 def photos(paths: Iterable[PathLike], titles: Iterable[object], columns: int = 4) -> np.ndarray:
-    """A grid of pictures, each cropped to 4:3. Returns the axes.
+    """A grid of pictures, each cropped to 4:3.
+
+    Parameters
+    ----------
+    paths : list of paths
+    titles : list
+        One for each picture.
+    columns : int
+
+    Returns
+    -------
+    array of Axes (rows, columns)
 
     Examples
     --------
     >>> import affectlib as al
-    >>> axes = al.plots.photos(al.sample_photos(), al.sample_photos().index)
-    >>> axes.shape, axes[0, 2].get_title(), axes[0, 2].images[0].get_array().shape
-    ((2, 4), 'cat', (300, 400, 3))
+    >>> paths = al.sample_photos()
+    >>> axes = al.plots.photos(paths, paths.index)
     """
     pairs = list(zip(paths, map(_plain, titles), strict=True))
     rows = max(1, math.ceil(len(pairs) / columns))
@@ -315,14 +391,26 @@ def photos(paths: Iterable[PathLike], titles: Iterable[object], columns: int = 4
 
 
 def contact_sheet(chosen: pd.DataFrame, columns: int = 10) -> np.ndarray:
-    """All of `chosen`, which is indexed by path, uncropped: an axes for each condition's each list. Returns them.
+    """All the pictures that were chosen for an experiment, uncropped.
+
+    Parameters
+    ----------
+    chosen : DataFrame
+        Indexed by path, with the columns ``condition`` and ``list``, as from `match_stimuli`.
+    columns : int
+        Pictures in a row.
+
+    Returns
+    -------
+    array of Axes
+        One for each list of each condition.
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> chosen = pd.DataFrame({"condition": ["a", "a", "b"], "list": 1}, al.sample_photos()[:3])
-    >>> [ax.get_title("left") for ax in al.plots.contact_sheet(chosen)]
-    ['a, list 1: pictures 1 to 2', 'b, list 1: pictures 3 to 3']
+    >>> import affectlib as al
+    >>> table = al.measure_stimuli(al.sample_photos())
+    >>> chosen = al.match_stimuli(table, {"dark": "luminance < 0.4", "light": "luminance > 0.4"}, count=2)
+    >>> axes = al.plots.contact_sheet(chosen, columns=4)
     """
     cells = chosen.groupby(["condition", "list"], sort=False).indices
     cells = dict(sorted(cells.items(), key=lambda cell: cell[1][0]))
@@ -343,14 +431,27 @@ def contact_sheet(chosen: pd.DataFrame, columns: int = 10) -> np.ndarray:
 
 
 def overlay(image: np.ndarray, heat: ArrayLike, top: float | None = None, ax: Axes | None = None) -> Axes:
-    """`image`, dimmed wherever `heat`, a map of any size, falls short of `top` (by default its maximum).
+    """A picture, dimmed where a map is low.
+
+    Parameters
+    ----------
+    image : array (height, width, 3)
+    heat : 2-D array
+        Of any size, such as one of `concept_maps`.
+    top : float, optional
+        The heat from which nothing is dimmed. By default, the maximum.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
-    >>> import numpy as np, affectlib as al
-    >>> picture, veil = al.plots.overlay(np.zeros((30, 40, 3), np.uint8), [[0, 1, 2]]).images
-    >>> veil.get_array()[..., 3].tolist()  # its opacity
-    [[0.88, 0.44, 0.0]]
+    >>> import affectlib as al
+    >>> path = al.sample_photos()["astronaut"]
+    >>> maps = al.concept_maps(path, ["a smiling face"])
+    >>> ax = al.plots.overlay(al.read_image(path), maps["a smiling face"])
     """
     if ax is None:
         _, ax = plt.subplots()
@@ -365,14 +466,27 @@ def overlay(image: np.ndarray, heat: ArrayLike, top: float | None = None, ax: Ax
 
 
 def lines(image: np.ndarray, segments: np.ndarray, oblique: np.ndarray, ax: Axes | None = None) -> Axes:
-    """`segments`, (lines, 4), over `image` in grey: orange where `oblique`, else blue.
+    """Line segments over a picture in grey.
+
+    Parameters
+    ----------
+    image : array (height, width, 3)
+    segments : array (lines, 4)
+        The ends of each in pixels: x0, y0, x1, y1.
+    oblique : array of bool (lines,)
+        Which are orange. The others are blue.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
-    >>> import numpy as np, affectlib as al
-    >>> [line] = al.plots.lines(np.zeros((30, 40, 3), np.uint8), np.array([[1, 2, 20, 25]]), [True]).lines
-    >>> line.get_xydata().tolist(), line.get_color()
-    ([[1.0, 2.0], [20.0, 25.0]], '#FFB000')
+    >>> import affectlib as al
+    >>> picture = al.low_level.Picture(al.read_image(al.sample_photos()["rocket"]))
+    >>> segments = al.low_level.lines.find_lines(picture)
+    >>> ax = al.plots.lines(picture.rgb, segments, al.low_level.lines.is_oblique(segments))
     """
     if ax is None:
         _, ax = plt.subplots()
@@ -384,13 +498,23 @@ def lines(image: np.ndarray, segments: np.ndarray, oblique: np.ndarray, ax: Axes
 
 
 def itten_wheel(angles: ArrayLike, ax: Axes | None = None) -> Axes:
-    """The painters' wheel, red at the top, and the polygon of the hues at `angles`, in degrees.
+    """The painters' color wheel, with the polygon of some hues.
+
+    Parameters
+    ----------
+    angles : array (hues,)
+        In degrees, clockwise from red at the top.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.plots.itten_wheel([0, 90]).lines[0].get_xydata().round(2).tolist()
-    [[0.0, 0.75], [0.75, 0.0], [0.0, 0.75]]
+    >>> picture = al.low_level.Picture(al.read_image(al.sample_photos()["flower"]))
+    >>> ax = al.plots.itten_wheel(al.low_level.color.dominant_hues(picture))
     """
     from .features.low_level.color import HSV_STOPS, WHEEL_STOPS
 

@@ -64,11 +64,23 @@ def check_identities(X: Any, expected: Mapping[str, str]) -> None:
 def select(X: pd.DataFrame, *blocks: str) -> pd.DataFrame:
     """The columns of the named blocks.
 
+    Parameters
+    ----------
+    X : DataFrame
+        With ``block__name`` columns, as from `extract`.
+    *blocks : str
+
+    Returns
+    -------
+    DataFrame
+        With the rows of `X`, and the columns in its order.
+
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> al.select(pd.DataFrame(columns=["objects__cup", "places__bar"]), "places").columns.tolist()
-    ['places__bar']
+    >>> import affectlib as al
+    >>> X = al.extract(al.load_dataset("oasis_built_in"), ["places", "covariates"])
+    >>> al.select(X, "covariates").columns[:2].tolist()
+    ['covariates__luminance', 'covariates__contrast']
     """
     owners = X.columns.map(block_of)
     if unknown := set(blocks) - set(owners):
@@ -77,13 +89,24 @@ def select(X: pd.DataFrame, *blocks: str) -> pd.DataFrame:
 
 
 def named_concepts(X: pd.DataFrame) -> pd.DataFrame:
-    """The ``affect`` and ``concepts`` blocks, with a phrase that is in both only once.
+    """The ``affect`` and ``concepts`` blocks, which a `ConceptModel` reads.
+
+    Parameters
+    ----------
+    X : DataFrame
+        With ``block__name`` columns, as from `extract`.
+
+    Returns
+    -------
+    DataFrame
+        With the rows of `X`. A phrase that is in both blocks has only its first column.
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> al.named_concepts(pd.DataFrame(columns=["embedding__0", "affect__fog", "concepts__fog"])).columns.tolist()
-    ['affect__fog']
+    >>> import affectlib as al
+    >>> X = al.extract(al.load_dataset("oasis_built_in"), ["embedding", "affect", {"concepts": ["a puppy"]}])
+    >>> al.named_concepts(X).filter(regex="embedding|puppy").columns.tolist()
+    ['affect__a puppy']
     """
     named = X.loc[:, X.columns.map(block_of).isin(["affect", "concepts"])]
     return named.loc[:, ~named.columns.map(name_of).duplicated()]
@@ -216,19 +239,25 @@ def as_csv(table: pd.DataFrame, separator: str = ",") -> bytes:
 
 
 def write_table(table: pd.DataFrame, path: PathLike) -> None:
-    """Write a .csv or .tsv file in which no text can start a formula. A failure leaves an earlier file whole.
+    """Write a table in which no text can start a spreadsheet's formula.
 
-    The index is written too, unless it only numbers the rows from 0. Numbers keep six decimals, and at least
-    six significant digits. A column of whole numbers has no decimals. A read-only file is not replaced.
+    Parameters
+    ----------
+    table : DataFrame
+        The index is written too, unless it only numbers the rows from 0, or repeats a column. Numbers keep six
+        decimals, and at least six significant digits. A column of whole numbers has no decimals.
+    path : path
+        A .csv or .tsv file. A failure leaves an earlier file whole, and a read-only file is not replaced.
 
     Examples
     --------
-    >>> import pathlib, tempfile, pandas as pd, affectlib as al
-    >>> file = pathlib.Path(tempfile.mkdtemp(), "scores.csv")
-    >>> al.write_table(pd.DataFrame({"path": ["=1+1.jpg"], "valence": [-1.5]}), file)
-    >>> print(file.read_text())
-    "path","valence"
-    "./=1+1.jpg",-1.5
+    >>> import pathlib, tempfile, affectlib as al
+    >>> file = pathlib.Path(tempfile.mkdtemp(), "ratings.csv")
+    >>> al.write_table(al.load_dataset("oasis_built_in").ratings.head(2), file)
+    >>> print(file.read_text().strip())
+    "path","valence","arousal"
+    "Acorns 1.jpg",4.686275,2.346535
+    "Acorns 2.jpg",4.519608,2.227723
     """
     path = check_output(path)
     with replacing(path) as scratch:

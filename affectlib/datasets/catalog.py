@@ -403,11 +403,21 @@ def canonical(name: str) -> str:
 def load_dataset(name: str) -> Dataset:
     """Load a research set, or the ``simulated`` one.
 
-    The sets are ``oasis``, ``oasis_trials``, ``flickr_ldl``, ``artphoto``, ``abstract``, ``emotion6``, ``iaps``,
-    ``vaps``, ``twitter`` and ``fi``. They are read from a folder of that name under ``AFFECTLIB_DATA``. Nothing
-    is downloaded here: ``affectlib data`` does that, after showing the terms. OASIS is built in without its
-    pictures: `extract` then gives features that were computed beforehand. ``oasis_built_in`` is that copy even
-    where the pictures have been downloaded, so it is the same on every machine.
+    A set is read from a folder of its name under ``AFFECTLIB_DATA``. Nothing is downloaded here: ``affectlib data``
+    does that, after showing the terms. OASIS is built in without its pictures: `extract` then gives features that
+    were computed beforehand.
+
+    Parameters
+    ----------
+    name : str
+        ``oasis``, ``oasis_trials``, ``flickr_ldl``, ``artphoto``, ``abstract``, ``emotion6``, ``iaps``, ``vaps``,
+        ``twitter``, ``fi`` or ``simulated``. ``oasis_built_in`` is the built-in copy even where the pictures have
+        been downloaded, so it is the same on every machine.
+
+    Returns
+    -------
+    Dataset
+        A set that is absent raises `DatasetUnavailable`.
 
     Examples
     --------

@@ -114,10 +114,12 @@ class Dataset:
     Examples
     --------
     >>> import affectlib as al
-    >>> data = al.load_dataset("simulated")
-    >>> train, test = data.splits(1)[0]
-    >>> set(data.groups.iloc[train]) & set(data.groups.iloc[test])
-    set()
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> data.ratings.head(2).round(2)
+                  valence  arousal
+    path
+    Acorns 1.jpg     4.69     2.35
+    Acorns 2.jpg     4.52     2.23
     """
 
     name: str
@@ -245,17 +247,25 @@ class Dataset:
         return quadrants.where(has_both)
 
     def subset(self, pictures: Iterable[Any], reason: str | Mapping[str, str] | None = None) -> Self:
-        """The set with only some pictures, given as paths or as a truth value each, and all tables in step.
+        """The set with only some pictures.
 
-        With a `reason`, one for all or one by path, the other pictures are added to `left_out`.
+        Parameters
+        ----------
+        pictures : list of paths, or a truth value per picture
+        reason : str or dict, optional
+            One for all, or one by path. With it, the other pictures are added to `left_out`.
+
+        Returns
+        -------
+        Dataset
+            With all tables in step, and the pictures in their old order.
 
         Examples
         --------
         >>> import affectlib as al
-        >>> data = al.load_dataset("simulated")
-        >>> pleasant = data.subset(data.ratings["valence"] > 4)
-        >>> bool(pleasant.ratings["valence"].min() > 4), pleasant.emotions.index.equals(pleasant.paths)
-        (True, True)
+        >>> data = al.load_dataset("oasis_built_in")
+        >>> data.subset(data.ratings["valence"] > 4)
+        <oasis: 589 rows without pictures in 177 groups; valence, arousal>
         """
         chosen = pictures if isinstance(pictures, pd.Series) else pd.Series(list(pictures))
         if not pd.api.types.is_bool_dtype(chosen):
@@ -282,7 +292,21 @@ class Dataset:
         return replace(self, **changes)
 
     def splits(self, repeats: int = 10, test_size: float = 0.3, grouped: bool = True) -> list[Split]:
-        """Seeded (train, test) row numbers: the set's fixed split, or else `repeats` random ones."""
+        """Seeded random splits or, if the set has a fixed split, only that.
+
+        Parameters
+        ----------
+        repeats : int
+        test_size : float
+            The share of the groups that is tested on.
+        grouped : bool
+            With False, each picture is a group of its own.
+
+        Returns
+        -------
+        list of (train, test)
+            Arrays of row numbers.
+        """
         from sklearn.model_selection import GroupShuffleSplit
 
         if self.test is not None:
@@ -291,7 +315,20 @@ class Dataset:
         return list(splitter.split(self.paths, groups=self.groups if grouped else np.arange(len(self))))
 
     def folds(self, count: int = 5, grouped: bool = True, random_state: int = 0) -> list[Split]:
-        """Shuffled (train, test) row numbers that test each picture once."""
+        """Shuffled folds that test each picture once.
+
+        Parameters
+        ----------
+        count : int
+        grouped : bool
+            Whether the pictures of a group stay in one fold.
+        random_state : int
+
+        Returns
+        -------
+        list of (train, test)
+            Arrays of row numbers.
+        """
         from sklearn.model_selection import GroupKFold
 
         if grouped and self.groups.nunique() < count:

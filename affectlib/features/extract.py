@@ -59,10 +59,9 @@ def extract(
     client: Any = None,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Compute features: a row per picture, in the order given, with columns named ``block__name``.
+    """Compute pictures' features.
 
-    Results are cached per picture by its content, the network and the settings. The table's ``attrs["blocks"]``
-    says what made each block, by which a fitted model refuses a block of the same name from another network.
+    Results are cached per picture by its content, the network and the settings.
 
     Parameters
     ----------
@@ -90,12 +89,19 @@ def extract(
     progress : bool
         Show a bar, once a run has taken two seconds.
 
+    Returns
+    -------
+    DataFrame
+        A row per picture, in the order given, indexed by ``path``, with columns named ``block__name``. Its
+        ``attrs["blocks"]`` says what made each block, by which a fitted model refuses a block of the same name from
+        another network.
+
     Examples
     --------
     >>> import affectlib as al
     >>> X = al.extract(al.sample_photos()[["cat", "rocket"]], ["places", {"mine": ["a pet", "a launch pad"]}])
-    >>> X.shape, X.filter(like="mine__").idxmax(axis=1).tolist()
-    ((2, 207), ['mine__a pet', 'mine__a launch pad'])
+    >>> al.select(X, "mine").idxmax(axis=1).tolist()
+    ['mine__a pet', 'mine__a launch pad']
     """
     check_precision(precision)
     if str(device).partition(":")[0] not in ("auto", "cpu", "cuda", "mps"):

@@ -25,15 +25,28 @@ CELL = 75  # pixels
 
 
 def embed_phrases(phrases: Sequence[str], backbone: Backbone = SIGLIP, precision: str = "auto") -> np.ndarray:
-    """Unit vectors, (phrases, the backbone's width). The text network runs only for phrases that it has never seen.
+    """Phrases' directions among the pictures' embeddings. The text network runs only for those it has never seen.
 
-    `precision` is as for `extract`.
+    Parameters
+    ----------
+    phrases : list of str
+    backbone : Backbone
+        One that reads text.
+    precision : str
+        As for `extract`.
+
+    Returns
+    -------
+    array (phrases, the backbone's width)
+        Unit vectors.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.embed_phrases(["a puppy", "a gun"]).shape
-    (2, 768)
+    >>> directions = al.embed_phrases(["a puppy", "a gun"])
+    >>> similarity = al.extract(al.load_dataset("oasis_built_in"), "embedding") @ directions.T
+    >>> [name.split()[0] for name in similarity.idxmax()]  # the theme of each phrase's best picture
+    ['Dog', 'Gun']
     """
     return directions_of([phrases] if isinstance(phrases, str) else phrases, backbone, BUILT_IN, precision)
 
@@ -62,16 +75,30 @@ def _common_words(texts: pd.Series, min_count: int) -> list[str]:
 def from_captions(
     captions: pd.Series | Sequence[str], phrases: Sequence[str] | None = None, min_count: int = 2
 ) -> pd.DataFrame:
-    """A block of 0s and 1s, ``captions__<phrase>``, from a caption or a list of tags per picture.
+    """A block of features from what people wrote about the pictures.
 
-    It marks which of `phrases` occur, as whole words in any letter case. Without `phrases`, it takes every word
-    that `min_count` pictures have, apart from English filler words.
+    Parameters
+    ----------
+    captions : Series or list
+        A caption, or a list of tags, per picture.
+    phrases : list of str, optional
+        What to look for, as whole words in any letter case.
+    min_count : int
+        Without `phrases`, every word that this many pictures have is taken, apart from English filler words.
+
+    Returns
+    -------
+    DataFrame
+        With the index of `captions`, and a column of 0s and 1s per phrase, ``captions__<phrase>``.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.from_captions(["A dog on the beach", ["dog", "rain"]]).to_dict("list")
-    {'captions__dog': [1.0, 1.0]}
+    >>> al.from_captions(["A dog on the beach", "A wet dog", "The beach at night"])
+       captions__beach  captions__dog
+    0              1.0            1.0
+    1              0.0            1.0
+    2              1.0            0.0
     """
     texts = pd.Series(captions, dtype=object).fillna("").map(_as_text)
     phrases = distinct_phrases(_common_words(texts, min_count) if phrases is None else phrases)
@@ -85,7 +112,22 @@ def from_captions(
 
 
 def find_feeling(pictures: Pictures, feeling: str, top: int = 10, device: str = "auto") -> pd.Series:
-    """The `top` pictures that best fit a phrase, with their cosine similarity to it, the best first.
+    """The pictures that best fit a phrase.
+
+    Parameters
+    ----------
+    pictures : Dataset, paths, folders, PIL images or arrays
+    feeling : str
+        Any phrase.
+    top : int
+        How many pictures.
+    device : str
+        As for `extract`.
+
+    Returns
+    -------
+    Series
+        Their cosine similarity to the phrase, indexed by path, the best first.
 
     Examples
     --------
@@ -107,16 +149,29 @@ def _open_one(picture: Pictures) -> Image.Image:
 
 
 def concept_maps(picture: Pictures, phrases: Sequence[str], device: str = "auto") -> dict[str, np.ndarray]:
-    """Where each phrase is present, as a 9 x 9 map over the picture.
+    """Where in a picture each phrase is present.
 
-    The network reads 49 overlapping windows, each a third of the picture's width and height. A cell holds the
-    mean presence in the windows that cover it.
+    The network reads 49 overlapping windows, each a third of the picture's width and height.
+
+    Parameters
+    ----------
+    picture : path, PIL image or array
+    phrases : list of str
+    device : str
+        As for `extract`.
+
+    Returns
+    -------
+    dict
+        From each phrase to a 9 x 9 array over the picture. A cell holds the mean presence in the windows that cover
+        it.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.concept_maps(al.sample_photos()["astronaut"], ["a smiling face"])["a smiling face"].shape
-    (9, 9)
+    >>> heat = al.concept_maps(al.sample_photos()["astronaut"], ["a smiling face"])["a smiling face"]
+    >>> bool(heat[:3].mean() > heat[-3:].mean())  # the face is in the top third
+    True
     """
     phrases = distinct_phrases(phrases)
     image = _open_one(picture).resize((GRID * CELL, GRID * CELL), Image.Resampling.BILINEAR)

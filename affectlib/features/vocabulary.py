@@ -79,7 +79,17 @@ BUILT_IN = Vocabulary(tuple((path.stem, _read(path)) for path in sorted(FOLDER.g
 
 
 def vocabulary(name: str) -> list[str]:
-    """The phrases of a built-in vocabulary; ``"affect"`` joins the six that were written for affect.
+    """The phrases of a built-in vocabulary.
+
+    Parameters
+    ----------
+    name : str
+        ``actions``, ``expressions``, ``atmosphere``, ``threats``, ``pleasures`` or ``subjects``; ``affect``, which
+        joins those six; or ``feelings``, ``places``, ``media`` or ``non_photos``.
+
+    Returns
+    -------
+    list of str
 
     Examples
     --------
@@ -91,7 +101,12 @@ def vocabulary(name: str) -> list[str]:
 
 
 def norms() -> pd.DataFrame:
-    """For each phrase of the affect vocabulary, model-written guesses of valence, arousal and emotions.
+    """Model-written guesses of what each phrase of the affect vocabulary evokes.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by phrase: ``valence`` and ``arousal`` from 1 to 7, and the eight emotions' shares.
 
     Examples
     --------

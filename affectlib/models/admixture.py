@@ -68,9 +68,8 @@ def _require_distributions(E: np.ndarray) -> None:
 class Admixture(Regressor, BaseEstimator):
     """Explains each picture's concepts h as a mixture of one concept profile per emotion: h = e P.
 
-    H is (pictures, concepts), probabilities or counts, and each row is normalized. E is (pictures, emotions),
-    rows summing to 1. A picture that is left without concepts takes no part, and is predicted as the training mean.
-    An emotion that nobody chose has a profile of zeros, and is never predicted.
+    A picture that is left without concepts takes no part, and is predicted as the training mean. An emotion that
+    nobody chose has a profile of zeros, and is never predicted.
 
     Parameters
     ----------
@@ -90,16 +89,17 @@ class Admixture(Regressor, BaseEstimator):
     Attributes
     ----------
     profiles_ : (emotions, concepts)
-        A DataFrame if H was one, else an array.
+        A DataFrame if X was one, else an array.
     kept_ : array of bool (concepts,)
         Which concepts passed the filter of `min_share`.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.Admixture().fit([[0.8, 0.2], [0.5, 0.5]], [[1, 0], [0.5, 0.5]]).profiles_.round(3)
-    array([[0.8, 0.2],
-           [0.2, 0.8]])
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> model = al.Admixture().fit(al.extract(data, "places"), data.votes)
+    >>> model.profiles_.loc[["very unpleasant", "unpleasant"]].idxmax(axis=1).tolist()
+    ['places__garbage dump', 'places__cemetery']
     """
 
     min_probability: float = 0
@@ -134,7 +134,19 @@ class Admixture(Regressor, BaseEstimator):
         return profiles, E.sum(0)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Find the profiles from concept probabilities X, (pictures, concepts), and distributions y."""
+        """Find the profiles.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, concepts)
+            Probabilities or counts. Each row is normalized.
+        y : array or DataFrame (pictures, emotions)
+            Rows sum to 1.
+
+        Returns
+        -------
+        self
+        """
         self._check_inverse()
         X, y = same_rows(X=X, y=y)
         H, E = training_data(self, X, y)
@@ -148,7 +160,16 @@ class Admixture(Regressor, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Invert the model: each picture's emotion distribution, from its concepts. See `inverse`."""
+        """Invert the model: each picture's emotion distribution, from its concepts. See `inverse`.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, concepts)
+
+        Returns
+        -------
+        array (pictures, emotions)
+        """
         self._check_inverse()
         H = self._detected(new_data(self, X), self.kept_)
         chosen = self.votes_ > 0
@@ -162,7 +183,18 @@ class Admixture(Regressor, BaseEstimator):
         return E
 
     def bootstrap(self, X: ArrayLike, y: ArrayLike, repeats: int = 100) -> np.ndarray:
-        """Profiles fitted on pictures drawn with replacement: (repeats, emotions, concepts)."""
+        """Profiles fitted on pictures drawn with replacement, with the concepts that `fit` has kept.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+        repeats : int
+
+        Returns
+        -------
+        array (repeats, emotions, concepts)
+        """
         X, y = same_rows(X=X, y=y)
         H = new_data(self, X)
         E = np.asarray(in_target_order(self, y), float)

@@ -31,10 +31,9 @@ def spoken(concept: str) -> str:
 class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
     """Predicts baseline + the sum over concepts of (w a + v a^2), where a is the concept's presence.
 
-    An absent concept has a = 0 and contributes nothing. The weights w are shrunk toward a fitted multiple of
-    the concept's row in `prior`, and v is such a multiple, so a concept that training never saw still pulls the way
-    its meaning suggests. X is (pictures, concepts). If Y's rows are distributions, the sums are log odds and the
-    prediction is their softmax. Otherwise the sums are the prediction, and NaN in Y is a missing rating.
+    An absent concept has a = 0 and contributes nothing. The weights w are shrunk toward a fitted multiple of the
+    concept's row in `prior`, and v is such a multiple, so a concept that training never saw still pulls the way its
+    meaning suggests.
 
     `reasons` withholds the name of a built-in phrase that judges a person by their looks, and shows its term in its
     place. `contributions` names every concept.
@@ -47,7 +46,9 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
         Whether to use the built-in phrases' model-written guesses. Or a table of your own: a row per concept,
         indexed by its name without the block, and any numeric columns.
     cv : int or splitter
+        The folds that choose the penalty and size the intervals.
     random_state : int
+        Seeds the folds.
     n_jobs : int, optional
         The most threads for the fit's matrix products. By default, every core.
 
@@ -65,11 +66,12 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> X = pd.DataFrame({"tags__cake": [1, 0, 1, 0] * 9, "tags__wasp": [0, 0, 1, 1] * 9})
-    >>> model = al.ConceptModel().fit(X, 4 + 2 * X["tags__cake"] - X["tags__wasp"])
-    >>> model.contributions(X).iloc[0].round(1).abs().to_dict()
-    {'cake': 2.0, 'wasp': 0.0, '(baseline)': 4.0}
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> X = al.extract(data, "affect")
+    >>> model = al.ConceptModel().fit(X, data.ratings, data.groups)
+    >>> model.reasons(X, "valence", top=2)["Dog 6.jpg"]
+    'a puppy (+0.76); a baby animal (+0.30)'
     """
 
     penalties: Sequence[float] | None = None
@@ -115,7 +117,21 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
         return weights
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Learn the weights. `groups` keeps related pictures in one of the folds that choose the penalty."""
+        """Learn the weights.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, concepts)
+        y : array or DataFrame (pictures, targets), or 1-D
+            For distributions, the sums are log odds and the prediction is their softmax. For mean ratings, the sums
+            are the prediction, and NaN is a missing rating.
+        groups : array or Series, optional
+            Keeps related pictures in one fold.
+
+        Returns
+        -------
+        self
+        """
         presence, Y, folds = self._training(X, y, groups, gaps=True)
         presence = presence.astype(float)
         columns = fitted_columns(self)
@@ -142,7 +158,17 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Ratings or distributions, (pictures, targets); or (pictures,) if y was 1-D."""
+        """Ratings or distributions.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, concepts)
+
+        Returns
+        -------
+        array (pictures, targets)
+            Or (pictures,) if y was 1-D.
+        """
         presence = new_data(self, X).astype(float)
         sums = presence @ self.coef_ + presence**2 @ self.square_coef_ + self.intercept_
         if self.distribution_:
@@ -158,14 +184,39 @@ class ConceptModel(IntervalMixin, Regressor, BaseEstimator):
         return terms, self.intercept_[number]
 
     def contributions(self, X: ArrayLike, target: Any = None) -> pd.DataFrame:
-        """(pictures, concepts and "(baseline)") for one target, by default the first. Rows add up to its sum."""
+        """What each concept adds to one target's sum.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, concepts)
+        target : str, optional
+            A column of y. By default, the first.
+
+        Returns
+        -------
+        DataFrame
+            With the index of `X`, a column per concept, and ``(baseline)``. A row adds up to the sum.
+        """
         terms, baseline = self._terms(new_data(self, X).astype(float), target)
         values = np.column_stack([terms, np.full(len(terms), baseline)])
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(values, index, [*self.concepts_, "(baseline)"])
 
     def reasons(self, X: ArrayLike, target: Any = None, top: int = 3) -> pd.Series:
-        """For each picture, the clearly present concepts that contribute most, as "a puppy (+0.62); ..."."""
+        """For each picture, the clearly present concepts that contribute most.
+
+        Parameters
+        ----------
+        X, target
+            As for `contributions`.
+        top : int
+            The most concepts to name.
+
+        Returns
+        -------
+        Series of str
+            With the index of `X`, and texts such as "a puppy (+0.62); ...".
+        """
         presence = new_data(self, X)
         terms, _ = self._terms(presence.astype(float), target)
         texts = []

@@ -67,8 +67,14 @@ def _precisions(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
 class Verdict:
     """The fused evidence, a row per picture.
 
-    `belief`, `plausibility` and `pignistic` have a column per class, and `shares` one per source: its part of
-    all the mass that the sources commit to less than the whole frame.
+    Attributes
+    ----------
+    belief : DataFrame (pictures, classes)
+    plausibility : DataFrame (pictures, classes)
+    pignistic : DataFrame (pictures, classes)
+    conflict : Series
+    shares : DataFrame (pictures, sources)
+        Each source's part of all the mass that the sources commit to less than the whole frame.
     """
 
     belief: pd.DataFrame
@@ -82,9 +88,8 @@ class Verdict:
 class EvidenceFusion(Classifier, BaseEstimator):
     """An SVM per source and class, each weighted by its held-out precision, fused by evidence theory.
 
-    X is (pictures, features), and each block of ``block__name`` columns is a source. A source with NaN in a
-    picture's row counts as ignorance there. The SVMs do not depend on `rule`, `decision`, `saturation` or
-    `priors`, so ``set_params(rule=...)`` compares rules on one fitted model.
+    The SVMs do not depend on `rule`, `decision`, `saturation` or `priors`, so ``set_params(rule=...)`` compares rules
+    on one fitted model.
 
     Parameters
     ----------
@@ -93,6 +98,7 @@ class EvidenceFusion(Classifier, BaseEstimator):
         ``"dempster"``: the paper's method. Also ``"cautious"``, ``"yager"``, and the rules on the SVMs'
         probabilities: ``"max"``, ``"min"``, ``"mean"``, ``"majority"``.
     decision : "pignistic", "belief" or "plausibility"
+        The measure by which the evidence rules choose a class.
     saturation : float
         The SVM output at which a membership reaches 1.
     C, gamma, cv, random_state, n_jobs
@@ -114,11 +120,14 @@ class EvidenceFusion(Classifier, BaseEstimator):
 
     Examples
     --------
-    >>> import numpy as np, pandas as pd, affectlib as al
-    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 2)), columns=["signal__x", "noise__x"])
-    >>> model = al.EvidenceFusion().fit(X, np.where(X["signal__x"] > 0, "calm", "tense"))
-    >>> model.discounts_.round(1).to_dict()
-    {'signal': 0.0, 'noise': 1.0}
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> X = al.extract(data, ["places", "lbp"])
+    >>> model = al.EvidenceFusion().fit(X[::5], data.quadrants[::5], data.groups[::5])  # every fifth, for speed
+    >>> model.predict(X.loc[["Beach 1.jpg", "Fire 9.jpg"]]).tolist()
+    ['pleasant, calm', 'unpleasant, aroused']
+    >>> model.discounts_.idxmin()  # the most trusted source
+    'places'
     """
 
     rule: str = "discounted"
@@ -150,7 +159,22 @@ class EvidenceFusion(Classifier, BaseEstimator):
             yield present, X[np.ix_(present, columns)]
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit every source's SVMs. `groups` keeps related pictures in one fold."""
+        """Fit every source's SVMs.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+            Each block of ``block__name`` columns is a source. One with NaN in a picture's row counts as ignorance
+            there.
+        y : array or Series (pictures,)
+            The labels.
+        groups : array or Series, optional
+            Keeps related pictures in one fold.
+
+        Returns
+        -------
+        self
+        """
         self._check_settings()
         rows, labels, folds = self._training(X, y, groups, ensure_all_finite="allow-nan")
         classes = len(self.classes_)
@@ -175,7 +199,17 @@ class EvidenceFusion(Classifier, BaseEstimator):
         return self
 
     def margins(self, X: ArrayLike) -> np.ndarray:
-        """The SVMs' outputs, (sources, pictures, classes); NaN where a source is missing."""
+        """The SVMs' outputs.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        array (sources, pictures, classes)
+            NaN where a source is missing.
+        """
         rows = new_data(self, X, ensure_all_finite="allow-nan")
         self._check_settings()
         margins = np.full((len(self.sources_), len(rows), len(self.classes_)), np.nan)
@@ -201,7 +235,17 @@ class EvidenceFusion(Classifier, BaseEstimator):
         return evidence.discount(masses, 1 - relative * learned.max())
 
     def explain(self, X: ArrayLike) -> Verdict:
-        """Each picture's belief, plausibility, pignistic probability and conflict, and each source's share."""
+        """The fused evidence behind the predictions. The rules on probabilities have none.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        Verdict
+            Each picture's belief, plausibility, pignistic probability and conflict, and each source's share.
+        """
         if self.rule in SCORE_RULES:
             raise ValueError(f"The rule {self.rule!r} combines scores, and has no belief or conflict.")
         masses = self._masses(self.margins(X))
@@ -221,7 +265,17 @@ class EvidenceFusion(Classifier, BaseEstimator):
         )
 
     def source_scores(self, X: ArrayLike) -> np.ndarray:
-        """Each SVM's probability for its class under `priors`, (sources, pictures, classes); NaN if missing."""
+        """Each SVM's probability for its class under `priors`.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        array (sources, pictures, classes)
+            NaN where a source is missing.
+        """
         scores = []
         for margins, machine in zip(self.margins(X), self.machines_, strict=True):
             log_odds = machine.log_odds(margins)
@@ -231,7 +285,17 @@ class EvidenceFusion(Classifier, BaseEstimator):
         return np.array(scores)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The decision measure, normalized: (pictures, classes)."""
+        """The measure named by `decision` or, under a rule on probabilities, their combination.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        array (pictures, classes)
+            Normalized, so that rows sum to 1.
+        """
         if self.rule in SCORE_RULES:
             scores = combine_scores(self.source_scores(X), self.rule)
         else:
@@ -241,6 +305,15 @@ class EvidenceFusion(Classifier, BaseEstimator):
         return scores / scores.sum(1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Each picture's class under `rule`."""
+        """Each picture's class under `rule`.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        array (pictures,)
+        """
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]

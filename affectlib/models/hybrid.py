@@ -195,10 +195,8 @@ def _as_shares(outputs: np.ndarray, mean: np.ndarray, floor: float) -> np.ndarra
 class HybridSVR(Regressor, Hybrid):
     """One RBF support vector regressor per target, on the subset of blocks with the least held-out error.
 
-    X is (pictures, features) with ``block__name`` columns; Y is (pictures, targets). If Y's rows are
-    distributions, the outputs are raised to a floor and normalized. The concept paper's literal settings are
-    ``scale=["low_level"], equal_blocks=False, floor=0``; it gives neither its grid nor its epsilon. NaN in Y is a
-    missing rating: each target learns from the pictures that have it.
+    For distributions, the outputs are raised to a floor and normalized. The concept paper's literal settings are
+    ``scale=["low_level"], equal_blocks=False, floor=0``; it gives neither its grid nor its epsilon.
 
     Parameters
     ----------
@@ -207,6 +205,7 @@ class HybridSVR(Regressor, Hybrid):
     epsilon : float, optional
         Errors up to this size cost nothing. By default, a quarter of each target's standard deviation.
     cv : int or splitter
+        The folds of the search.
     subsets : list of tuples of block names, optional
         By default, all.
     scale : "auto" or list of block names
@@ -236,10 +235,12 @@ class HybridSVR(Regressor, Hybrid):
 
     Examples
     --------
-    >>> import numpy as np, pandas as pd, affectlib as al
-    >>> X = pd.DataFrame(np.random.default_rng(0).random((80, 2)), columns=["color__red", "lines__count"])
-    >>> al.HybridSVR().fit(X, X[["color__red"]] ** 2).selection_["blocks"].tolist()
-    [('color',)]
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> X = al.extract(data, ["places", "lbp"])
+    >>> model = al.HybridSVR().fit(X[::5], data.ratings[::5], data.groups[::5])  # every fifth picture, for speed
+    >>> model.selection_.loc["valence", "blocks"]
+    ('places', 'lbp')
     """
 
     C: ArrayLike | None = None
@@ -254,7 +255,23 @@ class HybridSVR(Regressor, Hybrid):
     floor: float | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, client: Any = None) -> Self:
-        """Search and fit. `groups` keeps related pictures in one fold; a Dask `client` runs the search."""
+        """Search and fit.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+            With ``block__name`` columns. An array is one block.
+        y : array or DataFrame (pictures, targets), or 1-D
+            Mean ratings or distributions. NaN is a missing rating: each target learns from the pictures that have it.
+        groups : array or Series, optional
+            Keeps related pictures in one fold.
+        client : dask.distributed.Client, optional
+            Runs the search.
+
+        Returns
+        -------
+        self
+        """
         for name, value in (("epsilon", self.epsilon), ("floor", self.floor)):
             if value is not None and not 0 <= value < np.inf:
                 raise ValueError(f"{name} cannot be {value}.")
@@ -289,11 +306,31 @@ class HybridSVR(Regressor, Hybrid):
         return outputs[:, 0] if self.flat_ else outputs
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Each target from its own subset: (pictures, targets), or (pictures,) if y was 1-D."""
+        """Each target from its own subset.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        array (pictures, targets)
+            Or (pictures,) if y was 1-D.
+        """
         return self._predictions(self._outputs(X, ["hybrid"])["hybrid"])
 
     def predict_subsets(self, X: ArrayLike) -> dict[str, np.ndarray]:
-        """Predictions of each subset's best machines, by a name such as "objects + places", and "hybrid"."""
+        """Predictions of each subset's best machines.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        dict
+            From a name such as "objects + places", or "hybrid", to an array as from `predict`.
+        """
         return {name: self._predictions(outputs) for name, outputs in self._outputs(X).items()}
 
 
@@ -315,19 +352,33 @@ def _curve(margins: np.ndarray, is_member: np.ndarray) -> tuple[float, float]:
 class HybridSVC(Classifier, Hybrid):
     """One balanced one-against-all RBF classifier per class, on the subset of blocks that recognizes it best.
 
-    Candidates are ranked by the mean of the positive and the negative class's recall. The parameters are those
-    of `HybridSVR`, and y is (pictures,) labels. ``selection_`` and ``cv_results_`` hold that ``rate`` in place
-    of ``mse``; ``held_out_`` holds the winners' cross-validated margins, (pictures, classes).
+    Candidates are ranked by their ``rate``, the mean of the positive and the negative class's recall.
 
     A class that lies within one group cannot be tested on another. Its pictures are dealt over the folds, so its
     ``rate`` says nothing about new groups.
 
+    Parameters
+    ----------
+    C, gamma, cv, subsets, scale, random_state, n_jobs, equal_blocks
+        As for `HybridSVR`, but the default grid of C is fixed.
+
+    Attributes
+    ----------
+    selection_ : DataFrame
+        A row per class: ``blocks``, ``C``, ``gamma`` and the cross-validated ``rate``.
+    cv_results_ : DataFrame
+        The same for every candidate.
+    held_out_ : array (pictures, classes)
+        The winners' cross-validated margins.
+
     Examples
     --------
-    >>> import numpy as np, affectlib as al
-    >>> x = np.linspace(-1, 1, 40)[:, None]
-    >>> al.HybridSVC().fit(x, np.where(x[:, 0] > 0, "awe", "fear")).predict([[0.8]]).tolist()
-    ['awe']
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> X = al.extract(data, ["places", "lbp"])
+    >>> model = al.HybridSVC().fit(X[::5], data.quadrants[::5], data.groups[::5])  # every fifth, for speed
+    >>> model.predict(X.loc[["Beach 1.jpg", "Fire 9.jpg"]]).tolist()
+    ['pleasant, calm', 'unpleasant, aroused']
     """
 
     C: ArrayLike | None = None
@@ -340,7 +391,19 @@ class HybridSVC(Classifier, Hybrid):
     equal_blocks: bool = True
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, client: Any = None) -> Self:
-        """Search and fit. `groups` keeps related pictures in one fold; a Dask `client` runs the search."""
+        """Search and fit.
+
+        Parameters
+        ----------
+        X, groups, client
+            As for `HybridSVR.fit`.
+        y : array or Series (pictures,)
+            The labels.
+
+        Returns
+        -------
+        self
+        """
         rows, labels, folds = self._training(X, y, groups)
         self.targets_ = self.classes_.tolist()
         Cs = _checked_grid("C", CLASSIFIER_CS if self.C is None else self.C)
@@ -359,23 +422,71 @@ class HybridSVC(Classifier, Hybrid):
         return self
 
     def margins(self, X: ArrayLike) -> np.ndarray:
-        """Each class's classifier output, (pictures, classes); above 0 is yes."""
+        """Each class's classifier output.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        array (pictures, classes)
+            Above 0 is yes.
+        """
         return self._outputs(X, ["hybrid"])["hybrid"]
 
     def subset_margins(self, X: ArrayLike) -> dict[str, np.ndarray]:
-        """`margins` of each subset's best classifiers, and of the "hybrid"."""
+        """The outputs of each subset's best classifiers.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        dict
+            From a name such as "objects + places", or "hybrid", to an array as from `margins`.
+        """
         return self._outputs(X)
 
     def log_odds(self, margins: np.ndarray) -> np.ndarray:
-        """`margins` as each class's log odds against the rest, by a curve fitted to the held-out margins."""
+        """Each class's log odds against the rest, by a curve fitted to the held-out margins.
+
+        Parameters
+        ----------
+        margins : array (pictures, classes)
+
+        Returns
+        -------
+        array (pictures, classes)
+        """
         return margins * self.slopes_ + self.offsets_
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Log odds, (pictures, classes); for two classes, only the second's."""
+        """Each class's log odds.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        array (pictures, classes)
+            For two classes (pictures,), with only the second's.
+        """
         odds = self.log_odds(self.margins(X))
         return (odds[:, 1] - odds[:, 0]) / 2 if len(self.classes_) == 2 else odds
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The most probable class."""
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : DataFrame (pictures, features)
+
+        Returns
+        -------
+        array (pictures,)
+        """
         best = self.log_odds(self.margins(X)).argmax(1)
         return self.classes_[best]

@@ -141,7 +141,19 @@ class Regressor(MultiOutputMixin, RegressorMixin):
         return rows, Y, inner_folds(self.cv, rows, groups, self.random_state)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The coefficient of determination, R², averaged over the targets. Missing ratings are passed over."""
+        """The coefficient of determination, R².
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`. Missing ratings are passed over.
+        sample_weight : array (pictures,), optional
+
+        Returns
+        -------
+        float
+            The mean over the targets.
+        """
         X, y, sample_weight = same_rows(X=X, y=y, sample_weight=sample_weight)
         truth = pd.DataFrame(in_target_order(self, y)).to_numpy(float)
         predicted = pd.DataFrame(self.predict(X)).to_numpy()
@@ -169,7 +181,18 @@ class Classifier(ClassifierMixin):
         return rows, positions, inner_folds(self.cv, rows, groups, self.random_state, positions)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of pictures whose class is predicted."""
+        """The share of pictures whose class is predicted.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+        sample_weight : array (pictures,), optional
+
+        Returns
+        -------
+        float
+        """
         X, y, sample_weight = same_rows(X=X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)
 
@@ -226,20 +249,54 @@ class IntervalMixin:
     residuals_: np.ndarray
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """Lower and upper ends that hold a share `level` of new pictures' mean ratings.
+        """Intervals for new pictures' mean ratings.
 
         The radius comes from cross-validated errors. Pass `groups` to `fit` for it to hold on new groups.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, features)
+        level : float
+            The share of the ratings that they should hold.
+
+        Returns
+        -------
+        low, high : array
+            Shaped as by `predict`.
         """
         _, low, high = self.estimate(X, level)
         return low, high
 
     def estimate(self, X: ArrayLike, level: float = 0.9) -> Estimate:
-        """The predictions, and the lower and upper ends of their intervals."""
+        """`predict` and `predict_interval` at once.
+
+        Parameters
+        ----------
+        X, level
+            As for `predict_interval`.
+
+        Returns
+        -------
+        predicted, low, high : array
+            As a named tuple.
+        """
         predicted = self.predict(X)
         return Estimate(predicted, *self.around(predicted, level))
 
     def around(self, predicted: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """The intervals for the raters of the training pictures, around predictions that are already made."""
+        """The intervals for the raters of the training pictures, around predictions that are already made.
+
+        Parameters
+        ----------
+        predicted : array
+            From `predict`.
+        level : float
+            As for `predict_interval`.
+
+        Returns
+        -------
+        low, high : array
+        """
         if not hasattr(self, "residuals_"):
             raise ValueError("Intervals are for mean ratings such as valence, not for distributions.")
         radius = conformal_radius(self.residuals_, level)

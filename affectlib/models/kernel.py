@@ -287,8 +287,8 @@ def each_times(kernels: Sequence[LearnedKernel], X: np.ndarray, matrix: np.ndarr
 class KernelSoftmax(Regressor, BaseEstimator):
     """Predicts a whole distribution: softmax(f(x)), with f in a learned kernel's function space.
 
-    Minimizes the summed KL divergence plus ``penalty / 2`` times the squared norm of f, so every share is
-    positive and nothing is clipped. X is (pictures, features); Y is (pictures, emotions), rows summing to 1.
+    Minimizes the summed KL divergence plus ``penalty / 2`` times the squared norm of f, so every share is positive
+    and nothing is clipped.
 
     Parameters
     ----------
@@ -297,6 +297,7 @@ class KernelSoftmax(Regressor, BaseEstimator):
     landmarks : int or array
         Up to this many rows the kernel is exact; beyond, it is approximated from this many, or from the given rows.
     cv : int or splitter
+        The folds that choose the penalty.
     random_state : int
         Seeds the folds and the landmarks.
     n_jobs : int, optional
@@ -311,10 +312,12 @@ class KernelSoftmax(Regressor, BaseEstimator):
 
     Examples
     --------
-    >>> import numpy as np, affectlib as al
-    >>> x = np.linspace(0, 1, 50)[:, None]
-    >>> al.KernelSoftmax().fit(x, np.hstack([x, 1 - x])).predict([[0.3]]).round(1)
-    array([[0.3, 0.7]])
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> X = al.extract(data, "embedding")
+    >>> model = al.KernelSoftmax().fit(X[::3], data.votes[::3], data.groups[::3])  # every third, for speed
+    >>> model.predict(X.loc[["Lake 17.jpg"]]).round(1)  # from very unpleasant to very pleasant
+    array([[0. , 0. , 0.1, 0.3, 0.6]])
     """
 
     penalties: Sequence[float] | None = None
@@ -339,7 +342,21 @@ class KernelSoftmax(Regressor, BaseEstimator):
         return softmax_loss(kernel.times(rows[test], basis.astype(np.float32)), Y[test], weights)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Learn the kernel, then the softmax. `groups` keeps related pictures in one fold."""
+        """Learn the kernel, then the softmax.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, features)
+            Each block of ``block__name`` columns gets its own weight and width.
+        y : array or DataFrame (pictures, emotions)
+            Rows sum to 1.
+        groups : array or Series, optional
+            Keeps related pictures in one fold.
+
+        Returns
+        -------
+        self
+        """
         rows, Y, folds = self._training(X, y, groups)
         if not is_distribution(Y):
             raise ValueError(
@@ -364,13 +381,33 @@ class KernelSoftmax(Regressor, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Distributions, (pictures, emotions)."""
+        """Each picture's distribution.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, features)
+
+        Returns
+        -------
+        array (pictures, emotions)
+        """
         rows = new_data(self, X)
         log_odds = self.kernel_.times(rows, self.coef_) + self.intercept_
         return softmax(log_odds, axis=1)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the mean KL divergence, so that more is better."""
+        """Minus the mean KL divergence, so that more is better.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+        sample_weight : array (pictures,), optional
+
+        Returns
+        -------
+        float
+        """
         X, y, weights = same_rows(X=X, y=y, sample_weight=sample_weight)
         divergences = kl_divergence(in_target_order(self, y), self.predict(X))
         return -float(np.average(divergences, weights=weights))
@@ -380,8 +417,7 @@ class KernelSoftmax(Regressor, BaseEstimator):
 class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
     """Predicts valence, arousal or any other mean rating, by a Gaussian process per target.
 
-    Each target learns its own kernel and noise by marginal likelihood. X is (pictures, features); Y is
-    (pictures,) or (pictures, targets). NaN is a missing rating: each target learns from the pictures that have it.
+    Each target learns its own kernel and noise by marginal likelihood.
 
     Parameters
     ----------
@@ -390,6 +426,7 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
     cv : int or splitter
         The folds whose errors set the width of `predict_interval`.
     random_state : int
+        Seeds the folds and the landmarks.
     n_jobs : int, optional
         Targets fitted at a time.
 
@@ -400,10 +437,12 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
 
     Examples
     --------
-    >>> import numpy as np, affectlib as al
-    >>> x = np.linspace(0, 3, 60)[:, None]
-    >>> al.KernelRegressor().fit(x, np.sin(x[:, 0])).predict([[np.pi / 2]]).round(1)
-    array([1.])
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> X = al.extract(data, "embedding")
+    >>> model = al.KernelRegressor().fit(X[::3], data.ratings[::3], data.groups[::3])  # every third, for speed
+    >>> model.predict(X.loc[["Sunset 4.jpg"]]).round(1)  # valence and arousal
+    array([[6.5, 4. ]])
     """
 
     landmarks: int | np.ndarray = 2000
@@ -426,7 +465,21 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
         return kernel, basis @ weights[:-1, 0], weights[-1, 0], errors[:, 0]
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit each target. `groups` keeps related pictures in one of the folds that size the intervals."""
+        """Fit each target.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, features)
+            Each block of ``block__name`` columns gets its own weight and width.
+        y : array or DataFrame (pictures, targets), or 1-D
+            NaN is a missing rating: each target learns from the pictures that have it.
+        groups : array or Series, optional
+            Keeps related pictures in one of the folds that size the intervals.
+
+        Returns
+        -------
+        self
+        """
         rows, Y, folds = self._training(X, y, groups, gaps=True)
         tasks = (delayed(self._fit_target)(rows, target, folds) for target in Y.T)
         with blas_threads(len(rows)):
@@ -440,7 +493,17 @@ class KernelRegressor(IntervalMixin, Regressor, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Mean ratings: (pictures, targets), or (pictures,) if y was 1-D."""
+        """Mean ratings.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, features)
+
+        Returns
+        -------
+        array (pictures, targets)
+            Or (pictures,) if y was 1-D.
+        """
         rows = new_data(self, X)
         Y = each_times(self.kernels_, rows, self.coef_) + self.intercept_
         return Y[:, 0] if self.flat_ else Y

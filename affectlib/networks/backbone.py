@@ -103,8 +103,9 @@ class Backbone(NetworkSource):
     --------
     >>> import affectlib as al
     >>> dino = al.Backbone("facebook/dinov2-small")
-    >>> al.extract(al.sample_photos()[["cat"]], {"dino": dino}).shape
-    (1, 384)
+    >>> X = al.extract(al.sample_photos()[["cat"]], {"dino": dino})
+    >>> X.columns[[0, -1]].tolist()
+    ['dino__0', 'dino__383']
     >>> al.SIGLIP.name, al.SIGLIP.width, al.SIGLIP.layers, al.SIGLIP.logit_scale
     ('google/siglip2-base-patch16-224', 768, (3, 9), 112.67)
     """
@@ -230,7 +231,19 @@ class Backbone(NetworkSource):
         return libraries.prepare(self.name, self.revision, image)
 
     def load(self, device: str, precision: str) -> "OnDevice":
-        """Its rows are the embedding, then the mean patch after each of `layers`, as unit vectors end to end."""
+        """The image network.
+
+        Parameters
+        ----------
+        device, precision : str
+            As for `extract`.
+
+        Returns
+        -------
+        function
+            From a stack of `prepare`'s arrays to a row for each: the embedding, then the mean patch after each of
+            `layers`, as unit vectors end to end.
+        """
         if self._tower:
             from . import siglip
 
@@ -246,7 +259,18 @@ class Backbone(NetworkSource):
         return OnDevice(model, chosen, float_type(chosen, precision), finish=normalize)
 
     def load_text(self, precision: str) -> Callable[[list[str]], np.ndarray]:
-        """A function from prompts to unit vectors."""
+        """The text network.
+
+        Parameters
+        ----------
+        precision : str
+            As for `extract`.
+
+        Returns
+        -------
+        function
+            From a list of prompts to their unit vectors.
+        """
         config = _tower_config(hub.fetch_json(self.name, "config.json", self.revision), "text_config")
         tokenizer = hub.fetch_json(self.name, "tokenizer_config.json", self.revision)
         has_no_mask = tokenizer.get("model_input_names") == ["input_ids"]

@@ -72,7 +72,13 @@ class Network(NetworkSource):
             raise ValueError(f"library is 'timm' or 'torchvision', not {self.library!r}.")
 
     def labels(self) -> list[str]:
-        """The classes' names, in the order of the block's columns."""
+        """The classes' names.
+
+        Returns
+        -------
+        list of str
+            In the order of the block's columns.
+        """
         if self.categories is None:
             from torchvision.models import ResNet50_Weights
 
@@ -129,7 +135,16 @@ class Network(NetworkSource):
         )
 
     def prepare(self, image: Image.Image) -> np.ndarray:
-        """The middle of the picture, or of its largest square, at the network's size."""
+        """The middle of the picture, or of its largest square, at the network's size.
+
+        Parameters
+        ----------
+        image : PIL image
+
+        Returns
+        -------
+        array of uint8 (side, side, 3)
+        """
         size = self._inputs["input_size"][-1]
         share = min(self._inputs["crop_pct"], 1)
         is_squashed = self._inputs["crop_mode"] == "squash"

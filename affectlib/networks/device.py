@@ -29,13 +29,23 @@ def _try_out(device: str) -> None:
 
 
 def choose_device(device: str = "auto") -> torch.device:
-    """CUDA, else Apple's MPS, else the CPU; or the device that is named, if this machine has it.
+    """The device on which networks will run.
 
-    ``"auto"`` passes over a GPU on which the installed PyTorch cannot compute, with a warning.
+    Parameters
+    ----------
+    device : str
+        ``"auto"`` takes CUDA, else Apple's MPS, else the CPU. It passes over a GPU on which the installed PyTorch
+        cannot compute, with a warning. Naming a device that this machine lacks is an error.
+
+    Returns
+    -------
+    torch.device
 
     Examples
     --------
     >>> import affectlib as al
+    >>> al.choose_device().type in ("cuda", "mps", "cpu")
+    True
     >>> al.choose_device("cpu")
     device(type='cpu')
     """

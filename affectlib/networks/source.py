@@ -36,7 +36,17 @@ class Source(ABC):
 
     @abstractmethod
     def prepare(self, image: Image.Image) -> np.ndarray:
-        """The work on one picture, which runs beside the decoding."""
+        """The work on one picture, which runs beside the decoding.
+
+        Parameters
+        ----------
+        image : PIL image
+
+        Returns
+        -------
+        array
+            The pixels for a network or, for a source without one, the picture's row.
+        """
 
 
 class NetworkSource(Source):
@@ -47,4 +57,15 @@ class NetworkSource(Source):
 
     @abstractmethod
     def load(self, device: str, precision: str) -> "OnDevice":
-        """The network. This is the step that imports torch, so cached pictures never reach it."""
+        """The network. This is the step that imports torch, so cached pictures never reach it.
+
+        Parameters
+        ----------
+        device, precision : str
+            As for `extract`.
+
+        Returns
+        -------
+        function
+            From a stack of `prepare`'s arrays to a row for each.
+        """

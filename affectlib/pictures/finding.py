@@ -96,9 +96,18 @@ def visible_files(folder: PathLike) -> list[str]:
 
 
 def find_pictures(places: PathLike | Iterable[PathLike]) -> list[str]:
-    """Paths of pictures: files as given, and folders searched in depth.
+    """Find the pictures in folders.
 
-    Within folders, hidden files and files that are not pictures are passed over.
+    Parameters
+    ----------
+    places : path or list of paths
+        Files are taken as given. Folders are searched in depth, passing over hidden files and files that are not
+        pictures.
+
+    Returns
+    -------
+    list of str
+        The paths.
 
     Examples
     --------
@@ -119,13 +128,19 @@ def find_pictures(places: PathLike | Iterable[PathLike]) -> list[str]:
 
 
 def sample_photos() -> "pd.Series":
-    """Paths of eight sample photographs, by name: copied into one folder, if the cache can be written.
+    """Eight sample photographs: copied into one folder, if the cache can be written.
+
+    Returns
+    -------
+    Series
+        Their paths, indexed by name.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> list(al.sample_photos().index[:3])
-    ['flower', 'temple', 'cat']
+    >>> photos = al.sample_photos()
+    >>> photos.index.tolist()
+    ['flower', 'temple', 'cat', 'coffee', 'astronaut', 'rocket', 'motorcycle', 'bricks']
     """
     import pandas as pd  # which a process that only decodes does without
 

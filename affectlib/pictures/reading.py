@@ -64,7 +64,13 @@ _decoding = threading.Lock()  # Pillow decodes on first use, and one image may b
 
 
 class PictureError(ValueError):
-    """A file cannot be read as a picture. `reason` says why, without the `path`.
+    """A file cannot be read as a picture.
+
+    Attributes
+    ----------
+    path : str
+    reason : str
+        Why, without the path.
 
     Examples
     --------
@@ -338,18 +344,28 @@ def open_picture(source: PathLike | IO[bytes], min_side: int | None = None) -> I
 
 
 def read_image(path: PathLike | IO[bytes], min_side: int | None = None) -> np.ndarray:
-    """Read a picture as upright sRGB: uint8, (height, width, 3).
+    """Read a picture as upright sRGB.
 
-    Rotation and color profiles are applied, transparency is laid on white, and an animation gives its first
-    frame. The content decides the format, not the extension. With `min_side`, a large JPEG is decoded at a
-    half, quarter or eighth of its size, with no side under `min_side`. Raises `PictureError` for a file that
-    is missing, damaged, camera RAW or over 500 megapixels.
+    Rotation and color profiles are applied, transparency is laid on white, and an animation gives its first frame.
+    Raises `PictureError` for a file that is missing, damaged, camera RAW or over 500 megapixels.
+
+    Parameters
+    ----------
+    path : path or binary file
+        The content decides the format, not the extension.
+    min_side : int, optional
+        With it, a large JPEG is decoded at a half, quarter or eighth of its size, with no side under this.
+
+    Returns
+    -------
+    array of uint8 (height, width, 3)
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.read_image(al.sample_photos()["cat"]).shape
-    (300, 451, 3)
+    >>> pixels = al.read_image(al.sample_photos()["cat"])
+    >>> pixels.shape, pixels[0, 0].tolist()  # and the color of the top left pixel
+    ((300, 451, 3), [143, 120, 104])
     """
     return np.array(open_picture(path, min_side))
 

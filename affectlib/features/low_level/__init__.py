@@ -5,10 +5,10 @@
 
 Examples
 --------
->>> import numpy as np, affectlib as al
->>> grey = al.low_level.Picture(np.full((30, 40, 3), 128, np.uint8))
->>> al.low_level.lines.dynamism(grey).tolist(), al.low_level.SOURCES[-1]
-([0.0], 'dynamism')
+>>> import affectlib as al
+>>> X = al.extract(al.sample_photos(), al.low_level.SOURCES)
+>>> X.columns[-1]
+'dynamism__share of oblique lines'
 """
 
 import zlib

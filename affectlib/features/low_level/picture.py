@@ -11,9 +11,19 @@ LEAST = 16
 
 
 class Picture:
-    """An RGB array, resized to 256 pixels on its longer side. The shorter keeps its ratio down to 16 pixels.
+    """A picture as the low-level descriptors take it. Every conversion is computed once, when one first asks for it.
 
-    Every conversion is computed once, when a descriptor first asks for it.
+    Parameters
+    ----------
+    rgb : array of uint8 (height, width, 3)
+        It is resized to 256 pixels on its longer side. The shorter keeps its ratio down to 16 pixels.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> picture = al.low_level.Picture(al.read_image(al.sample_photos()["flower"]))
+    >>> picture.rgb.shape, len(al.low_level.color.dominant_hues(picture))
+    ((171, 256, 3), 2)
     """
 
     def __init__(self, rgb: np.ndarray) -> None:

@@ -179,9 +179,7 @@ def load_ratings(
 ) -> Dataset:
     """Read your own study.
 
-    The result's ``summary`` says what was read, its ``reading`` what each column was read as, and its ``left_out``
-    which rows were not used. Where the ratings can mean two things, a `RatingsError` gives the arguments that
-    settle it.
+    Where the ratings can mean two things, a `RatingsError` gives the arguments that settle it.
 
     Parameters
     ----------
@@ -223,6 +221,12 @@ def load_ratings(
         Whether each row starts with a name that has no header, as R writes them.
     thousands : bool, optional
         Whether the mark in a time or a count such as "2,400" separates thousands, where its column leaves that open.
+
+    Returns
+    -------
+    Dataset
+        Its ``summary`` says what was read, its ``reading`` what each column was read as, and its ``left_out`` which
+        rows were not used.
 
     Examples
     --------

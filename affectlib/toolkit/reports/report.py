@@ -97,7 +97,13 @@ class Report:
         return f'<div><iframe title="The report" style="{style}" srcdoc="{html.escape(page)}"></iframe></div>'
 
     def save(self, folder: PathLike) -> None:
-        """Write everything into a new `folder`, which appears whole or not at all."""
+        """Write the page, the methods, the settings and the `files`.
+
+        Parameters
+        ----------
+        folder : path
+            A new or empty one. It appears whole or not at all.
+        """
         target = new_folder(folder)
         settings = json.dumps(self.settings, indent=2, ensure_ascii=False, allow_nan=False, default=_as_json)
         texts = {

@@ -188,13 +188,18 @@ def stimuli_report(
 def matching_report(
     pictures: Dataset | PathLike, folder: PathLike | None = None, *, device: str = "auto", **options: Any
 ) -> Report:
-    """Choose matched conditions, as ``affectlib match`` does. With `folder`, save the experiment's files there.
-
-    `pictures` is a data set with ratings, or a folder of pictures, whose values are then predicted from 1 to 7.
-    The report's ``tables`` are ``chosen``, ``balance``, ``not_matched`` and ``excluded``.
+    """Choose matched conditions, as ``affectlib match`` does.
 
     Parameters
     ----------
+    pictures : Dataset or path
+        A data set with ratings and pictures, or a folder of pictures, whose values are then predicted from 1 to 7.
+    folder : path, optional
+        A new folder to save the report and the experiment's files in.
+    device : str
+        As for `extract`.
+    **options
+        The parameters below, by name.
     conditions, count, match, lists, tolerance
         As for `match_stimuli`, but all have defaults, and rules are text.
     exclude : list of str
@@ -210,6 +215,11 @@ def matching_report(
     unfamiliar : bool
         Use predictions that are flagged as unfamiliar.
     seed : int
+
+    Returns
+    -------
+    Report
+        Its ``tables`` are ``chosen``, ``balance``, ``not_matched`` and ``excluded``.
 
     Examples
     --------

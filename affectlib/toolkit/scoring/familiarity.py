@@ -48,7 +48,7 @@ UNUSUAL = 3.5  # standard deviations above the training pictures, in how well a 
 
 @dataclass(repr=False, eq=False)
 class Familiarity(BaseEstimator):
-    """Flags embeddings, (pictures, width), that are unlike the training pictures.
+    """Flags pictures that are unlike the training pictures, by their embeddings.
 
     A picture is unfamiliar if it lies far from the training pictures' principal axes, or reads as a screenshot,
     scan or blank. Each limit is a tenth above what all but `rate` of held-out training pictures stay under. A
@@ -57,6 +57,7 @@ class Familiarity(BaseEstimator):
     Parameters
     ----------
     rate : float
+        The share of held-out training pictures that may lie beyond a limit, before its tenth is added.
     backbone : Backbone or None
         What made the embeddings. With None, or one that reads no text, only the distance counts.
     vocabulary : Vocabulary
@@ -96,7 +97,21 @@ class Familiarity(BaseEstimator):
         return self._fits(embeddings, ["non_photos"]).max(1) - subjects.max(1), media
 
     def fit(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Self:
-        """Pictures that share a group are held out together."""
+        """Learn the limits.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, width)
+            The training pictures' embeddings.
+        y : None
+            Ignored.
+        groups : array or Series, optional
+            Pictures that share a group are held out together.
+
+        Returns
+        -------
+        self
+        """
         X, groups = same_rows(X=X, groups=groups)
         embeddings = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2)
         distances = held_out_distances(embeddings, inner_folds(5, embeddings, groups, 0))
@@ -109,7 +124,16 @@ class Familiarity(BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """True for each unfamiliar picture."""
+        """Which pictures are unfamiliar.
+
+        Parameters
+        ----------
+        X : array or DataFrame (pictures, width)
+
+        Returns
+        -------
+        array of bool (pictures,)
+        """
         embeddings = new_data(self, X)
         not_a_photo, media = self._oddness(embeddings)
         far = distance_from(embeddings, self.mean_, self.axes_) > self.limits_[0]

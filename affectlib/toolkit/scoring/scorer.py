@@ -112,7 +112,9 @@ class Scorer:
     explainer : ConceptModel or None
         Reads the blocks ``affect`` and ``concepts``. Without either it is None, and there are no reasons.
     familiarity : Familiarity
-        With `thumbnail_check`, it gives the column ``unfamiliar``.
+        Sets the column ``unfamiliar`` for pictures unlike the training pictures.
+    thumbnail_check : ThumbnailCheck or None
+        Sets both flags for thumbnails.
     emotion_familiarity : Familiarity or None
         Where other pictures taught the emotions than the scales, it gives ``emotions_unfamiliar``.
 
@@ -162,10 +164,22 @@ class Scorer:
         backbone: Backbone | None = None,
         blocks: Blocks | None = None,
     ) -> "Scorer":
-        """Learn every scale of ``data.ratings``, and its emotions. `concepts` are phrases to add to the built-in ones.
+        """Learn every scale of a study, and its emotions.
 
-        `backbone` and `blocks` are as for `extract`. The default is those of `BEST_BLOCKS` that the backbone has.
-        Each scale is learned from the pictures that have it, of which there must be 30.
+        Parameters
+        ----------
+        data : Dataset
+            Each scale is learned from the pictures that have it, of which there must be 30, in five groups or more.
+        concepts : list of str
+            Phrases to add to the built-in ones.
+        device, backbone
+            As for `extract`.
+        blocks : list, optional
+            As for `extract`. By default, those of `BEST_BLOCKS` that the backbone has.
+
+        Returns
+        -------
+        Scorer
         """
         check_enough(data)
         _check_names(data.ratings, data.emotions)
@@ -192,7 +206,28 @@ class Scorer:
         groups: pd.Series,
         explainer: ConceptModel | None = None,
     ) -> "Scorer":
-        """Add the familiarity check, and an explainer unless one is given, both fitted on the features `X`."""
+        """Make a scorer of models that you have fitted.
+
+        Parameters
+        ----------
+        blocks : list or Recipe
+            What `extract` was given for `X`. It must include ``embedding`` or a `Backbone`.
+        scale : (low, high), dict or None
+            The ends of every scale, or of each by its name.
+        ratings : KernelRegressor or None
+        emotions : KernelSoftmax or None
+            One of the two models is needed.
+        X : DataFrame (pictures, features)
+            The training pictures, on which the checks for unfamiliar pictures are fitted.
+        groups : Series
+            Their groups.
+        explainer : ConceptModel, optional
+            By default, one is fitted to the predictions for `X`.
+
+        Returns
+        -------
+        Scorer
+        """
         explained = ratings or emotions
         if explained is None:
             raise ValueError("There are no ratings to learn from.")
@@ -208,11 +243,23 @@ class Scorer:
         return cls(recipe, scale, ratings, emotions, explainer, familiarity, check)
 
     def adapt(self, data: Dataset, device: str = "auto") -> "Scorer":
-        """A scorer for the scales and raters of `data`, from 10 to 2,000 rated pictures.
+        """A scorer for the scales and raters of your own study.
 
-        Each scale is learned from all of this scorer's scores and from the pictures, so it may have any name and
-        any ends. The intervals are those of held-out errors on `data`, and `validity` says how good the result is.
-        A picture may lack some scales. Pictures that taught this scorer get the scores that it would give without them.
+        Each scale is learned from all of this scorer's scores and from the pictures, so it may have any name and any
+        ends. Pictures that taught this scorer get the scores that it would give without them.
+
+        Parameters
+        ----------
+        data : Dataset
+            From 10 to 2,000 rated pictures. A picture may lack some scales.
+        device : str
+            As for `extract`.
+
+        Returns
+        -------
+        Scorer
+            A new one, without emotions. Its intervals are those of held-out errors on `data`, and its `validity` says
+            how good it is.
 
         Examples
         --------
@@ -243,12 +290,28 @@ class Scorer:
         return self.ratings.validity()
 
     def save(self, path: PathLike) -> None:
-        """Write the versioned model file, which holds arrays and JSON and no pickle."""
+        """Write the versioned model file, which holds arrays and JSON and no pickle.
+
+        Parameters
+        ----------
+        path : path
+            Such as ``"model.npz"``.
+        """
         model_file.write(self, path)
 
     @classmethod
     def load(cls, path: PathLike = "base") -> "Scorer":
-        """Read a model file, or one that ships in the package: ``"base"`` or ``"large"``."""
+        """Read a model file.
+
+        Parameters
+        ----------
+        path : path
+            One from `save`, or one that ships in the package: ``"base"`` or ``"large"``.
+
+        Returns
+        -------
+        Scorer
+        """
         if _is_shipped(path):
             path = SHIPPED[str(path)]
         if not os.path.lexists(path):
@@ -298,7 +361,18 @@ class Scorer:
         }
 
     def predict(self, X: pd.DataFrame) -> pd.DataFrame:
-        """The scores for features of `blocks`, without the ``error`` column. Other features are refused."""
+        """Score pictures whose features you already have.
+
+        Parameters
+        ----------
+        X : DataFrame
+            From `extract` with this scorer's `blocks`. Other features are refused.
+
+        Returns
+        -------
+        DataFrame
+            With the index of `X`, and the columns of `score` except ``error``.
+        """
         check_identities(X, self.blocks.identities())
         means, intervals = self._rate(X)
         shares = self._shares(X)
@@ -316,7 +390,19 @@ class Scorer:
         return scores.assign(error=causes.tolist())
 
     def score(self, pictures: Pictures, device: str = "auto", precision: str = "auto") -> pd.DataFrame:
-        """A row per picture, as described for `affectlib.score`."""
+        """Predict what pictures evoke.
+
+        Parameters
+        ----------
+        pictures, device, precision
+            As for `affectlib.score`.
+
+        Returns
+        -------
+        DataFrame
+            A row per picture, indexed by path, with the columns of `affectlib.score` for this scorer's scales and
+            emotions.
+        """
         if isinstance(pictures, Dataset) and not pictures.has_pictures:
             return self.predict(extract(pictures, self.blocks)).assign(error="")
         found = existing(pictures)
@@ -335,25 +421,40 @@ def _shipped(name: str) -> Scorer:
 def score(
     pictures: Pictures, model: PathLike | None = None, device: str = "auto", precision: str = "auto"
 ) -> pd.DataFrame:
-    """Predict what pictures evoke, with the default model, the slower and better ``"large"`` one, or a saved file.
-
-    `pictures` are a `Dataset`, paths, folders, arrays or PIL images. If no path exists, that is an error.
-
-    Returns a row per picture, indexed by path: ``valence`` and ``arousal`` from 1 to 7; the eight emotions'
-    shares; 90% intervals for a new study's mean ratings in ``valence_low`` to ``arousal_high``; the flags
-    ``unfamiliar`` and ``emotions_unfamiliar``, for pictures unlike those that taught each part; the top
-    ``valence_reasons`` and ``arousal_reasons``; and ``error``, which is empty unless the file could not be read.
-    A model of your own has the same columns for its own scales and emotions.
+    """Predict what pictures evoke.
 
     Arousal is that of OASIS's raters, whom pleasant and unpleasant pictures both stir. In some studies only
     unpleasant ones do, and no flag shows it. `Scorer.adapt` learns what your raters mean.
 
+    Parameters
+    ----------
+    pictures : Dataset, paths, folders, PIL images or arrays
+        If no path exists, that is an error.
+    model : path, optional
+        ``"base"``, the default; the slower and better ``"large"``; or a file from `Scorer.save`.
+    device, precision : str
+        As for `extract`.
+
+    Returns
+    -------
+    DataFrame
+        A row per picture, indexed by path. A model of your own has these columns for its own scales and emotions.
+
+        - ``valence`` and ``arousal``, from 1 to 7.
+        - ``amusement`` to ``sadness``: the eight emotions' shares.
+        - ``valence_low`` to ``arousal_high``: 90% intervals for a new study's mean ratings.
+        - ``unfamiliar`` and ``emotions_unfamiliar``: whether the picture is unlike those that taught each part.
+        - ``valence_reasons`` and ``arousal_reasons``: the concepts that count most.
+        - ``error``: empty, unless the file could not be read.
+
     Examples
     --------
     >>> import affectlib as al
-    >>> scores = al.score(al.sample_photos()[["flower", "bricks"]])
-    >>> bool(scores.valence.iloc[0] > scores.valence.iloc[1]), scores.valence_reasons.iloc[0][:7]
-    (True, 'flowers')
+    >>> scores = al.score(al.sample_photos()[["coffee", "bricks"]])
+    >>> scores["valence"].round().tolist()
+    [5.0, 4.0]
+    >>> scores["valence_reasons"].iloc[0]
+    'a hot drink (+0...'
     """
     model = "base" if model is None else model
     scorer = _shipped(str(model)) if _is_shipped(model) else Scorer.load(model)
@@ -363,18 +464,30 @@ def score(
 def pictures_to_rate(
     pictures: Pictures, count: int = 30, model: Scorer | PathLike = "base", device: str = "auto"
 ) -> pd.Index:
-    """The `count` pictures whose ratings would teach `Scorer.adapt` most about all `pictures`, the best first.
+    """The pictures whose ratings would teach `Scorer.adapt` most about all the others.
 
-    Of more than 2,000 pictures, a seeded sample of 2,000 is considered. Unreadable files and copies are passed
-    over. For `compare_groups`, have a random sample rated instead.
+    For `compare_groups`, have a random sample rated instead.
+
+    Parameters
+    ----------
+    pictures : Dataset, paths, folders, PIL images or arrays
+        Of more than 2,000, a seeded sample of 2,000 is considered. Unreadable files and copies are passed over.
+    count : int
+    model : Scorer or path
+        The one that will be adapted.
+    device : str
+        As for `extract`.
+
+    Returns
+    -------
+    Index
+        `count` paths, the best first.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> data = al.load_dataset("simulated")
-    >>> chosen = al.pictures_to_rate(data, 10)
-    >>> chosen.nunique(), chosen[:3].equals(al.pictures_to_rate(data, 3))
-    (10, True)
+    >>> al.pictures_to_rate(al.load_dataset("oasis_built_in"), count=3).tolist()
+    ['Lion 4.jpg', 'Dead bodies 3.jpg', 'Office supplies 2.jpg']
     """
     scorer = model if isinstance(model, Scorer) else Scorer.load(model)
     if not isinstance(pictures, Dataset) or pictures.has_pictures:

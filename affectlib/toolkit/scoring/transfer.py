@@ -151,14 +151,22 @@ class WordNormRegressor(TransferRegressor):
 def average_landmarks(X: pd.DataFrame) -> np.ndarray:
     """Averages of four or more similar pictures, as `landmarks` with which a model holds no one picture's features.
 
-    Pictures are clustered by the ``embedding`` block of `X`. The result has up to 400 rows, and the columns of `X`.
+    Parameters
+    ----------
+    X : DataFrame (pictures, features)
+        The pictures are clustered by its ``embedding`` block.
+
+    Returns
+    -------
+    array
+        Up to 400 rows, with the columns of `X`.
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> X = pd.DataFrame({"embedding__0": [0, 1, 2, 3, 4, 5, 90, 91, 92, 93, 94, 95]})
-    >>> sorted(al.average_landmarks(X).ravel().tolist())
-    [2.5, 92.5]
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> X = al.extract(data, "embedding")[::3]  # every third picture, for speed
+    >>> model = al.KernelRegressor(landmarks=al.average_landmarks(X)).fit(X, data.ratings[::3])
     """
     if len(X) < PICTURES_PER_CLUSTER:
         raise ValueError(f"Averaged landmarks need {PICTURES_PER_CLUSTER} pictures, not {len(X)}.")

@@ -136,16 +136,26 @@ def _unused(name: str, labels: Container[str]) -> str:
 
 
 def explorer(pictures: PathLike | Iterable[PathLike] | Dataset, scorer: Scorer | None = None) -> widgets.VBox:
-    """The widget, offering `pictures` and scoring with `scorer`, by default the shipped model.
+    """A widget that shows the scores of a picture from its menu.
 
-    `pictures` are files, folders or a data set. The widget also takes uploads of up to 200 MB, which go to a
-    temporary folder on the machine that runs the kernel.
+    It also takes uploads of up to 200 MB, which go to a temporary folder on the machine that runs the kernel.
+
+    Parameters
+    ----------
+    pictures : Dataset, paths or folders
+        What the menu offers.
+    scorer : Scorer, optional
+        By default, the shipped model.
+
+    Returns
+    -------
+    ipywidgets.VBox
+        A notebook shows it as the last line of a cell.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> "valence" in al.explorer(al.sample_photos()).children[2].children[1].value
-    True
+    >>> widget = al.explorer(al.sample_photos())
     """
     model = scorer or Scorer.load()
     uploads = tempfile.TemporaryDirectory()

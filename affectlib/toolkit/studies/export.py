@@ -51,16 +51,28 @@ def find_content(
     *,
     on_error: OnError | None = None,
 ) -> pd.DataFrame:
-    """Whether SigLIP 2 sees each of `names` in each picture: a column of truth values per name.
+    """Whether SigLIP 2 sees some things in each picture. It misses some pictures, so look at those that you use.
 
-    A name is ``nudity``, ``gore``, ``snakes``, ``spiders`` or any phrase. It misses some pictures, so look at those
-    that you use. With `on_error`, as for `extract`, an unreadable picture is true in every column.
+    Parameters
+    ----------
+    paths : Dataset, paths, folders, PIL images or arrays
+    names : list of str
+        ``nudity``, ``gore``, ``snakes``, ``spiders`` or any phrase. By default, those four.
+    device : str
+        As for `extract`.
+    on_error : function, optional
+        As for `extract`. An unreadable picture is then true in every column.
+
+    Returns
+    -------
+    DataFrame
+        A row per picture, indexed by path, and a column of truth values per name.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> al.find_content(al.sample_photos()[["cat", "rocket"]], ["gore", "a cat"]).to_numpy().tolist()
-    [[False, True], [False, False]]
+    >>> al.find_content(al.sample_photos()[["cat", "rocket"]], ["gore", "a cat"]).to_dict("list")
+    {'gore': [False, False], 'a cat': [True, False]}
     """
     names = distinct_phrases(names)
     blocks: dict[str, Block | list[str]] = {}
@@ -101,16 +113,27 @@ def measure_stimuli(
 ) -> pd.DataFrame:
     """The block ``covariates`` under plain names, for the pictures as `export_stimuli` would write them.
 
-    `size` and `fit` are as there; without a size, the pictures are measured as they are. With one, the column
-    ``bars`` is the share of the frame that is grey. ``people`` and ``faces`` are always those of the whole picture.
-    `device` and `on_error` are as for `extract`.
+    Parameters
+    ----------
+    paths : Dataset, paths, folders, PIL images or arrays
+    size, fit
+        As for `export_stimuli`. Without a size, the pictures are measured as they are.
+    device, on_error
+        As for `extract`.
+
+    Returns
+    -------
+    DataFrame
+        A row per picture, indexed by path: ``luminance``, ``contrast``, ``saturation``, ``energy_low``,
+        ``energy_middle``, ``energy_high`` and ``complexity``; ``people`` and ``faces``, which are always those of the
+        whole picture; and, with a size, ``bars``, the share of the frame that is grey.
 
     Examples
     --------
-    >>> import numpy as np, affectlib as al
-    >>> white = [np.full((100, 100, 3), 255, np.uint8)]
-    >>> [round(al.measure_stimuli(white, size).luminance.item(), 2) for size in (None, (200, 100))]
-    [1.0, 0.75]
+    >>> import affectlib as al
+    >>> table = al.measure_stimuli(al.sample_photos()[["cat", "bricks"]], size=(800, 600))
+    >>> table[["luminance", "bars"]].astype(float).round(2).to_dict("list")
+    {'luminance': [0.47, 0.45], 'bars': [0.11, 0.25]}
     """
     frame = None if size is None else Frame(size, fit)
     blocks = {"covariates": covariates_block(frame=frame)}
@@ -183,11 +206,26 @@ def write_stimuli(chosen: pd.DataFrame, folder: Path, frame: Frame) -> None:
 
 
 def export_stimuli(chosen: pd.DataFrame, folder: PathLike, size: tuple[int, int], fit: str = "pad") -> Path:
-    """Write copies of the `chosen` pictures at one `size`, and conditions files for PsychoPy and jsPsych.
+    """Write copies of the chosen pictures at one size, and conditions files for PsychoPy and jsPsych.
 
-    `chosen` comes from `match_stimuli`, and is indexed by path. `size` is (width, height). A picture of another shape
-    gets grey bars, or with ``fit="crop"`` loses its ends. `folder` must be new or empty; its full path is returned.
     If the copies would not have the covariates that `chosen` was matched on, nothing is written.
+
+    Parameters
+    ----------
+    chosen : DataFrame
+        From `match_stimuli`: indexed by path, with the columns ``condition`` and ``list``.
+    folder : path
+        A new or empty one.
+    size : (width, height)
+        In pixels.
+    fit : "pad" or "crop"
+        Whether a picture of another shape gets grey bars, or loses its ends.
+
+    Returns
+    -------
+    Path
+        The folder's full path. It holds ``pictures/``, ``stimuli.csv``, ``conditions.csv``, ``conditions.js``, and
+        ``list_1.csv`` and so on.
 
     Examples
     --------

@@ -131,10 +131,11 @@ def compare_groups(
 
     Returns
     -------
-    A row per pair ``first`` and ``second``: the ``difference`` of the first's mean rating from the second's, with
-    ``low``, ``high`` and a two-sided ``p``; the ``uncorrected`` difference of the predictions; how many
-    pictures of the two were ``rated``; and whom the interval ``holds_for``. That is "other raters too" if each
-    group has three named raters who share the work, and otherwise "these raters alone".
+    DataFrame
+        A row per pair, indexed by ``first`` and ``second``: the ``difference``, the first's mean rating less the
+        second's, with ``low``, ``high`` and a two-sided ``p``; the ``uncorrected`` difference of the predictions; how
+        many pictures of the two were ``rated``; and whom the interval ``holds_for``. That is "other raters too" if
+        each group has three named raters who share the work, and otherwise "these raters alone".
 
     Examples
     --------

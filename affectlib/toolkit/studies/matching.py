@@ -217,15 +217,19 @@ def match_stimuli(
     tolerance: float = 0.1,
     random_state: int | None = 0,
 ) -> pd.DataFrame:
-    """`count` rows of `table` for each condition, alike in `match`, with the columns ``condition`` and ``list``.
+    """Choose pictures for conditions that are alike in all that they are matched on.
 
-    Rows that lack a value which `match` or their rule names, or are flagged as ``unfamiliar``, are passed over.
     A request that cannot be met raises a `ValueError` that names the condition or the variable.
 
     Parameters
     ----------
+    table : DataFrame
+        A row per picture. Rows that lack a value which `match` or their rule names, or are flagged as ``unfamiliar``,
+        are passed over.
     conditions : dict
         From each name to an expression for `pandas.DataFrame.eval`, or to a Series of truth values.
+    count : int
+        Pictures per condition.
     match : list
         Columns, with or without their block's name, and dicts from a column to the only conditions that it
         is matched between. Numbers are matched in mean and spread; text, truth values and categoricals in how often
@@ -242,17 +246,25 @@ def match_stimuli(
     tolerance : float
         The largest standardized difference between conditions that is accepted; the search aims at 0.01. Lists
         may differ by `lists` times as much, and one SD may be ``1 + 4 * tolerance`` times another.
+    random_state : int or None
+        Seeds the search.
+
+    Returns
+    -------
+    DataFrame
+        The chosen rows of `table`, with the further columns ``condition`` and ``list``, from 1, and in their order.
+        If they mix rated pictures with scored ones, ``values_from`` says which is which.
 
     Examples
     --------
-    >>> import numpy as np, pandas as pd, affectlib as al
-    >>> values = np.random.default_rng(0).uniform(1, 7, (300, 3))
-    >>> table = pd.DataFrame(values, columns=["valence", "arousal", "luminance"])
-    >>> conditions = {"negative": "valence < 3", "neutral": "3.5 < valence < 4.5", "positive": "valence > 5"}
-    >>> match = ["luminance", {"arousal": ["negative", "positive"]}]
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> table = data.ratings.join(al.measure_stimuli(data))
+    >>> conditions = {"negative": "valence < 3", "positive": "valence > 5"}
+    >>> match = ["arousal", "luminance"]
     >>> chosen = al.match_stimuli(table, conditions, count=20, match=match, lists=2)
-    >>> len(chosen), bool(al.balance_table(chosen, match).d_conditions.max() < 0.02)
-    (60, True)
+    >>> len(chosen), bool(al.balance_table(chosen, match)["d_conditions"].max() < 0.02)
+    (40, True)
     >>> reviewed = al.match_stimuli(table, conditions, 20, match, 2, keep=chosen.drop(chosen.index[:2]))
     >>> len(reviewed.index.difference(chosen.index))
     2
@@ -296,19 +308,34 @@ def match_stimuli(
 
 
 def balance_table(chosen: pd.DataFrame, match: Match) -> pd.DataFrame:
-    """How alike the conditions and lists of `chosen` are: a row per variable or category in `match`.
+    """How alike conditions and their lists are.
 
-    `match` is as for `match_stimuli`. The columns are each condition's mean and SD (for a category, the mean is
-    its share); ``d_conditions`` and ``sd_ratio``, the largest standardized difference and ratio of SDs between any
-    two conditions that the variable is matched between; ``d_lists``, the largest between two lists of one
-    condition; and ``between``, which names those conditions, or is "all".
+    Parameters
+    ----------
+    chosen : DataFrame
+        With the column ``condition``, and ``list`` if there are lists, as from `match_stimuli`.
+    match : list
+        As for `match_stimuli`.
+
+    Returns
+    -------
+    DataFrame
+        A row per ``variable`` or category in `match`.
+
+        - ``<condition> mean`` and ``<condition> SD``. For a category, the mean is its share.
+        - ``d_conditions`` and ``sd_ratio``: the largest standardized difference and ratio of SDs between any two
+          conditions that the variable is matched between.
+        - ``d_lists``: the largest standardized difference between two lists of one condition.
+        - ``between``: the names of the conditions that it is matched between, or "all".
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> chosen = pd.DataFrame({"condition": list("aaabbb"), "size": [1, 2, 3, 2, 3, 4]})
-    >>> al.balance_table(chosen, ["size"]).loc["size", ["a mean", "b mean", "d_conditions"]].tolist()
-    [2.0, 3.0, 1.0]
+    >>> import affectlib as al
+    >>> ratings = al.load_dataset("oasis_built_in").ratings
+    >>> chosen = al.match_stimuli(ratings, {"sad": "valence < 3", "glad": "valence > 5"}, 20, match=["arousal"])
+    >>> balance = al.balance_table(chosen, ["valence", "arousal"])
+    >>> (balance["d_conditions"] < 0.1).to_dict()
+    {'valence': False, 'arousal': True}
     """
     labels = chosen[find_column(chosen, "condition")].to_numpy()
     conditions = list(dict.fromkeys(labels))
@@ -338,16 +365,33 @@ def balance_table(chosen: pd.DataFrame, match: Match) -> pd.DataFrame:
 def pick_stimuli(
     scores: pd.DataFrame, count: int = 10, groups: pd.Series | None = None, **ranges: tuple[float, float]
 ) -> pd.DataFrame:
-    """Up to `count` rows of `scores` inside the given ranges, those nearest the region's center first.
+    """The pictures whose values lie in given ranges.
 
-    Pictures that are flagged as unfamiliar are passed over, and with `groups` so are all but one of each group.
+    Parameters
+    ----------
+    scores : DataFrame
+        Scores or ratings, a row per picture. Those that are flagged as ``unfamiliar`` are passed over.
+    count : int
+        The most pictures to take.
+    groups : Series, optional
+        At most one picture of a group is taken.
+    **ranges : (low, high)
+        For one or more of the columns.
+
+    Returns
+    -------
+    DataFrame
+        Rows of `scores`, those nearest the region's center first.
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> scores = pd.DataFrame({"valence": [5.2, 6.0, 3.0], "arousal": [2.0, 2.1, 2.0]}, ["a", "b", "c"])
-    >>> al.pick_stimuli(scores, valence=(5, 7), arousal=(1, 3)).index.tolist()
-    ['b', 'a']
+    >>> import affectlib as al
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> al.pick_stimuli(data.ratings, 2, data.groups, valence=(5, 7), arousal=(1, 4)).round(2)
+                   valence  arousal
+    path
+    Flowers 6.jpg     5.94     3.01
+    Bird 1.jpg        5.91     3.01
     """
     if not ranges or ranges.keys() - set(scores) or any(low >= high for low, high in ranges.values()):
         raise ValueError("Give (low, high) for one or more of the table's columns, such as valence=(5, 7).")

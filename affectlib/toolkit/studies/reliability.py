@@ -320,9 +320,12 @@ def reliability(
     Examples
     --------
     >>> import affectlib as al
-    >>> table = al.reliability(al.load_dataset("simulated"))
-    >>> table.loc["valence", ["icc_single", "icc_mean", "raters_needed"]].astype(float).round(2).tolist()
-    [0.56, 0.98, 8.0]
+    >>> table = al.reliability(al.load_dataset("oasis_built_in"))
+    >>> table[["icc_single", "icc_mean"]].round(2)
+             icc_single  icc_mean
+    scale
+    valence        0.54      0.99
+    arousal        0.19      0.96
     """
     if not 0 < target < 1:
         raise ValueError(f"The target is a reliability between 0 and 1, such as 0.9, not {target!r}.")
@@ -386,26 +389,38 @@ def raters_saved(
 ) -> pd.DataFrame:
     """How many raters a prediction is worth: the variance of one rating over the prediction's squared error.
 
-    `predicted` has a row per picture and a column per scale, and must be held out, as `held_out` gives it. A new
-    picture's mean of k ratings, averaged with its prediction in the ratio of k to ``saved``, is as good as a mean of
-    k + ``saved`` ratings.
-
-    Returns a row per ``scale`` and such a number of ``raters``, from 2 to 20: the root mean squared ``error_alone`` and
-    ``error_with_model``; the raters ``saved``, with the SD over `draws` resamplings of the pictures; and
-    ``saved_by_mean``, the baseline, for which the prediction is the mean of all pictures.
+    A new picture's mean of k ratings, averaged with its prediction in the ratio of k to ``saved``, is as good as a
+    mean of k + ``saved`` ratings.
 
     A model learns its raters' quirks, which a small panel cannot tell from the truth. So a scale needs 100 pictures
     with 30 single ratings each, and six times as many as are saved. Otherwise its numbers are NaN, and ``refused``
     says why. Without single ratings, there are no rows.
 
+    Parameters
+    ----------
+    data : Dataset
+    predicted : DataFrame (pictures, scales)
+        It must be held out, as `held_out` gives it.
+    draws : int
+        Resamplings of the pictures, for ``saved_sd``.
+    random_state : int
+        Seeds them.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by ``scale`` and k, the number of ``raters``, from 2 to 20: the root mean squared ``error_alone`` and
+        ``error_with_model``; the raters ``saved``, with its SD in ``saved_sd``; ``saved_by_mean``, the baseline, for
+        which the prediction is the mean of all pictures; and ``refused``.
+
     Examples
     --------
     >>> import affectlib as al
-    >>> data = al.load_dataset("simulated")
-    >>> predicted = al.held_out(al.KernelRegressor(), al.extract(data.paths, "hsv_histogram"), data.ratings, 5)
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> predicted = al.held_out(al.ConceptModel(), al.extract(data, "affect"), data.ratings, data.folds())
     >>> table = al.raters_saved(data, predicted)
-    >>> bool((table["saved"] > table["saved_by_mean"]).all())
-    True
+    >>> print(table.loc[("valence", 5), "saved"].round(1))
+    4.5
     """
     predicted = pd.DataFrame(predicted)
     if not (

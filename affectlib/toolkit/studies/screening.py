@@ -84,21 +84,27 @@ def _judge(raters: pd.DataFrame) -> pd.DataFrame:
 def screen_raters(data: Dataset | pd.DataFrame) -> pd.DataFrame:
     """Flag raters who look careless beside the others, with the reason. Nobody is dropped.
 
-    `data` is a data set with single ratings by named raters, or a table like ``Dataset.trials``.
+    Parameters
+    ----------
+    data : Dataset or DataFrame
+        A data set with single ratings by named raters, or a table like ``Dataset.trials``.
 
-    Returns a row per ``rater`` and ``scale``: the number of ``ratings``; ``agreement``, the correlation with the
-    other raters' means; ``same_answer``, the share of the commonest one; the ``longest_run`` of one answer; the
-    median ``response_time``; whether the rater is ``flagged``; and the ``reason``, which names any of "reversed
-    scale", "low agreement", "straight-lining" and "too fast".
+    Returns
+    -------
+    DataFrame
+        A numbered row per ``rater`` and ``scale``, which are columns: the number of ``ratings``; ``agreement``, the
+        correlation with the other raters' means; ``same_answer``, the share of the commonest one; the ``longest_run``
+        of one answer; the median ``response_time``; whether the rater is ``flagged``; and the ``reason``, which names
+        any of "reversed scale", "low agreement", "straight-lining" and "too fast", or is "too few ratings to judge".
 
     Examples
     --------
     >>> import affectlib as al
-    >>> trials = al.load_dataset("simulated").trials.query("scale == 'valence'")
-    >>> turned = trials["rating"].mask(trials["rater"] == "rater 3", 8 - trials["rating"])
-    >>> raters = al.screen_raters(trials.assign(rating=turned))
-    >>> raters.loc[raters["flagged"], ["rater", "reason"]].to_numpy().tolist()
-    [['rater 3', 'reversed scale']]
+    >>> raters = al.screen_raters(al.load_dataset("oasis_built_in"))
+    >>> raters.loc[raters["flagged"], ["rater", "scale", "reason"]].head(2)
+       rater    scale                          reason
+    34    61  valence                   low agreement
+    77   132  valence  low agreement, straight-lining
     """
     trials = trials_of(data).dropna(subset="rater").reset_index(drop=True)
     if trials.empty:
@@ -124,19 +130,29 @@ def _named(trials: pd.DataFrame, raters: pd.DataFrame | Iterable[object] | str |
 
 
 def drop_raters(data: Dataset, raters: pd.DataFrame | Iterable[object] | str | int) -> Dataset:
-    """`data` with the means, SDs, Ns and trials of its rating scales worked out without some raters.
+    """Work out the means, SDs, Ns and trials of a study's rating scales without some raters.
 
-    `raters` are names, who are dropped on every scale; or the table of `screen_raters`, whose flagged raters are
-    dropped on the scales on which they are flagged. A picture that loses all its ratings on one scale is NaN there,
-    and one that is left with neither ratings nor votes joins ``left_out``. Votes for emotions stay as they are.
-    ``summary`` and ``decisions["drop_raters"]`` say how much was dropped.
+    Parameters
+    ----------
+    data : Dataset
+        With single ratings by named raters.
+    raters : list of names, or DataFrame
+        Names are dropped on every scale. From the table of `screen_raters`, the flagged raters are dropped on the
+        scales on which they are flagged.
+
+    Returns
+    -------
+    Dataset
+        Its ``summary`` and ``decisions["drop_raters"]`` say how much was dropped. A picture that loses all its
+        ratings on one scale is NaN there, and one that is left with neither ratings nor votes joins ``left_out``.
+        Votes for emotions stay as they are.
 
     Examples
     --------
     >>> import affectlib as al
-    >>> fewer = al.drop_raters(al.load_dataset("simulated"), ["rater 1", "rater 2"])
-    >>> float(fewer.raters["valence_n"].max())
-    38.0
+    >>> data = al.load_dataset("oasis_built_in")
+    >>> al.drop_raters(data, al.screen_raters(data)).decisions["drop_raters"]
+    'We dropped 16,646 of 184,939 ratings, by 74 of the raters.'
     """
     trials = trials_of(data)
     is_dropped = _named(trials, raters)
