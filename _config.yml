@@ -29,6 +29,8 @@ sphinx:
       navbar_persistent: []
     myst_heading_anchors: 3
     napoleon_use_ivar: true
+    napoleon_use_param: false  # or parameters that share an entry each repeat it
+    napoleon_use_rtype: false  # so that a result's type comes before what is said of it
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     nb_merge_streams: true

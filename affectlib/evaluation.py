@@ -107,7 +107,8 @@ def fold_scores(
         Mean ratings, or shares that sum to 1. A picture counts on each scale on which it was rated.
     predicted : DataFrame, Series or None
         As `held_out` gives them. None scores the baseline of always answering the training rows' mean.
-    folds : list of (train, test) row numbers of `Y`
+    folds : list of (train, test)
+        Row numbers of `Y`.
 
     Returns
     -------

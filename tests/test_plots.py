@@ -69,7 +69,10 @@ def test_other_scales_make_a_plane_too():
 
 def test_each_emotion_brings_its_top_concepts():
     profiles = pd.DataFrame([[0.2, 0.1, 0.7], [0.1, 0.8, 0.1]], ["awe", "fear"], ["bar", "alley", "canyon"])
-    assert [label.get_text() for label in plots.heat_map(profiles, 1).get_yticklabels()] == ["canyon", "alley"]
+    assert [label.get_text() for label in plots.heat_map(profiles, 1).get_yticklabels()] == [
+        "canyon",
+        "alley",
+    ]
     assert [ax.patches[0].get_width() for ax in plots.top_concepts(profiles, 1).flat] == [0.7, 0.8]
 
 

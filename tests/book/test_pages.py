@@ -1,10 +1,14 @@
 """The reference pages against the chapters and the library."""
 
+import importlib
+import inspect
 import math
 import re
+from operator import attrgetter
 
 import jupytext
 import pandas as pd
+import pytest
 from myst_parser.mdit_to_docutils.base import default_slugify
 
 import affectlib as al
@@ -53,3 +57,39 @@ def test_every_public_name_is_in_the_reference_with_an_example():
         for name, value in vars(getattr(al, module)).items():
             is_own = getattr(value, "__module__", "").startswith(f"affectlib.{module}")
             assert not is_own or name.startswith("_") or f"   {module}.{name}\n" in reference, name
+
+
+UNLISTED = {"self", "args", "kwargs"}  # the last two are those of Python's own exceptions
+
+
+def public_callables():
+    """Each entry of the reference, and the methods that affectlib gives its classes, by name."""
+    importlib.import_module("affectlib.models.fusion")  # whose Verdict is listed by its full name
+    reference = "\n".join(page.read_text("utf-8") for page in sorted((BOOK / "api").glob("*.md")))
+    for name in re.findall(r"^   ([\w.]+)$", reference, re.MULTILINE):
+        entry = attrgetter(name)(al)
+        yield pytest.param(entry, id=name)
+        methods = inspect.getmembers(entry, callable) if inspect.isclass(entry) else []
+        for method, function in methods:
+            is_own = (getattr(function, "__module__", None) or "").startswith("affectlib")
+            if is_own and not method.startswith("_") and method != "cache_key":  # which no page shows
+                yield pytest.param(function, id=f"{name}.{method}")
+
+
+def entries_under(heading, docstring):
+    """The unindented lines of a numpydoc section, up to their colons."""
+    section = re.search(rf"^{heading}\n-+\n(.*?)(?=^\w+\n-+$|\Z)", docstring, re.MULTILINE | re.DOTALL)
+    return re.findall(r"^\**([^\s:][^:\n]*)", section[1], re.MULTILINE) if section else []
+
+
+@pytest.mark.parametrize("entry", list(public_callables()))
+def test_the_reference_lists_every_parameter_and_what_is_returned(entry):
+    function = entry.__init__ if inspect.isclass(entry) else entry
+    signature = inspect.signature(function)
+    docstring = inspect.getdoc(entry) or ""
+    listed = entries_under("Parameters", docstring)
+    if inspect.isclass(entry):
+        listed += entries_under("Attributes", docstring)  # a record's fields stand once
+    assert set(signature.parameters) - UNLISTED <= set(re.findall(r"\w+", " ".join(listed)))
+    if not inspect.isclass(entry) and signature.return_annotation is not None:
+        assert len(entries_under("Returns", docstring)) == 1  # Sphinx reads each such line as a result
