@@ -208,7 +208,7 @@ class Dataset:
         Examples
         --------
         >>> import affectlib as al
-        >>> norms = al.load_dataset("oasis").norms
+        >>> norms = al.load_dataset("oasis_built_in").norms
         >>> norms.filter(like="valence").head(1).round(2)
                       valence  valence_sd  valence_n  valence_low  valence_high
         path
