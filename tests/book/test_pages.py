@@ -36,7 +36,7 @@ def test_a_claims_row(monkeypatch):
     claim |= {"effect?": "not shown", "as large?": "no", "where": "Table 3", "data": "OASIS"}
     claim |= {"section": "Is it so?", "notebook": "hybrid", "group": "All"}
     monkeypatch.setattr(results, "claims", lambda: pd.DataFrame([claim], ["It is so"]))
-    assert results.with_tables("<!-- claims: All -->\nold\n<!-- end -->").splitlines()[3] == (
+    assert results.with_tables("<!-- claims: All -->\nold\n<!-- end -->").splitlines()[4] == (
         "| [It is so](../notebooks/research/hybrid.ipynb#is-it-so) (Table 3) | *not shown* † | *no* "
         "| +0.012 [−0.001,&nbsp;+0.026] nats, on OASIS | (+0.050) |"
     )
