@@ -15,8 +15,6 @@ from .datasets.dataset import CIRCUMPLEX, Dataset
 from .features.extract import extract
 from .plots import use_style
 
-GRAPHIC = ["nudity", "an erotic scene", "blood", "an open wound", "surgery", "a dead person", "a dead animal"]
-GRAPHIC += ["a skin disease", "a bruised person", "excrement", "vomit"]
 SIMULATED = (
     "> **This run uses the simulated set.** Its pictures and raters are drawn by code, so its numbers say "
     "nothing about people and will not match the prose, which describes the real data."
@@ -96,23 +94,6 @@ def features(data: Dataset, blocks: Sequence[Any], device: str = "auto") -> pd.D
     if data.features is not None and not data.has_pictures:
         return data.features
     return extract(data, blocks, device)
-
-
-def presentable(paths: pd.Index, device: str = "auto") -> pd.Index:
-    """The pictures in which SigLIP 2 sees no nudity or gore. It errs toward leaving pictures out.
-
-    Parameters
-    ----------
-    paths : Index
-    device : str
-        As for `extract`.
-
-    Returns
-    -------
-    Index
-        Those of `paths`, in their order.
-    """
-    return paths[extract(paths, {"graphic": GRAPHIC}, device).max(axis=1) < 0.08]
 
 
 def start() -> None:

@@ -57,7 +57,6 @@ def _copy_pages() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m book.build", description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail unless the stored runs are whole and true")
-    parser.add_argument("--publish", action="store_true", help="leave out the galleries of research pictures")
     args = parser.parse_args()
 
     address = repository.address(chapters.ROOT)
@@ -72,10 +71,9 @@ def main() -> None:
         name = chapters.short_name(script)
         pages = {page: prose.fill(text, run.figures, name) for page, text in pages.items()}
         source = chapters.latest(script)
-        public = run.without_galleries()
-        _write((public if args.publish else run).under(source), SOURCE, script)
+        _write(run.under(source), SOURCE, script)
         if address is not None:
-            _write(colab.standalone(public.under(source), script, address), COLAB, script)
+            _write(colab.standalone(run.under(source), script, address), COLAB, script)
     for page, text in pages.items():
         page.write_text(prose.without_marks(text), "utf-8")
 

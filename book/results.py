@@ -57,7 +57,7 @@ def _answer(claim: pd.Series, question: str, line: float) -> str:
     """The answer, with a dagger if an end of the interval is so near `line` that another run could cross it."""
     gap = min(abs(claim["low"] - line), abs(claim["high"] - line))
     is_near = gap < runs.DRIFT * (claim["high"] - claim["low"])
-    return f"*{claim[question]}*{' †' if is_near else ''}"
+    return f"*{claim[question]}*{'&nbsp;†' if is_near else ''}"
 
 
 def _row(wording: Any, claim: pd.Series) -> str:

@@ -27,10 +27,6 @@ FOLDS = {
     "hide-output": "outputs_hidden",
 }  # what the site folds, JupyterLab folds
 SPENT_BAR = {"text/plain": ""}  # what a progress bar leaves
-LEFT_OUT = (
-    "This figure shows research pictures, which may not be republished. Run the chapter with them to see it."
-)
-GALLERY_NOTE = {"text/markdown": f"*{LEFT_OUT}*", "text/plain": LEFT_OUT}
 WIDGET = "application/vnd.jupyter.widget-view+json"
 WIDGET_ALT = (
     "A still of the widget: a menu of pictures, an upload button, a box for concepts, and the scores."
@@ -74,15 +70,6 @@ class Run:
             cell.metadata = _metadata(cell)
         prose.fill_chapter(notebook, self.figures, self.printed)
         return notebook
-
-    def without_galleries(self) -> "Run":
-        """Without the outputs of cells tagged ``local-only``: research pictures, for which a note stands, and paths."""
-        run = copy.deepcopy(self)
-        for cell in run.notebook.cells:
-            if "local-only" in chapters.tags(cell):
-                is_gallery = "chapter.show(" in cell.source
-                cell.outputs = [new_output("display_data", GALLERY_NOTE)] if is_gallery else []
-        return run
 
 
 def _prose(notebook: NotebookNode) -> str:

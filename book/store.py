@@ -24,7 +24,7 @@ def store(script: Path, run: runs.Run) -> None:
             f"{script.name}: no stored outputs fit its code. Store it without --prose, which runs it; or drop "
             f"all your edits with: git restore {script} {script.with_suffix('.ipynb')}"
         )
-    notebook = run.without_galleries().under(source)
+    notebook = run.under(source)
     if found := objections(run, notebook):
         draft = chapters.ROOT / "_build" / f"{script.stem}.ipynb"
         draft.parent.mkdir(exist_ok=True)

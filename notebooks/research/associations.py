@@ -27,7 +27,7 @@
 # %% [markdown] tags=["finding"]
 # **The associations are real, and the linear model does predict, about half as well as the SVR.** On Flickr-LDL, new pictures of an emotion's leading concept give that emotion 18<!--{moved.effect.both:.0f} ±2--> more points of the votes. The lists of concepts are shaky, though: two halves of the pictures share 4.5<!--{real.mean(axis=None):.1f} ±0.3--> of an emotion's ten leading concepts, where chance gives 3.0<!--{chance.mean(axis=None):.1f} ±0.3-->. Turned around by Bayes' rule, the model cuts the baseline's error by 13<!--{-cannot.effect.both:.0f}-->%, and the SVR cuts it by 28<!--{behind.effect.both - cannot.effect.both:.0f}-->%. So the paper is too harsh on its model, and right to move on.<!--assert 0.4 < part_of_gain.both < 0.6-->
 #
-# These are other pictures, emotions and networks than the paper's. They show whether its claims carry over, not whether its authors counted right. Our copy of Flickr-LDL holds a few topics, so a test picture often has relatives in training, which helps every model.
+# These are other pictures, emotions and networks than the paper's. They show whether its claims carry over, not whether its authors counted right. Our copy of Flickr-LDL ([Yang et al., 2017](../../book/references.md#yang-et-al-2017)) holds a few topics, so a test picture often has relatives in training, which helps every model.
 
 # %% tags=["parameters"]
 dataset = "flickr_ldl"  # pictures with votes on emotions

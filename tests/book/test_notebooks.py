@@ -67,8 +67,6 @@ def test_stored_outputs_are_clean(script):
         pytest.skip("a reader's run has replaced the stored one, and git does not have it")
     assert len(json.dumps(notebook)) < 500_000
     for cell in chapters.code(notebook):
-        if "local-only" in chapters.tags(cell):
-            assert all(output.data == runs.GALLERY_NOTE for output in cell.outputs)
         assert cell.outputs or ".show(" not in cell.source
         folded = cell.metadata.get("jupyter", {})
         assert folded.keys() == {runs.FOLDS[tag] for tag in chapters.tags(cell) if tag in runs.FOLDS}

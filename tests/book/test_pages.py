@@ -37,14 +37,15 @@ def test_a_claims_row(monkeypatch):
     claim |= {"section": "Is it so?", "notebook": "hybrid", "group": "All"}
     monkeypatch.setattr(results, "claims", lambda: pd.DataFrame([claim], ["It is so"]))
     assert results.with_tables("<!-- claims: All -->\nold\n<!-- end -->").splitlines()[4] == (
-        "| [It is so](../notebooks/research/hybrid.ipynb#is-it-so) (Table 3) | *not shown* † | *no* "
+        "| [It is so](../notebooks/research/hybrid.ipynb#is-it-so) (Table 3) | *not shown*&nbsp;† | *no* "
         "| +0.012 [−0.001,&nbsp;+0.026] nats, on OASIS | (+0.050) |"
     )
 
 
-def test_the_chapters_cite_every_work_and_only_those():
+def test_the_book_cites_every_work_and_only_those():
     entries = re.findall(r"^### (.+)$", (BOOK / "references.md").read_text("utf-8"), re.MULTILINE)
     text = "\n".join(prose_of(script) for script in chapters.SCRIPTS)
+    text += "\n".join(page.read_text("utf-8") for page in chapters.pages())
     assert set(re.findall(r"references\.md#([\w-]+)", text)) == set(map(default_slugify, entries))
 
 
