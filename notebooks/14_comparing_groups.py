@@ -180,7 +180,7 @@ chapter.show(
 #
 # What did the model buy, if the ratings have to correct it? A shorter interval: 0.78<!--{summary.width.corrected:.2f}--> points, against 1.21<!--{summary.width["ratings alone"]:.2f}--> from the ratings alone. Widths shrink with the square root of a study's size, so that is worth a study 2.4<!--{(summary.width["ratings alone"] / summary.width.corrected) ** 2:.1f}--> times as large. The gain depends on how well the model ranks pictures *within* each group.
 #
-# The intervals from means are shorter still, and hold the truth in only 91%<!--{summary.coverage["from means"]:.0%}-->. They speak for these ten raters alone, as the column `holds_for` would tell you. If your raters happen to love pictures of people, rating more pictures will not reveal it. With fewer raters and more pictures, such intervals [fail far more often](../book/studies.md#checked-on-real-raters).
+# The intervals from means are shorter still, and hold the truth in only 91%<!--{summary.coverage["from means"]:.0%}-->. They speak for these ten raters alone, as the column `holds_for` would tell you. If your raters happen to love pictures of people, rating more pictures will not reveal it. With fewer raters and more pictures, such intervals [fail far more often](../book/checks.md#intervals-on-real-raters).
 #
 # ## On your own files
 #

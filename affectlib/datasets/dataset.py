@@ -209,10 +209,8 @@ class Dataset:
         --------
         >>> import affectlib as al
         >>> norms = al.load_dataset("oasis_built_in").norms
-        >>> norms.filter(like="valence").head(1).round(2)
-                      valence  valence_sd  valence_n  valence_low  valence_high
-        path
-        Acorns 1.jpg     4.69        0.95        102         4.49          4.87
+        >>> norms.filter(like="valence").round(2).to_dict("records")[0]
+        {'valence': 4.69, 'valence_sd': 0.95, 'valence_n': 102, 'valence_low': 4.49, 'valence_high': 4.87}
         """
         raters = pd.DataFrame(self.raters, self.paths)
         columns: dict[str, pd.Series] = {}
