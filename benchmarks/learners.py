@@ -22,8 +22,9 @@ def softmax_by_grid(X: np.ndarray, Y: np.ndarray, new: np.ndarray) -> np.ndarray
     def fit_predict(train: np.ndarray, test: np.ndarray, gamma: float, C: float) -> np.ndarray:
         kernel = Nystroem(gamma=gamma, n_components=len(train)).fit(X[train])
         rows, emotions = Y[train].nonzero()
-        model = LogisticRegression(alpha=1 / C, max_iter=500)
-        model.fit(kernel.transform(X[train])[rows], emotions, Y[train][rows, emotions])
+        weights = C * Y[train][rows, emotions]  # the same as dividing the penalty by C
+        model = LogisticRegression(max_iter=500)
+        model.fit(kernel.transform(X[train])[rows], emotions, weights)
         return model.predict_proba(kernel.transform(test))
 
     def loss(setting: dict[str, float]) -> float:

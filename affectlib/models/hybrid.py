@@ -344,7 +344,8 @@ def _curve(margins: np.ndarray, is_member: np.ndarray) -> tuple[float, float]:
     if gap <= 0:  # no better than chance
         return 0, logit(is_member.mean())
     spread = margins.std()
-    curve = LogisticRegression(alpha=0.1).fit(margins[:, None] / spread, is_member)
+    weights = np.full(len(margins), 10)  # a tenth of the usual penalty, whose name varies with scikit-learn
+    curve = LogisticRegression().fit(margins[:, None] / spread, is_member, weights)
     return curve.coef_.item() / spread, curve.intercept_.item()
 
 

@@ -111,9 +111,10 @@ def new_data(model: BaseEstimator, X: ArrayLike, **checks: Any) -> np.ndarray:
     if labels is not None and isinstance(X, pd.DataFrame):
         X = align(X, pd.Index(labels), "X", "the training table", axis=1)
         # The labels are checked, and scikit-learn would look at each of thousands of columns in turn.
-        return check_array(
-            X.to_numpy(na_value=np.nan), dtype=FLOATS, input_name="X", estimator=model, **checks
-        )
+        rows = X.to_numpy()
+        if rows.dtype == object:  # as from nullable columns, whose pd.NA is no float
+            rows = X.to_numpy(na_value=np.nan)
+        return check_array(rows, dtype=FLOATS, input_name="X", estimator=model, **checks)
     return validate_data(model, X, reset=False, dtype=FLOATS, **checks)
 
 

@@ -48,7 +48,8 @@ def test_the_softmax_is_weighted_logistic_regression():
     X, _, Y = problem(80)
     model = al.ConceptModel([2.0], prior=False).fit(X + 3, Y)
     features = (X.to_numpy() + 3) / np.sqrt(X.var(ddof=0).sum())
-    peer = LogisticRegression(alpha=2, tol=1e-9).fit(features.repeat(3, 0), [0, 1, 2] * 80, Y.ravel())
+    weights = Y.ravel() / 2  # the same as a penalty of 2
+    peer = LogisticRegression(tol=1e-9).fit(features.repeat(3, 0), [0, 1, 2] * 80, weights)
     np.testing.assert_allclose(model.predict(X + 3), peer.predict_proba(features), atol=1e-3)
 
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from ...datasets.dataset import Dataset, ends_by_name
 from ...pictures.duplicates import group_pictures
 from ...tables import EMOTIONS, whole_counts
-from .questions import FILE, ROW, RatingsError, Reading, grouped
+from .questions import FILE, ROW, RatingsError, Reading, group_sums, grouped
 from .raters import hold_means
 from .rows import AVERAGED, UNRATED
 from .words import SCALES, by_text, folded, is_blank
@@ -56,7 +57,7 @@ def _shares(votes: pd.DataFrame) -> tuple[pd.DataFrame, dict]:
 def _whole_ballots(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """A missing count is not 0, so it takes the other counts of its row along. One emotion alone is no choice."""
     votes = entries[entries["emotion"] != ""]
-    is_whole = grouped(votes, "picture", "rater")["value"].transform("sum", skipna=False) > 0
+    is_whole = group_sums(votes, "picture", "rater") > 0
     is_whole &= votes["emotion"].nunique() > 1
     return reading.drop(entries, entries.index.isin(votes.index[~is_whole]), "no emotion rating")
 
@@ -106,7 +107,8 @@ def _left_out(entries: pd.DataFrame, paths: pd.Index, reading: Reading) -> tuple
     reading.leave_out(unlisted.index[~rates_some], "a file that rates no picture")
     names = [name for path, name in reading.pictures.items() if path not in paths]
     rows = pd.concat(reading.left_out).sort_index(kind="stable").rename(columns={FILE: "file", ROW: "row"})
-    table = pd.concat([rows, pd.DataFrame({"item": names, "reason": "no rating"})], ignore_index=True)
+    unrated = pd.DataFrame({"item": names, "reason": "no rating"}, dtype=object)
+    table = pd.concat([rows, unrated], ignore_index=True).infer_objects()
     has_files = len({*rows["file"].unique(), *entries["file"].unique()}) > 1
     count = len(unused.index.difference(listed.index[listed["reason"] == AVERAGED]))
     table = whole_counts(table.astype({"row": float}), "^row$")
@@ -153,7 +155,8 @@ def as_dataset(name: str, entries: pd.DataFrame, has_pictures: bool, reading: Re
     if has_pictures:
         groups = group_pictures(paths, labels)
     else:
-        themes = pd.Series(labels, paths, object).fillna(pd.Series(range(len(paths)), paths))
+        themes = pd.Series(labels, paths, object)
+        themes = np.where(themes.notna(), themes, np.arange(len(paths)))
         groups = pd.Series(pd.factorize(themes)[0], paths, name="group")
     left_out, unused = _left_out(entries, paths, reading)
     scale = reading.options.scale

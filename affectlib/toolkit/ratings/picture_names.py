@@ -169,7 +169,7 @@ def _column_items(pictures: Pictures, reading: Reading) -> pd.Series:
     found = pd.DataFrame(
         {header: _items(categorical(cells[header]), pictures, reading) for header in headers}, dtype=object
     )
-    if len(headers) > 1 and (found != "").groupby(cells[FILE]).any().sum(axis=1).max() > 1:
+    if len(headers) > 1 and (found != "").groupby(cells[FILE], observed=True).any().sum(axis=1).max() > 1:
         if len({re.sub(r"\d+", "", header) for header in headers}) == 1:
             advice = (
                 "Reshape it to a row per picture or, if only one was rated, name that column in columns=."
@@ -233,7 +233,7 @@ def with_items(pictures: Pictures, reading: Reading) -> pd.DataFrame:
         return _stacked(split, reading)
     items = _column_items(pictures, reading)
     if reading.options.picture_above:
-        items = items.mask(items == "").groupby(reading.cells[FILE]).ffill().fillna("")
+        items = items.mask(items == "").groupby(reading.cells[FILE], observed=True).ffill().fillna("")
     return reading.cells.assign(**{ITEM: items})
 
 

@@ -130,7 +130,7 @@ def unwrapped(cells: pd.DataFrame) -> pd.DataFrame:
     for header in cells.columns.intersection(["response", "responses"]):
         codes, texts = pd.factorize(cells[header])
         objects = pd.DataFrame(list(map(_json_object, texts)), dtype=object)
-        answers = objects.fillna("").map(str).add_prefix(f"{header}.").astype(object)
+        answers = objects.map(str).where(objects.notna(), "").add_prefix(f"{header}.").astype(object)
         answers = answers.iloc[codes].set_axis(cells.index)
         cells[header] = cells[header].mask((answers != "").any(axis=1), "")
         cells = pd.concat([cells, answers.drop(columns=cells.columns, errors="ignore")], axis=1)

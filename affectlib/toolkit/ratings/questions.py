@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ...datasets.dataset import Ends
@@ -23,6 +24,13 @@ KEYS = ("picture", "rater", "label", "emotion", "scale", "rating", "votes", "res
 
 def grouped(table: Any, *keys: str) -> Any:
     return table.groupby(keys[0] if len(keys) == 1 else list(keys), observed=True, sort=False)
+
+
+def group_sums(entries: pd.DataFrame, *keys: str) -> pd.Series:
+    """For each entry, the sum of its group's values, which is missing if one of them is."""
+    values = grouped(entries, *keys)["value"]
+    is_complete = values.transform("count") == values.transform("size")
+    return values.transform("sum").where(is_complete)
 
 
 class Answer(NamedTuple):
@@ -220,10 +228,12 @@ class Reading:
             raise RatingsError(f"{self.cell(wrong)}: {problem}")
 
     def leave_out(self, lines: Any, reason: str, items: Any = "") -> None:
-        self.left_out.append(self.cells.loc[lines, [FILE, ROW]].assign(item=items, reason=reason))
+        rows = self.cells.loc[lines, [FILE, ROW]].assign(item=items, reason=reason)
+        self.left_out.append(rows.astype(object))
 
     def leave_out_files(self, files: Sequence[str], reason: str) -> None:
-        self.left_out.append(pd.DataFrame({FILE: files, "item": "", "reason": reason}, [-1] * len(files)))
+        columns = {FILE: files, ROW: None, "item": "", "reason": reason}
+        self.left_out.append(pd.DataFrame(columns, np.full(len(files), -1), dtype=object))
 
     def drop(self, entries: pd.DataFrame, is_dropped: Any, reason: str) -> pd.DataFrame:
         """`entries` without some, which are listed."""

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from .questions import FILE, LABEL, ROW, RatingsError, Reading, grouped, scales_of
+from .questions import FILE, LABEL, ROW, RatingsError, Reading, group_sums, grouped, scales_of
 from .rows import AVERAGED, MAX_LEVELS
 from .words import by_text, categorical, distinct, holds_numbers, is_emotion, plain, role
 
@@ -139,7 +139,8 @@ def _ask_about_repeats(
     for header in headers[:1]:
         cause += f" The column {header!r} tells them apart, and where= can choose by it."
         has_few = levels[header] <= min(MAX_LEVELS, max(2, len(repeated) / 2))  # more levels count trials
-        is_shared = entries["rater"].groupby(reading.others(entries)[header]).nunique().max() > 1
+        raters = entries["rater"].groupby(reading.others(entries)[header], observed=True)
+        is_shared = raters.nunique().max() > 1
         if second["scale"] == LABEL and holds_numbers(cells[header]) and not _OCCASION.search(header):
             strengths = {"scale": second["column"], "rating": header}
             answers.append(reading.answer("If it rates that emotion", columns=strengths))
@@ -193,7 +194,7 @@ def once_each(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     reading.decide("repeats", f"Repeated ratings were averaged ({is_later.sum():,} beyond the first).")
     groups = grouped(repeated, *KEYS, "emotion")
     counts = grouped(repeated, *KEYS)["value"].transform("size")  # a rater's labels share one vote
-    entries.loc[repeated.index, "value"] = groups["value"].transform("sum", skipna=False) / counts
+    entries.loc[repeated.index, "value"] = group_sums(repeated, *KEYS, "emotion") / counts
     if "response_time" in entries:
         entries.loc[repeated.index, "response_time"] = groups["response_time"].transform("mean")
     return reading.drop(entries, entries.index.isin(repeated.index[groups.cumcount() > 0]), AVERAGED)

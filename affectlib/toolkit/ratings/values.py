@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .platforms import counts_from_zero
-from .questions import LABEL, RatingsError, Reading, grouped, scales_of
+from .questions import LABEL, RatingsError, Reading, group_sums, grouped, scales_of
 from .words import (
     NO_ANSWER,
     SHARES,
@@ -118,8 +118,8 @@ def _check_votes(votes: pd.DataFrame, scales: dict, reading: Reading) -> None:
     reading.refuse(
         votes[votes["value"] < 0], "votes cannot be negative. If it is a code, pass it in missing=."
     )
-    totals = grouped(votes, "line", "item")["value"].sum(skipna=False)
-    totals = totals[totals > 0]
+    ballots = votes[group_sums(votes, "line", "item") > 0]
+    totals = grouped(ballots, "line", "item")["value"].sum()
     headers = votes["column"].unique().tolist()
     say_so = all(
         SHARES.intersection(words(header)) or "%" in header or header in reading.keys for header in headers
