@@ -12,9 +12,13 @@ from . import chapters
 
 BRANCH = "colab"
 STEPS = (
-    "run the next cell first, and restart the session if you are asked to. "
+    "run the next cell first. It adds what Colab lacks and replaces nothing, so it needs no restart. "
     "On Colab this notebook runs on Google's machine, and whatever you upload goes there"
 )
+# Unconstrained, pip would take the newest pillow-heif, and with it replace the Pillow that Colab has already imported.
+INSTALL = """\
+%pip list --format=freeze > installed.txt
+%pip install --quiet --constraint installed.txt "affectlib[notebooks] @ git+{address}\""""
 RELATIVE_LINK = re.compile(r"\]\((?!\w+:|#)(?P<target>[^)\s]+)\)")
 HOW_TO_INSTALL = re.compile(
     r"follow \[Setup\]\(\S+\), or run `pip install \"\.\[book\]\"` in the project's folder"
@@ -34,6 +38,6 @@ def standalone(notebook: NotebookNode, script: Path, address: str) -> NotebookNo
         if cell.cell_type == "markdown":
             text = HOW_TO_INSTALL.sub(STEPS, cell.source)
             cell.source = RELATIVE_LINK.sub(absolute, text)
-    install = new_code_cell(f'%pip install --quiet "affectlib[notebooks] @ git+{address}"', id="install")
+    install = new_code_cell(INSTALL.format(address=address), id="install")
     notebook.cells.insert(1, install)
     return notebook

@@ -57,7 +57,9 @@ def test_both_sequences_start_by_getting_the_code():
 @pytest.mark.parametrize("script", chapters.SCRIPTS, ids=lambda script: script.stem)
 def test_a_chapter_for_colab_installs_first_and_links_to_the_repository(script):
     notebook = colab.standalone(jupytext.read(script), script, ADDRESS)
-    assert chapters.code(notebook)[0].source == f'%pip install --quiet "affectlib[notebooks] @ git+{ADDRESS}"'
+    listing, install = chapters.code(notebook)[0].source.splitlines()
+    assert listing.endswith("> installed.txt")
+    assert install.endswith(f'--constraint installed.txt "affectlib[notebooks] @ git+{ADDRESS}"')
     assert "run the next cell first" in notebook.cells[0].source
     text = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     for target in re.findall(r"\]\(([^)#\s]+)", text):
