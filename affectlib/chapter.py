@@ -123,7 +123,7 @@ def show(alt: str, photo: bool = False) -> None:
     else:
         palette = image.quantize(255, method=Pillow.Quantize.MAXCOVERAGE, dither=Pillow.Dither.NONE)
         palette.save(packed, "png", optimize=True)
-    display(Image(packed.getvalue(), format="jpeg" if photo else "png", alt=alt))
+    display(Image(packed.getvalue(), format="jpeg" if photo else "png", metadata={"alt": alt}))
 
 
 def _size(sizes: _Size, name: Any) -> float:
