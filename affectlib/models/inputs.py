@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
@@ -39,6 +40,12 @@ def inner_folds(
             most = len(np.unique(np.asarray(groups)))
             if most < 2:
                 raise ValueError("All pictures are in one group, so none can be held out. Leave groups out.")
+        if splitter is StratifiedGroupKFold and random_state is not None:
+            # Its own shuffle loses the strata in scikit-learn 1.6, so the groups get random numbers instead.
+            order = check_random_state(random_state).permutation(most)
+            _, codes = np.unique(np.asarray(groups), return_inverse=True)
+            groups = order.argsort()[codes]
+            random_state = None
         cv = splitter(min(int(cv), most), shuffle=random_state is not None, random_state=random_state)
     rows = np.arange(len(X))  # indexing these turns lists and masks into arrays of row numbers
     splits = check_cv(cv).split(X, labels, groups)

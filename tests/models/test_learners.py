@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import affectlib as al
+from affectlib.models.inputs import inner_folds
 
 
 def problem(n, seed=0):
@@ -332,3 +333,13 @@ def test_each_scale_learns_from_the_pictures_that_have_it(landmarks):
     assert model.score(X, Y) == pytest.approx(np.mean(scores))
     with pytest.raises(ValueError, match="'partial' has 0"):
         al.KernelRegressor().fit(X, Y.assign(partial=np.nan))
+
+
+def test_shuffled_folds_of_groups_keep_the_classes_in_proportion():
+    groups = np.arange(120) // 3
+    labels = groups % 2
+    folds = inner_folds(4, labels[:, None], groups, 0, labels)
+    others = inner_folds(4, labels[:, None], groups, 1, labels)
+    assert [labels[test].mean() for _, test in folds + others] == [0.5] * 8
+    assert all(set(groups[train]).isdisjoint(groups[test]) for train, test in folds)
+    assert folds[0][1].tolist() != others[0][1].tolist()
