@@ -39,7 +39,7 @@ jobs:
           path: _build/html
 
   versions:
-    name: Unit tests at ${{ matrix.resolution }} versions
+    name: Unit tests on Python ${{ matrix.python }}, at ${{ matrix.resolution }} versions
     runs-on: ubuntu-latest
     timeout-minutes: 45
     strategy:
@@ -48,6 +48,11 @@ jobs:
         include:
           - { resolution: lowest-direct, python: "3.13" }
           - { resolution: highest, python: "3.14" }
+          # For 3.15, scikit-image has wheels only as a release candidate, and osqp, a solver of cvxpy's that we
+          # never call, has none. The runner compiles clevercsv and qdldl.
+          - resolution: highest
+            python: "3.15"
+            options: '"scikit-image>=0.27.0rc1" --excludes <(echo osqp)'
     steps:
       - uses: actions/checkout@v7
         with:
@@ -61,7 +66,9 @@ jobs:
           key: models-${{ hashFiles('affectlib/networks/hub.py', 'affectlib/features/blocks.py') }}
       - run: pipx install uv
       - run: uv venv --python ${{ matrix.python }}
-      - run: uv pip install --no-cache --torch-backend cpu --resolution ${{ matrix.resolution }} --extra dev -r pyproject.toml
+      - run: >-
+          uv pip install --no-cache --torch-backend cpu --resolution ${{ matrix.resolution }}
+          --extra dev -r pyproject.toml ${{ matrix.options }}
       - run: uv pip install --no-deps --editable .
       - run: |
           source .venv/bin/activate
