@@ -2,7 +2,9 @@
 
 import io
 import math
+import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -13,11 +15,12 @@ from PIL import Image as Pillow
 from .datasets.catalog import CATALOG, DatasetUnavailable, load_dataset
 from .datasets.dataset import CIRCUMPLEX, Dataset
 from .features.extract import extract
+from .networks.classifier import Network
 from .plots import use_style
 
 SIMULATED = (
     "> **This run uses the simulated set.** Its pictures and raters are drawn by code, so its numbers say "
-    "nothing about people and will not match the prose, which describes the real data."
+    "nothing about people, and no finding in the text applies to them."
 )
 
 type _Interval = pd.Series | Mapping[str, float]
@@ -94,6 +97,46 @@ def features(data: Dataset, blocks: Sequence[Any], device: str = "auto") -> pd.D
     if data.features is not None and not data.has_pictures:
         return data.features
     return extract(data, blocks, device)
+
+
+def _checkpoint(path: Path, categories: Path | None = None) -> Network:
+    architecture = re.split(r"[-.]|_places365", path.name)[0]
+    return Network(architecture, "torchvision", path, categories)
+
+
+def concept_blocks(objects: str | None = None, places: str | None = None) -> dict[str, str | Network]:
+    """The concept paper's two blocks, from networks that a notebook's parameters name.
+
+    Parameters
+    ----------
+    objects : str, optional
+        The name of a torchvision model, or of a timm model with its tag. Or a checkpoint whose file name starts
+        with its architecture. By default the built-in block.
+    places : str, optional
+        A Places365 checkpoint, with ``categories_places365.txt`` beside it. By default the built-in block.
+
+    Returns
+    -------
+    dict
+        ``objects`` and ``places``, for `extract`.
+
+    Examples
+    --------
+    >>> import affectlib as al
+    >>> al.chapter.concept_blocks()
+    {'objects': 'objects', 'places': 'places'}
+    """
+    blocks: dict[str, str | Network] = {"objects": "objects", "places": "places"}
+    if objects and Path(objects).is_file():
+        blocks["objects"] = _checkpoint(Path(objects))
+    elif objects:
+        blocks["objects"] = Network(objects, "timm" if "." in objects else "torchvision")
+    if places:
+        categories = Path(places).with_name("categories_places365.txt")
+        if not (Path(places).is_file() and categories.is_file()):
+            raise FileNotFoundError(f"Places need both {places} and {categories}, from MIT's Places365.")
+        blocks["places"] = _checkpoint(Path(places), categories)
+    return blocks
 
 
 def start() -> None:

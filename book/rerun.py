@@ -5,14 +5,18 @@ What the notebook says of its stored run is left out, so that the new tables sta
 
 import argparse
 import ast
+import re
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbconvert import HTMLExporter
+from nbformat.v4 import new_markdown_cell
 from papermill import PapermillExecutionError
 
 from . import chapters, runs
+
+LINK_INTO_BOOK = re.compile(r"\[(?P<words>[^][]+)\]\((?!\w+:)[^)\s]+\)")
 
 
 def _value(text: str) -> Any:
@@ -27,6 +31,11 @@ def rerun(script: Path, parameters: dict[str, Any], folder: Path) -> Path:
     """Write the run into `folder` as a notebook and as a page, and give the page."""
     source = chapters.latest(script)
     source.cells = [cell for cell in source.cells if "finding" not in chapters.tags(cell)]
+    for cell in chapters.markdown(source):
+        cell.source = LINK_INTO_BOOK.sub(r"\g<words>", cell.source)
+    settings = chapters.parameters(script) | parameters
+    lines = [f"    {name} = {value!r}" for name, value in settings.items()]
+    source.cells.insert(1, new_markdown_cell("\n".join(["**This run's settings:**", "", *lines])))
     notebook = runs.run_cells(source, parameters)
     html, _ = HTMLExporter(exclude_input=True).from_notebook_node(notebook)
     folder.mkdir(parents=True, exist_ok=True)
@@ -54,6 +63,9 @@ def main() -> None:
         if name not in known or not equals:
             parser.error(f"{setting} is not NAME=VALUE with one of these names: {', '.join(known)}")
         parameters[name] = _value(text)
+    repeats = parameters.get("repeats", 2)
+    if not isinstance(repeats, int) or repeats < 2:
+        parser.error("repeats is a whole number from 2 up, since an interval needs two splits.")
     for earlier in args.output.glob(f"{script.stem}.*"):
         parser.error(f"{earlier} is there already. Choose another folder with -o.")
     try:

@@ -82,7 +82,7 @@ chapter.show(
 #
 # ## Try it by hand
 #
-# The next cell is a small widget, which works once you have run it. Choose a picture or upload one, then type some concepts of your own and press Enter to see how present each is.
+# The next cell is a small widget, which works once you have run it. Choose a picture or upload one, then type some concepts of your own and press Enter to see how present each is. An absent one gets 0, and a main subject about 0.5 or more.
 
 # %%
 al.explorer(shown.index)
@@ -154,7 +154,7 @@ odd = al.score([scan, blank], device=device).set_axis(["scan", "blank"])
 odd[["valence", "arousal", "unfamiliar"]]
 
 # %% [markdown]
-# Both are flagged,<!--assert odd.unfamiliar.all()--> as are paintings, thumbnails and pictures with a large caption. So is an ordinary photograph now and then, such as the motorcycle above.<!--assert scores.unfamiliar['motorcycle']--> The eight emotions were learned from other pictures than valence and arousal, and have a flag of their own, `emotions_unfamiliar`. A flag cannot catch everything, and three limits hold for every picture:
+# Both are flagged,<!--assert odd.unfamiliar.all()--> as are paintings, thumbnails and pictures with a large caption. So is an ordinary photograph now and then, such as the motorcycle above.<!--assert scores.unfamiliar['motorcycle']--> The eight emotions were learned from other pictures than valence and arousal, and have a flag of their own, `emotions_unfamiliar`. A flag cannot catch everything: a simple drawing can pass, and get absurd reasons. Three limits hold for every picture:
 #
 # - The scores describe the **average of particular groups of raters**. Another laboratory, culture or decade may rate differently, above all on arousal, and any one person certainly will.
 # - They describe what a picture **evokes in a viewer**. They do not say what a person in the picture feels, or what the person in front of the screen feels now.

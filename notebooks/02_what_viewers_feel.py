@@ -46,7 +46,7 @@ chapter.start()
 # \mathrm{BC}(p, q) = \sum_k \sqrt{p_k q_k}. \qquad (2.2)
 # $$
 #
-# By hand, Equation 2.1 gives $0.6 \ln 1.2 + 0.3 \ln 0.75 + 0.1 \ln 1 = 0.023$. KL is an error: 0 for a perfect prediction, and without an upper limit. Equation 2.2 is an overlap: 1 for a perfect prediction, and 0 if the two share nothing.
+# By hand, Equation 2.1 gives $0.6 \ln 1.2 + 0.3 \ln 0.75 + 0.1 \ln 1 = 0.023$. KL is an error: 0 for a perfect prediction, and without an upper limit. Its unit is the *nat*. Equation 2.2 is an overlap: 1 for a perfect prediction, and 0 if the two share nothing.
 
 # %%
 p = np.array([0.6, 0.3, 0.1])
@@ -103,7 +103,7 @@ chapter.show("Three bars, each split into the shares of one picture's votes.")
 #
 # ## The baseline and the ceiling
 #
-# The *trivial baseline* ignores the picture and always predicts the mean distribution of the training set. We score it on pictures that were not used to compute that mean, in five *folds*: each fifth of the data takes a turn as the test set.
+# The *trivial baseline* ignores the picture and always predicts the mean distribution of the training set. We score it on pictures that were not used to compute that mean, in five *folds*: each fifth of the data takes a turn as the test set. That is called *cross-validation*. (The [glossary](../book/glossary.md) has the book's terms.)
 
 # %%
 baseline = al.fold_scores(votes, None, data.folds())

@@ -46,7 +46,7 @@ pd.Series(sizes).to_frame("values per picture")
 # %% [markdown]
 # ## Color
 #
-# Start with two pixels, both red: one has a hue of 10° and the other 350°. Their mean is 180°, which is cyan. Hue is an angle, and ordinary statistics fail on it. So the `hsv_moments` block treats each pixel's hue $\theta$ as an arrow whose length is the pixel's chroma $c$, and averages the arrows:
+# *HSV* describes a color by its *hue* (which color), its *saturation* (how pure) and its *value* (how bright). Start with two pixels, both red: one has a hue of 10° and the other 350°. Their mean is 180°, which is cyan. Hue is an angle, and ordinary statistics fail on it. So the `hsv_moments` block treats each pixel's hue $\theta$ as an arrow whose length is the pixel's *chroma* $c$, or how far it is from grey, and averages the arrows:
 #
 # $$
 # \bar z = \frac{1}{N} \sum_{\text{pixels}} c \, (\cos\theta, \sin\theta). \qquad (3.1)
@@ -153,7 +153,7 @@ chapter.show(
 #
 # ## Composition
 #
-# Where does the eye go? A cheap guess is the *spectral residual*: flatten the picture's Fourier spectrum, transform back, and see what stands out. Repeating structure cancels, and what is unusual remains. The result is a *saliency map*.
+# Where does the eye go? A cheap guess is the *spectral residual*: split the picture into stripes of every width and direction (its Fourier spectrum), even out their strengths, put it together again, and see what stands out. Repeating structure cancels, and what is unusual remains. The result is a *saliency map*.
 
 # %% tags=["hide-input"]
 # Draw each photograph above its saliency map.

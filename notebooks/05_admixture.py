@@ -195,6 +195,7 @@ held_out = al.held_out(al.Admixture(), H, E, folds)
 kl = pd.DataFrame()
 kl["admixture"] = al.fold_scores(E, held_out, folds).KL
 kl["baseline"] = al.fold_scores(E, None, folds).KL
+kl.assign(gain=kl.baseline - kl.admixture).T.rename_axis(columns="fold")
 
 # %% tags=["hide-input"]
 # Draw the error in every fold.

@@ -59,7 +59,7 @@ chapter.require(data, "votes")
 # \begin{aligned} & C \sum_i \max\bigl(0, \lvert y_i - f(x_i) \rvert - \varepsilon\bigr) \\ & + \tfrac{1}{2} \, \beta^\top K \beta, \end{aligned} \qquad (6.2)
 # $$
 #
-# where $y_i$ is the rated share and $K$ holds the training pictures' resemblances to each other. The first line of Equation 6.2 draws a tube of radius $\varepsilon$ around the curve. An error inside it is free, and one outside costs $C$ per unit. The second line keeps the curve smooth. Here it is on made-up points.
+# where $y_i$ is the rated share and $K$ holds the training pictures' resemblances to each other. The first line of Equation 6.2 draws a tube of radius $\varepsilon$ around the curve. An error inside it is free, and one outside costs $C$ per unit. The second line, short for $\tfrac12 \sum_i \sum_j \beta_i \beta_j K_{ij}$, makes large weights costly, and so keeps the curve smooth. Here it is on made-up points.
 
 # %% tags=["hide-input"]
 # Draw an SVR on made-up points with one feature.

@@ -46,7 +46,7 @@ line = evidence.mass_function(frame, {(a, b): 0.6})
 pd.DataFrame({"color": color, "line": line}, subsets)
 
 # %% [markdown]
-# A mass function is an array with one entry per subset. The index, written in binary, says which hypotheses are in the subset: 6 is 110, the second and the third.
+# A mass function is an array with one entry per subset. The index, written in binary, says which hypotheses are in the subset: 6 is 110, which, read from the right, is the second and the third.
 #
 # To combine the witnesses, go through every pair of their statements. If they are independent, the pair has the product of their masses, and it supports whatever both statements allow:
 #
@@ -184,13 +184,13 @@ for rule in ("dempster", "cautious"):
 #
 # ## From a classifier to a mass function
 #
-# The paper's own contribution (section 3.2) is a way to get masses from support vector machines. For each source and each class $k$, one SVM separates $k$ from the rest. Its output $z$ is positive for yes, negative for no, and near 0 when it is unsure. The paper's Equations 3 to 5 are
+# The paper's own contribution (section 3.2) is a way to get masses from *support vector machines* (SVMs), the classifying relatives of chapter 6's SVR. For each source and each class $k$, one SVM draws a boundary between $k$ and the rest. Its output $z$ is positive for yes, negative for no, and near 0 when it is unsure. Beyond its *margin*, $z = \pm 1$, it counts as sure. The paper's Equations 3 to 5 are
 #
 # $$
 # \begin{aligned} m(k) &= f_\text{yes}(z) \, \pi_\text{yes}, \\ m(\text{not } k) &= f_\text{no}(z) \, \pi_\text{no}, \\ m(\Omega) &= \text{the rest}, \end{aligned} \qquad (8.2)
 # $$
 #
-# where each $\pi$ is a *precision*: how often the classifier is right when it gives that answer. The *membership functions* $f$ are given only in a figure that our copy of the paper lacks. From its text, we take both to be 0 at $z = 0$ and to rise in a straight line to 1 at the SVM's margin, $z = \pm 1$. An output of 0.5 from a classifier whose "yes" is right 60% of the time puts 0.5 × 0.6 = 0.3 on $k$, and 0.7 on ignorance.
+# where each $\pi$ is a *precision*: how often the classifier is right when it gives that answer. The *membership functions* $f$ are given only in a figure that our copy of the paper lacks. From its text, we take both to be 0 at $z = 0$ and to rise in a straight line to 1 at the margin. An output of 0.5 from a classifier whose "yes" is right 60% of the time puts 0.5 × 0.6 = 0.3 on $k$, and 0.7 on ignorance.
 
 # %%
 z = np.linspace(-2, 2, 201)

@@ -187,7 +187,7 @@ pd.DataFrame(precisions, model.classes_).assign(share=shares, rest=1 - shares)
 # \begin{aligned} & p(k) \propto \prod_s \bigl(1 - t_s + t_s \, \mathrm{pl}_s(k)\bigr), \\ & \text{maximize } \sum_i \ln p_i(y_i) - 2 \sum_s t_s. \end{aligned} \qquad (9.2)
 # $$
 #
-# The last term in Equation 9.2 makes a source pay for its trust. Unlike a precision, a trust is earned only by what a source adds to the others.
+# Say that a source finds one quadrant fully plausible and another only 0.2. At full trust it favors the first by 5 to 1, at half trust by 1 to 0.6, and at none not at all. The last term in Equation 9.2 makes a source pay for its trust. Unlike a precision, a trust is earned only by what a source adds to the others.
 
 # %%
 trust = 1 - pd.DataFrame([model.discounts_ for model in models])
@@ -202,7 +202,7 @@ plt.title(f"How far each source is believed ({data.name})")
 chapter.show("The learned trust in each of the fifteen sources. Three stand out.")
 
 # %% [markdown]
-# Three sources carry the decision.<!--assert set(trust.mean().nlargest(3).index) == set(STRONG[:3])--> They overlap so much that their shares shift from fold to fold. The low-level ones are nearly silenced, though the price does not keep every one at 0. Places and objects know much more than those do, and get as little trust, because they add little to the first three.<!--assert trust.mean()[3:].max() < 0.3-->
+# Three sources carry the decision.<!--assert set(trust.mean().nlargest(3).index) == set(STRONG[:3])--> They overlap so much that their shares shift from fold to fold. Most low-level sources are silenced. A few keep some trust, which varies from fold to fold and may be luck. Places and objects know much more than those do, and get hardly any, because they add little to the first three.<!--assert trust.mean()[3:].max() < 0.3-->
 #
 # Now set the discounted fusion beside the paper's, and beside the cautious rule, which was the last chapter's other remedy. Two plain rivals belong in any such contest: the best single source, and the mean of the sources' scores, for which a logistic curve turns each SVM's output into a probability.
 
@@ -233,7 +233,7 @@ chapter.show(
 )
 
 # %% [markdown]
-# The cautious rule is honest: it claims 65%<!--{results["cautious"].confidence.mean():.0%}--> and delivers 65%<!--{results["cautious"].right.mean():.0%}-->. But it cures only the echo, and still listens to the noise. Discounts raise the share of right answers from Dempster's 61%<!--{growing.right.dynamism:.0%}--> to 73%<!--{results["discounted"].right.mean():.0%}-->, and bring the confidence down to 80%<!--{results["discounted"].confidence.mean():.0%}-->, which is still a little bold.
+# The cautious rule is honest: it claims 65%<!--{results["cautious"].confidence.mean():.0%}--> and delivers 65%<!--{results["cautious"].right.mean():.0%}-->. But it cures only the echo, and still listens to the noise. Discounts raise the share of right answers from Dempster's 61%<!--{growing.right.dynamism:.0%}--> of all pictures to 73%<!--{results["discounted"].right.mean():.0%}-->, and bring the confidence down to 80%<!--{results["discounted"].confidence.mean():.0%}-->, which is still a little bold.
 #
 # Yet the repaired fusion is only level with the best single source, and with the plain mean.<!--assert np.ptp(accuracy.mean()[["discounted", "mean", best + " alone"]]) < 0.025--> The mean has a discount of its own, since a useless source gives every quadrant about the same probability and so changes no ranking. What the discounted fusion offers is not more accuracy. It finds the good sources by itself, says whom it believes, and carries on when one of them is missing.
 #

@@ -69,7 +69,7 @@ for path, row in examples.iterrows():
     print(f"{Path(path).stem}: {', '.join(leaders)}")
 
 # %% [markdown]
-# The network was not told the names on the left. Phrases of your own work the same way, as exercise 1 shows. They do not enter the divisor, and so do not compete with each other. The concept paper's section 7 proposes two more uses of words, and [the library has both](../book/api/features.md): `al.find_feeling` searches a folder for a phrase, and `al.from_captions` makes features from captions.
+# The network was not told the names on the left. Phrases of your own work the same way, as exercise 1 shows. They do not enter the divisor, and so do not compete with each other. The concept paper's section 7 proposes two more uses of words, and the library has both: `al.find_feeling` searches a folder for a phrase, and `al.from_captions` makes features from captions.
 #
 # ## Words as a prior
 #

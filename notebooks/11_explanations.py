@@ -67,7 +67,7 @@ print(f"A: {A.shape[0]} pictures x {A.shape[1]} concepts, {present:.0%} above ze
 #
 # The four numbers in $\alpha$ and $\beta$ are shared by all concepts, and say how far the guesses can be believed. Each $d_j$ is one concept's departure from its guess. Put Equation 11.2 into Equation 11.1, and we still have a linear regression: on the presences, and on four *summaries*, $\sum_j a_j g_j$ and $\sum_j a_j^2 g_j$.
 #
-# We fit it by *ridge regression*, which is least squares with a penalty on large coefficients. All the presences together are scaled to the variance of one summary. That makes the $d_j$ expensive, so a concept keeps to its guess unless the ratings insist.
+# We fit it by *ridge regression*, which is least squares with a penalty on large coefficients. All the presences together are scaled to the variance of one summary. Such small columns need large coefficients to matter, and the penalty punishes those. That makes the $d_j$ expensive, so a concept keeps to its guess unless the ratings insist.
 
 # %%
 a = A.to_numpy(float)
@@ -235,7 +235,7 @@ np.testing.assert_allclose(ends, model.predict_interval(A, level=0.9), atol=1e-6
 print(f"Error number {rank} of {len(errors)} is {radius:.2f}. The library agrees.")
 
 # %% [markdown]
-# So each prediction comes with "give or take 0.85<!--{radius:.2f}--> points", on a scale from 1 to 7. That concerns the mean of many viewers' ratings, and any one viewer may be further off.
+# So each prediction comes with "give or take 0.85<!--{radius:.2f}--> points", on a scale from 1 to 7. That concerns the mean of many viewers' ratings, and any one viewer may be further off. The intervals of [chapter 1](01_score_a_photograph.ipynb) are wider, because they allow for another study's raters too.
 #
 # The argument needs new pictures to be like the held-out ones. A held-out dog is easy if thirty other dogs were in training, and errors like that would promise too much for a new subject. Passing `groups` to `fit` holds out whole themes instead. We try both, and count how many pictures of unseen themes fall inside their intervals.
 

@@ -116,7 +116,8 @@ tables = {scale: one_list(scale) for scale in ["valence", "arousal"]}
 rng = np.random.default_rng(0)
 draws = []
 for scale, table in tables.items():
-    for k in np.repeat([1, 3, 5, 10, 20, 40], 50):
+    sizes = np.array([1, 3, 5, 10, 20, 40])
+    for k in sizes[2 * sizes <= table.shape[1]].repeat(50):
         panels = rng.choice(table.to_numpy(), (2, k), replace=False, axis=1)
         two_means = panels.mean(axis=2)  # (pictures, 2 panels)
         draws.append({"scale": scale, "k": k, "found": icc(two_means, 1)})

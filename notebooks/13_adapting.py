@@ -117,7 +117,7 @@ print(f"Mean error: {error_before:.2f} before, {error_after:.2f} after")
 print(f"Inside the 90% interval: {inside.mean():.0%} of the test pictures")
 
 # %% [markdown]
-# Thirty rated pictures bring the error from 0.75<!--{error_before:.2f}--> points to 0.53<!--{error_after:.2f}-->. The table was too gloomy, and the interval, which is sized by the same errors, holds more than it promises.<!--assert error_after < adapted.validity.error_after.item() and inside.mean() > 0.9--> Our 30 were chosen to be unlike each other, so predicting one from the rest is harder than predicting an ordinary picture. The third exercise tries random ones.
+# Thirty rated pictures bring the error from 0.75<!--{error_before:.2f}--> points to 0.53<!--{error_after:.2f}-->. The table's `error_after` was too gloomy, and the interval, which is sized by the same errors, holds more than it promises.<!--assert error_after < adapted.validity.error_after.item() and inside.mean() > 0.9--> Our 30 were chosen to be unlike each other, so predicting one from the rest is harder than predicting an ordinary picture. The third exercise tries random ones, which here teach the model just as well.
 #
 # ## How it works
 #

@@ -34,12 +34,13 @@ chapter.require(data, "valence and arousal", "single ratings")
 # %% [markdown]
 # ## What the model says
 #
-# We take the first question, because OASIS lets us check the answer: about 100 people rated each of its pictures. The shipped model learned from those ratings, so it would be too good here. We use the block `prior`, which guesses valence from the [phrases](04_high_level_concepts.ipynb) that fit a picture, and was trained on no ratings. The groups come from `people`, a measure from 0 to 1 of how much a picture is of people.
+# We take the first question, because OASIS lets us check the answer: about 100 people rated each of its pictures. The shipped model learned from those ratings, so it would be too good here. We use the block `prior`, which guesses valence from the [phrases](10_better_learners.ipynb#words-as-a-prior) that fit a picture, and was trained on no ratings. The groups come from `people`, a measure from 0 to 1 of how much a picture is of people.
 
 # %%
 predicted = al.extract(data, "prior")["prior__valence"]
 rated = data.ratings.valence
 has_people = al.measure_stimuli(data).people > 0.5
+assert has_people.nunique() == 2, "This chapter needs pictures with and without people."
 groups = has_people.map({True: "people", False: "the rest"})
 print(f"Predicted and rated valence correlate at {predicted.corr(rated):.2f}")
 
@@ -191,7 +192,8 @@ chapter.show(
 #
 # scores = al.score("pictures")
 # groups = scores.index.to_series().map(lambda path: Path(path).parent.name)
-# to_rate = groups.groupby(groups).sample(40, random_state=0).index
+# count = min(40, groups.value_counts().min())  # pictures to rate in each group
+# to_rate = groups.groupby(groups).sample(count, random_state=0).index
 #
 # # Later, with a row per rater and picture in ratings.csv:
 # mine = al.load_ratings("ratings.csv", "pictures", scale=(1, 9))

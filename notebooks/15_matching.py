@@ -210,7 +210,7 @@ print(f"{rejected} gives way to {', '.join(new)}. The largest d is {d_reviewed:.
 #
 # - **It selects unusual pictures.** Neutral pictures that show people as often as negative ones do are not typical neutral pictures. The more you match, the narrower the claim that your result supports.
 # - **It matches measurements, with their errors.** If arousal differs between conditions in the pool, then pictures that were picked for agreeing on it owe part of that to noise, and new raters will find some of the difference again. The noisier the measure, the more so, and predictions are noisier than means of 100 raters. The second exercise puts a number on it.
-# - **It leaves every picture its quirks.** Treat pictures as a random effect in your analysis, as you would without matching.
+# - **It leaves every picture its quirks.** Treat them as a sample in your analysis (a *random effect*), as you would without matching.
 #
 # ## On your own files
 #

@@ -179,7 +179,7 @@ print(f"Each later time: about {per_known * million / 3600:.1f} hours")
 print(f"The cache: {gigabytes:.0f} GB")
 
 # %% [markdown]
-# The price of never starting again is 9<!--{gigabytes:.0f}--> GB of disk, on any machine. The hours are a rough guide. So small a trial overstates them, since every call has a fixed cost, and a slow disk or large files add to them. We have not run a million. Before you plan around a figure, time a thousand of your own pictures, from where they really lie.
+# The price of never starting again is 9<!--{gigabytes:.0f}--> GB of disk, on any machine. The hours are a rough guide, and differ severalfold between processors. So small a trial overstates them, since every call has a fixed cost, and a slow disk or large files add to them. We have not run a million. Before you plan around a figure, time a thousand of your own pictures, from where they really lie.
 #
 # If the first time is too long, only a faster network step helps. The library already takes a GPU if it finds one, and on Intel and AMD processors it computes with eight-bit numbers, which moves a score by a few hundredths. The [speed page](../book/speed.md) explains and measures both. You will hardly need to *fit* a model to a million pictures, because ratings run out long before: you fit on thousands, and score millions.
 #

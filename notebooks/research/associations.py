@@ -25,7 +25,7 @@
 # Without `objects` and `places` it uses our networks.
 
 # %% [markdown] tags=["finding"]
-# **The associations are real, and the linear model does predict, about half as well as the SVR.** On Flickr-LDL, new pictures of an emotion's leading concept give that emotion 18<!--{moved.effect.both:.0f} ±2--> more points of the votes. The lists of concepts are shaky, though: two halves of the pictures share 4.5<!--{real.mean(axis=None):.1f} ±0.3--> of an emotion's ten leading concepts, where chance gives 3.0<!--{chance.mean(axis=None):.1f} ±0.3-->. Turned around by Bayes' rule, the model cuts the baseline's error by 13<!--{-cannot.effect.both:.0f}-->%, and the SVR cuts it by 28<!--{behind.effect.both - cannot.effect.both:.0f}-->%. So the paper is too harsh on its model, and right to move on.<!--assert 0.4 < part_of_gain.both < 0.6-->
+# **The associations are real, and the linear model does predict, though less well than the SVR.** On Flickr-LDL, new pictures of an emotion's leading concept give that emotion 18<!--{moved.effect.both:.0f} ±2--> more points of the votes. The lists of concepts are shaky, though: two halves of the pictures share 4.5<!--{real.mean(axis=None):.1f} ±0.3--> of an emotion's ten leading concepts, where chance gives 3.0<!--{chance.mean(axis=None):.1f} ±0.3-->. Turned around by Bayes' rule, the model cuts the baseline's error by 13<!--{-cannot.effect.both:.0f}-->%, and the SVR cuts it by 19<!--{behind.effect.both - cannot.effect.both:.0f}-->%. So the paper is too harsh on its model, and right to move on.<!--assert cannot.high.both < 0 < behind.low.both-->
 #
 # These are other pictures, emotions and networks than the paper's. They show whether its claims carry over, not whether its authors counted right. Our copy of Flickr-LDL ([Yang et al., 2017](../../book/references.md#yang-et-al-2017)) holds a few topics, so a test picture often has relatives in training, which helps every model.
 
@@ -37,9 +37,7 @@ repeats = 40  # random halvings; predictions are tested on a quarter as many spl
 device = "auto"
 
 # %%
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -57,26 +55,10 @@ E = data.votes
 # %% [markdown]
 # ## Concepts and settings
 #
-# The paper fits the model twice: to the probabilities of ImageNet's objects, and to those of places. Our default networks are newer than its two AlexNets. Its Places205 network exists only for Caffe, so the nearest is one trained on Places365.
-
+# The paper fits the model twice: to the probabilities of ImageNet's objects, and to those of places. By default, the objects come from ResNet-50, and the places are 205 names that SigLIP 2 scores. Both are newer than the paper's two AlexNets, and the second is much stronger. Its Places205 network exists only for Caffe, so a rerun can take one trained on Places365.
 
 # %%
-def network(given, categories=None):
-    """A checkpoint whose file name starts with its architecture, or a model's name."""
-    path = Path(given)
-    if categories or path.is_file():
-        architecture = re.split(r"[-.]|_places365", path.name)[0]
-        return al.Network(architecture, "torchvision", path, categories)
-    return al.Network(given, "timm" if "." in given else "torchvision")
-
-
-networks = {"objects": "objects", "places": "places"}
-if objects:
-    networks["objects"] = network(objects)
-if places:
-    categories = Path(places).with_name("categories_places365.txt")
-    networks["places"] = network(places, categories)
-
+networks = chapter.concept_blocks(objects, places)
 X = al.extract(data, networks, device)
 blocks = {name: al.select(X, name) for name in networks}
 
@@ -277,7 +259,7 @@ repeatable
 # %% [markdown]
 # ## Can the linear model predict?
 #
-# The paper says that the model "lacks the predictive power" to give a picture's emotions, and turns to support vector regression (SVR) for that reason. It reports no attempt, and there are two ways to make one: by Bayes' rule, or by the mixture of profiles that is nearest to the picture's concepts. Bayes' rule decides, since the nearest mixture predicts shares of exactly 0, where the KL divergence is set by its floor of 10⁻¹⁰. For the same reason the SVR has `al.HybridSVR`'s defaults, not the paper's clipping to 0. It sees the same kind of concept, unfiltered.
+# The paper says that the model "lacks the predictive power" to give a picture's emotions, and turns to support vector regression (SVR) for that reason. It reports no attempt, and there are two ways to make one: by Bayes' rule, or by the mixture of profiles that is nearest to the picture's concepts. Bayes' rule decides, since the nearest mixture predicts shares of exactly 0, where the KL divergence is set by its floor of 10⁻¹⁰. For the same reason the SVR's predictions are raised to a small floor, where the paper clips them to 0. Otherwise it is the paper's, as in [the hybrid's notebook](hybrid.ipynb), and sees the same kind of concept, unfiltered. *Our SVR* is the library's default, which compares the probabilities' square roots.
 
 
 # %%
@@ -295,7 +277,8 @@ contenders = {
     "baseline": DummyRegressor(),
     "linear": al.Admixture(**FILTERS[MAIN]),
     "nearest mixture": al.Admixture(inverse="nearest", **FILTERS[MAIN]),
-    "SVR": al.HybridSVR(),
+    "SVR": al.HybridSVR(scale=[]),
+    "our SVR": al.HybridSVR(),
 }
 predicted = {}
 for name, H in blocks.items():
@@ -315,7 +298,7 @@ scores
 # Draw the KL in every split, without the nearest mixture's.
 dots = pd.DataFrame({"baseline": by_split["places", "baseline"].KL})
 for name in blocks:
-    for contender in ("linear", "SVR"):
+    for contender in ("linear", "SVR", "our SVR"):
         dots[f"{name}, {contender}"] = by_split[name, contender].KL
 plots.compare(dots, "KL divergence (nats; lower is better)", "baseline")
 plt.title(f"Error on test pictures ({data.name})")
@@ -350,11 +333,11 @@ def excess(linear, rival):
 linear = {name: predicted[name, "linear"] for name in blocks}
 cannot = chapter.verdict(excess(linear, "baseline"), smallest=5, data=data)
 behind = chapter.verdict(excess(linear, "SVR"), smallest=5, data=data)
-part_of_gain = cannot.effect / (cannot.effect - behind.effect)
+saved = scores.KL["places", "baseline"] - scores.KL.groupby(level=1).mean()
 pd.concat({"over the baseline": cannot, "over the SVR": behind})
 
 # %% [markdown] tags=["finding"]
-# The linear model predicts, and about half as well as the SVR. It saves 13<!--{-cannot.effect.both:.0f}-->% of the baseline's KL, from 10<!--{-cannot.high.both:.0f}-->% to 16<!--{-cannot.low.both:.0f}-->%. That is 48%<!--{part_of_gain.objects:.0%} ±4--> of what the SVR saves from objects, and 44%<!--{part_of_gain.places:.0%} ±4--> from places. It also beats the baseline by the paper's other two measures.<!--assert all((scores.loc[n, "linear"] > scores.loc[n, "baseline"]).iloc[1:].all() for n in blocks)--> The paper takes the gap to mean that the relation is not linear. It need not: the SVR is also fitted to predict votes, while the profiles are fitted to explain concepts.
+# The linear model predicts. It saves 13<!--{-cannot.effect.both:.0f}-->% of the baseline's KL, from 10<!--{-cannot.high.both:.0f}-->% to 16<!--{-cannot.low.both:.0f}-->%. That is 68%<!--{saved.linear / saved.SVR:.0%} ±4--> of what the paper's SVR saves, and 46%<!--{saved.linear / saved["our SVR"]:.0%} ±4--> of what ours does. It also beats the baseline by the paper's other two measures.<!--assert all((scores.loc[n, "linear"] > scores.loc[n, "baseline"]).iloc[1:].all() for n in blocks)--> The paper takes the gap to mean that the relation is not linear. It need not: the SVR is also fitted to predict votes, while the profiles are fitted to explain concepts.
 
 # %% [markdown]
 # ## Other settings

@@ -14,7 +14,7 @@
 # > **To run this notebook,** follow [Setup](../../book/setup.md), or run `pip install ".[book]"` in the project's folder. `affectlib data oasis flickr_ldl artphoto abstract emotion6` downloads five sets. VAPS, Twitter I, FI and OASIS's beauty ratings [come from their authors](../../book/data.md). It stops at once if a set is missing, and names them all. To do without one, put `"simulated"` in its place and pass over its tables, as in `python -m book.rerun benchmarks fi_dataset=simulated`. It downloads four networks, 1.9 GB, or without VAPS two, 0.5 GB.
 
 # %% [markdown] tags=["finding"]
-# **Our models are ahead of the figures from older networks, and level with those from a network like ours.** The gain is mostly the network's: given the same features, the concept paper's learner comes close to ours. Hosted vision-language models are ahead of us on valence in a small pilot. And a change of study costs much: the default model's r for valence falls from 0.90<!--{on_themes.valence.base:.2f}--> on OASIS to 0.67<!--{on_vaps.base.valence.r:.2f} ±0.03--> on another laboratory's paintings.
+# **Our models are ahead of the figures from older networks, and level with those from a network like ours.** The gain is mostly the network's: given the same features, the concept paper's learner comes close to ours. Hosted vision-language models are ahead of us on valence in a small pilot. And a change of study and of medium together costs much: the default model's r for valence falls from 0.90<!--{on_themes.valence.base:.2f}--> on OASIS to 0.67<!--{on_vaps.base.valence.r:.2f} ±0.03--> on another laboratory's paintings.
 #
 # Each row is its own contest, and links to its protocol and spread. Lower KL is better.
 #

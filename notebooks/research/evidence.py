@@ -18,11 +18,11 @@
 # > **To rerun the paper's own experiment,** put your copy of IAPS where [the page on data](../../book/data.md#iaps) says, and run `python -m book.rerun evidence dataset=iaps`. That needs no neural network either.
 
 # %% [markdown] tags=["finding"]
-# **On OASIS, evidence theory does not beat the plain mean.** It scores 37.5%<!--{fused.evidence.mean() / 100:.1%} ±0.3--> against 39.9%<!--{fused['mean'].mean() / 100:.1%} ±0.3-->, where chance is 25%. The difference of −2.3<!--{table1.effect[EVIDENCE]:+.1f} ±0.3--> points [−5.9<!--{table1.low[EVIDENCE]:+.1f} ±0.3-->, +1.2<!--{table1.high[EVIDENCE]:+.1f} ±0.3-->] rules out the paper's lead of 1.6, though narrowly.<!--assert table1.high[EVIDENCE] < 1.6 and fused[SIMPLE].mean().idxmax() == 'mean'--> Whether texture is the best single source stays open. Harmony and dynamism are not clearly above chance, and are less than 5 points above it.<!--assert fig6.low.max() < 0 and fig6.high[[HARMONY, DYNAMISM]].max() < 5--> We did not have IAPS, so this says whether the claims carry over to other pictures and our reconstruction of the features, and not whether the paper counted right.
+# **On OASIS, evidence theory does not beat the plain mean.** It scores 37.5%<!--{fused.evidence.mean() / 100:.1%} ±0.3--> against 39.9%<!--{fused['mean'].mean() / 100:.1%} ±0.3-->, where chance is 25%. The difference of −2.4<!--{table1.effect[EVIDENCE]:+.1f} ±0.3--> points [−6.0<!--{table1.low[EVIDENCE]:+.1f} ±0.3-->, +1.2<!--{table1.high[EVIDENCE]:+.1f} ±0.3-->] rules out the paper's lead of 1.6, though narrowly.<!--assert table1.high[EVIDENCE] < 1.6 and fused[SIMPLE].mean().idxmax() == 'mean'--> Whether texture is the best single source stays open. Harmony and dynamism are not clearly above chance, and are less than 5 points above it.<!--assert fig6.low.max() < 0 and fig6.high[[HARMONY, DYNAMISM]].max() < 5--> We did not have IAPS, so this says whether the claims carry over to other pictures and our reconstruction of the features, and not whether the paper counted right.
 
 # %% tags=["parameters"]
 dataset = "oasis_built_in"  # "iaps" is the paper's
-themed_dataset = "oasis_built_in"  # for "Past the paper"
+themed_dataset = "oasis_built_in"  # for "Past the paper", which a rerun skips
 repeats = 32  # 80/20 splits; the paper has ten
 
 # %%
@@ -181,7 +181,7 @@ fig6
 # %% [markdown] tags=["finding"]
 # **Texture: open.** The best source is *lbp*<!--{alone.mean().idxmax()}-->, with 35.6%<!--{alone.mean().max() / 100:.1%} ±0.3-->, as in the paper.<!--assert alone.mean().idxmax() == 'lbp'--> But its lead over the best color source, +0.5<!--{fig6.effect[TEXTURE]:+.1f} ±0.3--> points [−4.3<!--{fig6.low[TEXTURE]:+.1f} ±0.3-->, +5.3<!--{fig6.high[TEXTURE]:+.1f} ±0.3-->], may be nothing or may matter. Our version of Tamura, the paper's other favorite, has only 26.7%<!--{alone.tamura.mean() / 100:.1%} ±0.3-->.
 #
-# **Harmony and dynamism: little or nothing.** Harmony is +2.0<!--{fig6.effect[HARMONY]:+.1f} ±0.3--> points [−0.6<!--{fig6.low[HARMONY]:+.1f} ±0.3-->, +4.6<!--{fig6.high[HARMONY]:+.1f} ±0.3-->] above chance, and dynamism +1.0<!--{fig6.effect[DYNAMISM]:+.1f} ±0.3--> points [−2.6<!--{fig6.low[DYNAMISM]:+.1f} ±0.3-->, +4.7<!--{fig6.high[DYNAMISM]:+.1f} ±0.3-->]. Neither interval clears 0, and both end below 5. The control gets the same two answers.<!--assert fig6.low[CONTROL] < 0 and fig6.high[CONTROL] < 5--> An effect of two or three points remains possible for both.
+# **Harmony and dynamism: little or nothing.** Harmony is +2.0<!--{fig6.effect[HARMONY]:+.1f} ±0.3--> points [−0.6<!--{fig6.low[HARMONY]:+.1f} ±0.3-->, +4.6<!--{fig6.high[HARMONY]:+.1f} ±0.3-->] above chance, and dynamism +1.0<!--{fig6.effect[DYNAMISM]:+.1f} ±0.3--> points [−2.6<!--{fig6.low[DYNAMISM]:+.1f} ±0.3-->, +4.7<!--{fig6.high[DYNAMISM]:+.1f} ±0.3-->]. Neither interval clears 0, and both end below 5. The control gets the same two answers.<!--assert fig6.low[CONTROL] < 0 and fig6.high[CONTROL] < 5--> An effect of two or three points remains possible for both, so the second answer rests on our 5 points: against 1.6, it would be *possibly*.
 
 # %% [markdown]
 # ## Table 1: evidence against the simple rules
@@ -264,7 +264,7 @@ by_quadrant = [contest(run) for run in runs]
 fused = rates(by_quadrant)
 
 # %% [markdown]
-# Here are the recalls in percent, each of ours above the printed one. CR is the classification rate, and the last row has it on no more splits than the paper's ten. The printed totals of the maximum and the mean look swapped, since their columns average 53.10 and 51.87; the paper's lead of 1.6 points is the same either way. Unless the data are IAPS, compare the order of the rules and not their levels.
+# Here are the recalls in percent, each of ours above the printed one. CR is the classification rate, and the last row has it on no more splits than the paper's ten. The printed totals of the maximum and the mean look swapped, since their columns average 53.10 and 51.87; the paper's lead of 1.6 points is the same either way. The numbering of the quadrants is our guess, as the paper gives it only in a figure. Unless the data are IAPS, compare the order of the rules and not their levels.
 
 # %%
 RULES = [*SIMPLE, "evidence"]
@@ -341,16 +341,16 @@ settings = pd.concat(parts)
 settings
 
 # %% [markdown] tags=["finding"]
-# Two readings change an answer, and both concern the quadrants' sizes. With the precisions alone by size, evidence leans toward the largest quadrant and falls further behind, to −3.8<!--{of_fusion.effect['precisions by size']:+.1f} ±0.3--> points [−7.6<!--{of_fusion.low['precisions by size']:+.1f} ±0.3-->, −0.1<!--{of_fusion.high['precisions by size']:+.1f} ±0.3-->]. With all rules by size it wins, by +10.3<!--{of_fusion.effect['all rules by size']:+.1f} ±0.3--> points [+6.7<!--{of_fusion.low['all rules by size']:+.1f} ±0.3-->, +13.8<!--{of_fusion.high['all rules by size']:+.1f} ±0.3-->],<!--assert of_fusion.low['all rules by size'] > 1.6--> but only because the best simple rule then drops to 25.8%<!--{all_by_size[SIMPLE].mean().max() / 100:.1%} ±0.3-->, hardly above a constant answer. That cannot be the source of the paper's lead, since its simple rules score over 50%. We had seen these results when we settled the main setting, which is the kinder to the paper of the two sound ones.
+# Two readings change an answer, and both concern the quadrants' sizes. With the precisions alone by size, evidence leans toward the largest quadrant and falls further behind, to −3.9<!--{of_fusion.effect['precisions by size']:+.1f} ±0.3--> points [−7.7<!--{of_fusion.low['precisions by size']:+.1f} ±0.3-->, −0.1<!--{of_fusion.high['precisions by size']:+.1f} ±0.3-->]. With all rules by size it wins, by +10.2<!--{of_fusion.effect['all rules by size']:+.1f} ±0.3--> points [+6.6<!--{of_fusion.low['all rules by size']:+.1f} ±0.3-->, +13.8<!--{of_fusion.high['all rules by size']:+.1f} ±0.3-->],<!--assert of_fusion.low['all rules by size'] > 1.6--> but only because the best simple rule then drops to 25.8%<!--{all_by_size[SIMPLE].mean().max() / 100:.1%} ±0.3-->, hardly above a constant answer. That cannot be the source of the paper's lead, since its simple rules score over 50%. The first reading is the more literal, and it alone makes the effect *reversed*. It does not decide, because it gives evidence a handicap that its rivals lack. We had seen both results when we settled that.
 
-# %% [markdown]
+# %% [markdown] tags=["finding"]
 # ## Past the paper
 #
 # Two questions that the paper did not ask, and whose answers do not count against it. They need pictures with themes and a network's features, so they use the built-in OASIS whatever `dataset` is. For speed, they take half of the splits and do not tune the SVMs.
 #
 # **Does it carry over to new themes?** OASIS has many pictures of one subject, and a random split lets a classifier train on a test picture's relatives. A split by theme does not. The table has the rates on the ten sources, and the lead of evidence.
 
-# %%
+# %% tags=["finding"]
 STRONG = ["objects", "places", "affect", "prior", "embedding"]
 themed = al.load_dataset(themed_dataset)
 chapter.require(themed, "valence and arousal")
@@ -360,7 +360,7 @@ for kind, groups in {"random splits": None, "new themes": themed.groups}.items()
     cuts = themed.splits(max(repeats // 2, 2), 0.2, grouped=groups is not None)
     fits[kind] = on_each(cuts, fit_sources, wide, themed.quadrants, groups, **UNTUNED)
 
-# %%
+# %% tags=["finding"]
 by_kind = {}
 for kind, of_kind in fits.items():
     table = rates(contest(run) for run in of_kind)
@@ -371,10 +371,10 @@ for kind, of_kind in fits.items():
 themes = pd.DataFrame(by_kind).T
 themes
 
-# %% [markdown]
+# %% [markdown] tags=["finding"]
 # **Do strong sources help?** We add five from neural networks. Our own rule, the library's default, learns from the held-out folds how far to *discount* each source before Dempster's rule combines them. It gets the same test as the paper's, with 1.6 points as the smallest effect of interest: how far is it ahead of each rival on all fifteen sources?
 
-# %%
+# %% tags=["finding"]
 RIVALS = {
     "evidence by size": ["evidence by size"],
     "evidence": ["evidence"],
@@ -401,7 +401,7 @@ strong
 # %% [markdown]
 # ## The claims
 #
-# The main settings' answers, with the paper's central claim first.
+# The main settings' answers, in points of balanced accuracy, with the paper's central claim first.
 
 # %%
 claims = chapter.verdict(fusion_test | source_tests, CLAIMED, SMALLEST, data)
@@ -412,4 +412,4 @@ claims["section"] = [
     "Table 1: evidence against the simple rules",
     *["Fig. 6: each source alone"] * 3,
 ]
-claims.drop(columns="section").astype(object).fillna("")
+claims.drop(columns=["section", "data", "unit"]).astype(object).fillna("")

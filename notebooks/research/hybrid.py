@@ -26,7 +26,7 @@
 # Without `objects` and `places` it uses our networks, and without `art_dataset=None` it runs the paper's ArtPhoto experiment too.
 
 # %% [markdown] tags=["finding"]
-# **Concepts beat low-level features, mostly by more than the paper reports. The hybrid does not beat a good single subset.**<!--assert (over_low_level_5.low > over_low_level_5.paper).all() and (over_low_level.low > over_low_level.paper).iloc[:2].all()--> The paper's gain for the hybrid, and its one large gain from low-level features, are both too large for our data, though with weaker places than ours the hybrid does beat each single block for valence. Error does not rise with the viewers' disagreement; by the paper's own measures it falls. Whether low-level features matter more in art stays open. We lack Emotion6's pictures, so these answers come from Flickr-LDL, OASIS and ArtPhoto with newer networks. They say whether a claim carries over, and not whether the paper counted right.
+# **Concepts beat low-level features, mostly by more than the paper reports. The hybrid does not beat a good single subset.**<!--assert (over_low_level_5.low > over_low_level_5.paper).all() and (over_low_level.low > over_low_level.paper).iloc[:2].all()--> The paper's gain for the hybrid, and its one large gain from low-level features, are both too large for our data, though with weaker places than ours the hybrid does beat each single block for valence. Error does not rise with the viewers' disagreement; by the paper's own measures it shrinks. Whether low-level features matter more in art stays open. We lack Emotion6's pictures, so these answers come from Flickr-LDL, OASIS and ArtPhoto with newer networks. They say whether a claim carries over, and not whether the paper counted right.
 
 # %% tags=["parameters"]
 dataset = "flickr_ldl"  # votes on emotions, for Table 3
@@ -40,9 +40,7 @@ repeats = 40  # random splits
 device = "auto"
 
 # %%
-import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -66,26 +64,10 @@ paper = chapter.load(paper_dataset)
 # %% [markdown]
 # ## Features and settings
 #
-# The paper has three *blocks* of features: 628 low-level values, and the probabilities of objects and of places, which together are its *concepts*. Our low-level block is a reconstruction, and our default networks are newer than its two AlexNets. Its Places205 network exists only for Caffe, so the nearest is one trained on Places365.
-
+# The paper has three *blocks* of features: 628 low-level values, and the probabilities of objects and of places, which together are its *concepts*. Our low-level block is a reconstruction. By default, the objects come from ResNet-50, and the places are 205 names that SigLIP 2 scores. Both are newer than the paper's two AlexNets, and the second is much stronger. Its Places205 network exists only for Caffe, so a rerun can take one trained on Places365.
 
 # %%
-def network(given, categories=None):
-    """A checkpoint whose file name starts with its architecture, or a model's name."""
-    path = Path(given)
-    if categories or path.is_file():
-        architecture = re.split(r"[-_.]", path.name)[0]
-        return al.Network(architecture, "torchvision", path, categories)
-    return al.Network(given, "timm" if "." in given else "torchvision")
-
-
-blocks = {name: name for name in ("low_level", "objects", "places")}
-if objects:
-    blocks["objects"] = network(objects)
-if places:
-    categories = Path(places).with_name("categories_places365.txt")
-    blocks["places"] = network(places, categories)
-
+blocks = {"low_level": "low_level"} | chapter.concept_blocks(objects, places)
 X = al.extract(data, blocks, device)
 X_rated = al.extract(rated, blocks, device)
 X_art = al.extract(art, blocks, device) if art else None
@@ -258,7 +240,7 @@ sizes[f"{paper.name}, counted"] = paper.votes.idxmax(axis=1).value_counts()
 if art:
     sizes["ArtPhoto, printed"] = TABLE_2_ART
     sizes[f"{art.name}, counted"] = art.votes.idxmax(axis=1).value_counts()
-beside({name: pd.Series(counts, dtype="Int64") for name, counts in sizes.items()}).T
+beside({name: pd.Series(counts, dtype="Int64") for name, counts in sizes.items()})
 
 # %% [markdown] tags=["finding"]
 # Every size is as printed, but for one: the released ArtPhoto has 102<!--{sizes['artphoto, counted'].awe}--> pictures of awe, and so 806<!--{len(art)}--> in all, where the paper counts 807.<!--assert sizes['emotion6, counted'].to_dict() == TABLE_2-->
@@ -345,7 +327,7 @@ over_subsets
 # %% [markdown]
 # ## The remark on entropy
 #
-# Section 6.1 says that the errors in the predicted distributions fall on pictures of high entropy, on which viewers disagree. The paper measures those errors by KL and the Bhattacharyya coefficient, so these two decide. The effect is the rank correlation of entropy and error over the test pictures.
+# Section 6.1 says that the errors in the predicted distributions are largest on pictures of high entropy, on which viewers disagree. The paper measures those errors by KL and the Bhattacharyya coefficient, so these two decide. The effect is the rank correlation of entropy and error over the test pictures.
 
 
 # %%
@@ -389,7 +371,7 @@ rho = pd.DataFrame({key: with_entropy(votes, error) for key, error in controls.i
 rho.loc[["mean", "low", "high"]].T
 
 # %% [markdown] tags=["finding"]
-# The remark does not carry over. Error *falls* as viewers disagree, with a correlation of −0.24<!--{divided.effect.iloc[0]:+.2f} ±0.03--> by KL, because a vague prediction suits a divided audience.<!--assert (divided.high < 0).all()--> The baseline's falls too, so this tells us more about the measure than about the SVR.
+# The remark does not carry over. Error gets *smaller* as viewers disagree, with a correlation of −0.24<!--{divided.effect.iloc[0]:+.2f} ±0.03--> by KL, because a vague prediction suits a divided audience.<!--assert (divided.high < 0).all()--> The baseline's shrinks too, so this tells us more about the measure than about the SVR.
 #
 # The two other measures do rise, and neither shows a confused model. The baseline also misses the top emotion more often near a tie.<!--assert rho['top emotion missed'].loc['low'].min() > 0--> And the hybrid's lead over the baseline shrinks with entropy (+0.21<!--{rho.iloc[0, 4]:+.2f} ±0.03-->), but a perfect predictor's shrinks still more (+0.38<!--{rho.iloc[0, 5]:+.2f}-->), since on those pictures there is little to gain.<!--assert rho.iloc[0, 5] > rho.iloc[0, 4] > 0-->
 
@@ -670,7 +652,7 @@ if paper.features is not None:
     display(paper_divided)
 
 # %% [markdown] tags=["finding"]
-# With CLIP's features the paper's learner goes far beyond the printed figures, at a KL of 0.264<!--{on_paper.KL.hybrid:.3f} ±0.003--> and a valence error of 0.722<!--{on_paper.valence.hybrid:.3f} ±0.003-->. The hybrid gains nothing over CLIP alone.<!--assert on_paper.KL.hybrid > on_paper.KL['clip'] - 0.001--> On these labels too, error falls with entropy.<!--assert (paper_divided.high < 0).all()-->
+# With CLIP's features the paper's learner goes far beyond the printed figures, at a KL of 0.264<!--{on_paper.KL.hybrid:.3f} ±0.003--> and a valence error of 0.722<!--{on_paper.valence.hybrid:.3f} ±0.003-->. The hybrid gains nothing over CLIP alone.<!--assert on_paper.KL.hybrid > on_paper.KL['clip'] - 0.001--> On these labels too, error shrinks with entropy.<!--assert (paper_divided.high < 0).all()-->
 #
 # The baseline, which the paper does not report, puts its tables in scale. Always answering the mean misses arousal by 0.739<!--{on_paper.arousal.baseline:.3f}-->, so the printed arousal errors are small mainly because Emotion6's pictures differ little in arousal. It misses valence by 1.562<!--{on_paper.valence.baseline:.3f}-->, which is less than Table 5's 1.585 for the objects.
 
@@ -736,7 +718,7 @@ other_settings = pd.concat(others).swaplevel().sort_index(level=0, sort_remainin
 other_settings.drop(columns=["paper", "smallest", "unit"])
 
 # %% [markdown] tags=["finding"]
-# No setting gives the hybrid a lead in Table 3, makes error rise with entropy, or reaches the paper's large gain from low-level features.<!--assert other_settings.filter(like='every subset', axis=0).low.max() < 0--><!--assert other_settings.filter(like='entropy', axis=0).high.max() < 0--><!--assert other_settings.loc['Low-level features add to places, for valence'].high.max() < 10.7--> These change an answer:
+# No setting gives the hybrid a lead in Table 3, makes error rise with entropy, or reaches the paper's large gain from low-level features.<!--assert other_settings.filter(like='every subset', axis=0).low.max() < 0--><!--assert other_settings.filter(like='entropy', axis=0).high.max() < 0--><!--assert other_settings.loc['Low-level features add to places, for valence'].high.max() < 10.7--> With fewer splits, some second answers become *possibly*: the hybrid's gain in accuracy in three settings, and in KL in the literal one, where the floor makes KL noisy. These change a first answer:
 #
 # - **Weaker places** miss valence by 0.80<!--{other_means['weaker places'].valence.places:.2f}-->, near the objects' 0.85<!--{other_means['weaker places'].valence.objects:.2f}-->. Then the hybrid does beat each block for valence, by 5<!--{other_settings.effect['The hybrid beats each block, for valence', 'weaker places']:.0f}-->% and only just clear of 0, and low-level features stop doing harm. So those two answers owe something to our strong places. Table 3's answer does not: the hybrid still gains nothing over the best subset.
 # - **The literal setting** makes low-level features a clear loss beside the concepts, of 31<!--{-other_settings.effect['Low-level features add to concepts, for valence', 'literal']:.0f}-->% for valence, since the wide block hides the others. The coarse grid shows a smaller loss, and so does the library's scaling for arousal. In the remaining settings the paper's small gains stay possible.
@@ -746,7 +728,7 @@ other_settings.drop(columns=["paper", "smallest", "unit"])
 # %% [markdown]
 # ## The claims
 #
-# These are the main setting's rows, the central ones first. Of the six gains from low-level features in Table 5, we keep those beside both concept blocks, and the large one.
+# These are the main setting's rows, the central ones first. Of the six gains from low-level features in Table 5, we keep those beside both concept blocks, and the large one. The units are those of the tables above.
 
 # %%
 FIGURE_4 = "Figure 4 and Table 4: a subset for each emotion"
@@ -777,4 +759,4 @@ for verdicts, where, source, section in evidence:
     parts.append(verdicts.assign(where=where, data=title, section=section))
 claims = pd.concat(parts)
 claims.insert(4, "smallest", claims.pop("smallest"))
-claims.astype(object).fillna("")
+claims.drop(columns=["where", "data", "section", "unit"]).astype(object).fillna("")

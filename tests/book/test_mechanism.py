@@ -140,7 +140,7 @@ def test_a_page_quotes_what_the_notebook_does_not(script):
 def test_a_rerun_leaves_out_the_stored_findings(script):
     script.write_text(script.read_text().replace("# %% [markdown]", '# %% [markdown] tags=["finding"]', 1))
     page = rerun.rerun(script, {"whole": 247}, script.parent / "out").read_text("utf-8")
-    assert "123.5" in page and "Half is" not in page
+    assert "123.5" in page and "whole = 247" in page and "Half is" not in page
 
 
 def test_an_answer_needs_its_number_printed(script):
