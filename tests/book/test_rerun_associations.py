@@ -90,7 +90,7 @@ def test_the_first_cells_command_reruns_the_paper_from_emotion6_alone(tmp_path, 
 
     headings, *rows = rows_shown(notebook, "claims = ")
     claims = pd.DataFrame(rows, columns=headings).set_index("")
-    assert claims["data"].tolist() == ["Emotion6"] * 4
+    assert len(claims) == 4 and re.findall(r"Data:\*\* `(\w+)`", str(notebook)) == ["emotion6"]
     figures = claims[["effect", "low", "high"]].astype(float)
     assert figures.effect.between(figures.low, figures.high).all()
     _, low, high = figures.loc["The linear model cannot predict"]

@@ -73,7 +73,8 @@ def test_the_papers_experiment_runs_on_iaps_without_a_network(tmp_path):
     evidence = [float(line.split()[-1]) for line in table1.splitlines() if "ours, iaps" in line]
     assert len(evidence) == 5  # four quadrants, and their mean
     assert min(evidence) > 90
-    assert outputs[-1].data["text/html"].count("<td>IAPS</td>") == 4  # the claims
+    assert outputs[-1].data["text/html"].count("<td>Fig. 6</td>") == 3  # among the claims
+    assert "`iaps`" in str(outputs) and "oasis" not in str(outputs)
 
 
 def test_without_iaps_it_says_where_to_put_it(tmp_path):

@@ -101,7 +101,7 @@ def test_the_first_cells_command_reruns_the_paper_from_emotion6_alone(tmp_path, 
     assert (divergences > 0).sum() == 9  # seven subsets, the hybrid and the baseline
 
     claims = table_after(notebook, "claims = ")
-    assert set(claims["data"]) == {"Emotion6"}
+    assert set(re.findall(r"Data:\*\* `(\w+)`", str(notebook))) == {"emotion6"}
     assert set(claims["as large?"]) <= {"yes", "no", "possibly"}
     figures = claims[["effect", "low", "high"]].apply(numbers)
     assert figures.notna().all(axis=None)
