@@ -215,7 +215,7 @@ chapter.show(
 # %% [markdown]
 # This classifier's "no" (0.9) is more trustworthy than its "yes" (0.6), as is usual when a class is rare. Precision in Equation 8.2 acts as a discount, so Zadeh's paradox cannot arise, provided that no precision is exactly 1. We make sure of that by counting one extra right and one extra wrong answer. We also measure precision on held-out pictures, because an SVM can be flawless on its own training set.
 #
-# Nothing in Equation 8.2 guards against the echo. [The next chapter](09_fusing_classifiers.ipynb) shows what that costs on real pictures.
+# Nothing in Equation 8.2 guards against the echo. [The next chapter](09_fusing_classifiers.ipynb) shows what that costs on real pictures, and [a research notebook](research/evidence.ipynb) repeats the paper's experiment.
 #
 # ## Takeaways
 #
