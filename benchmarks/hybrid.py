@@ -1,9 +1,12 @@
-"""HybridSVR against GridSearchCV(SVR()): 7 subsets x 8 emotions of Flickr-LDL, both on every core."""
+"""HybridSVR against SVR(kernel="precomputed"): 7 subsets x 8 emotions of Flickr-LDL, both on every core."""
 
 import itertools
 
+import numpy as np
 import pandas as pd
-from sklearn.model_selection import GridSearchCV
+from joblib import Parallel, delayed
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import KFold
 from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVR
 
@@ -19,20 +22,29 @@ EPSILON = 0.02
 Choice = tuple[tuple[str, ...], float, float]  # blocks, C, gamma
 
 
+def fold_errors(columns: np.ndarray, gamma: float, Y: np.ndarray) -> np.ndarray:
+    """The cross-validated squared errors of one kernel, which is computed once: (values of C, emotions)."""
+    kernel = rbf_kernel(columns, gamma=gamma)
+    errors = np.zeros((len(C), Y.shape[1]))
+    for train, test in KFold(5).split(Y):
+        among_train = kernel[np.ix_(train, train)]
+        with_test = kernel[np.ix_(test, train)]
+        for row, emotion in np.ndindex(errors.shape):
+            svr = SVR(kernel="precomputed", C=C[row], epsilon=EPSILON).fit(among_train, Y[train, emotion])
+            errors[row, emotion] += np.mean((svr.predict(with_test) - Y[test, emotion]) ** 2)
+    return errors
+
+
 def grid_search(X: pd.DataFrame, Y: pd.DataFrame) -> list[Choice]:
     subsets = [subset for size in (1, 2, 3) for subset in itertools.combinations(BLOCKS, size)]
-    chosen = []
-    for emotion in Y:
-        searches = {}
-        for subset in subsets:
-            grid = {"C": C, "gamma": GAMMA}
-            search = GridSearchCV(
-                SVR(epsilon=EPSILON), grid, scoring="neg_mean_squared_error", n_jobs=-1, refit=False
-            )
-            searches[subset] = search.fit(al.select(X, *subset).to_numpy(), Y[emotion].to_numpy())
-        blocks, best = max(searches.items(), key=lambda item: item[1].best_score_)
-        chosen.append((blocks, best.best_params_["C"], best.best_params_["gamma"]))
-    return chosen
+    kernels = list(itertools.product(subsets, GAMMA))
+    jobs = [
+        delayed(fold_errors)(al.select(X, *subset).to_numpy(float), gamma, Y.to_numpy())
+        for subset, gamma in kernels
+    ]
+    errors = np.concatenate(Parallel(n_jobs=-1)(jobs))
+    choices = [(subset, cost, gamma) for subset, gamma in kernels for cost in C]
+    return [choices[best] for best in errors.argmin(axis=0)]
 
 
 def hybrid(X: pd.DataFrame, Y: pd.DataFrame) -> list[Choice]:
@@ -47,6 +59,7 @@ def main() -> None:
     features = al.extract(data.paths, BLOCKS)
     emotions = pd.DataFrame(data.emotions)
     hybrid(features.iloc[:30], emotions.iloc[:30])  # Numba compiles once per installation
+    grid_search(features.iloc[:30], emotions.iloc[:30])  # and joblib starts its workers
     for rows in (200, 735):
         X = features.iloc[:rows].copy()
         Y = emotions.iloc[:rows]
@@ -57,7 +70,7 @@ def main() -> None:
         same = sum(a == b for a, b in zip(selected, expected, strict=True))
         report(
             f"Hybrid SVR search, {rows} pictures",
-            "`GridSearchCV(SVR())`",
+            '`SVR(kernel="precomputed")`',
             theirs,
             ours,
             f"same choice for {same} of 8",

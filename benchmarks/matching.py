@@ -1,11 +1,15 @@
 """`match_stimuli` on a pool of 10,000, beside the exchange method in NumPy and an integer program in HiGHS.
 
-Each picks 3 × 40 pictures in two lists, alike in six variables that all go with valence. Each is timed until it is
-within the same bounds, or for `PATIENCE` seconds. The integer program is spared the spreads. Then a selection from
-OASIS is reviewed.
+Each picks 3 × 40 pictures in two lists, alike in six variables that all go with valence. The peers get as much time
+as we took on that pool, and the integer program is spared the spreads. Given the path of a Python that has
+anti-clustering, which needs NumPy 1, that package deals our pictures into lists anew. Then a selection from OASIS is
+reviewed.
 """
 
+import io
 import itertools
+import subprocess
+import sys
 import time
 import warnings
 from dataclasses import replace
@@ -24,8 +28,19 @@ CONDITIONS = {"negative": "valence < -0.5", "neutral": "-0.3 < valence < 0.3", "
 MATCH = list("abcdef")
 BOUNDS = pd.Series({"d_conditions": 0.01, "d_lists": 0.025, "sd_ratio": 1.05})
 SIZE = 20
-PATIENCE = 10
 SEEDS = 5
+ANTI_CLUSTERING = """
+import sys, time
+import pandas as pd
+from anti_clustering import ExchangeHeuristicAntiClustering
+table = pd.read_csv(sys.stdin, index_col=0)
+began = time.perf_counter()
+for _, rows in table.groupby("condition"):
+    search = ExchangeHeuristicAntiClustering(random_seed=0)
+    dealt = search.run(rows.reset_index(), sys.argv[1:], None, 2, "dealt")
+    table.loc[rows.index, "list"] = dealt["dealt"].to_numpy() + 1
+table.assign(seconds=time.perf_counter() - began).to_csv(sys.stdout)
+"""
 
 
 def make_pool(seed: int) -> pd.DataFrame:
@@ -47,7 +62,7 @@ def worst(chosen: pd.DataFrame) -> pd.Series:
 
 
 def excess(chosen: pd.DataFrame) -> float:
-    """1 or less within the bounds."""
+    """The worst of the three measures, each as a multiple of its bound."""
     return ((worst(chosen) - [0, 0, 1]) / (BOUNDS - [0, 0, 1])).max()
 
 
@@ -83,11 +98,11 @@ def exchange(pool: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
             return as_chosen(pool, seats)
 
 
-def exchange_with_restarts(pool: pd.DataFrame, seed: int) -> pd.DataFrame:
-    end = time.perf_counter() + PATIENCE
+def exchange_with_restarts(pool: pd.DataFrame, seed: int, seconds: float) -> pd.DataFrame:
+    end = time.perf_counter() + seconds
     best = exchange(pool, seed)
     least = excess(best)
-    while least > 1 and time.perf_counter() < end:
+    while time.perf_counter() < end:
         seed += SEEDS
         chosen = exchange(pool, seed)
         if (its_excess := excess(chosen)) < least:
@@ -96,7 +111,7 @@ def exchange_with_restarts(pool: pd.DataFrame, seed: int) -> pd.DataFrame:
     return best
 
 
-def integer_program(pool: pd.DataFrame, seed: int) -> pd.DataFrame | None:
+def integer_program(pool: pd.DataFrame, seed: int, seconds: float) -> pd.DataFrame | None:
     """A 0 or 1 for each cell and picture. The last unknown is the largest difference, as a multiple of its bound."""
     rows = candidates(pool)
     pictures = np.concatenate(rows)
@@ -113,8 +128,8 @@ def integer_program(pool: pd.DataFrame, seed: int) -> pd.DataFrame | None:
         LinearConstraint(np.pad(differences, ((0, 0), (0, 1)), constant_values=-1), ub=0),
     ]
     is_last = np.arange(len(pictures) + 1) == len(pictures)
-    bounds = Bounds(1.0 * is_last, np.where(is_last, np.inf, 1))
-    options = {"time_limit": PATIENCE}
+    bounds = Bounds(0, np.where(is_last, np.inf, 1))
+    options = {"time_limit": seconds}
     result = milp(
         1.0 * is_last, integrality=~is_last, bounds=bounds, constraints=constraints, options=options
     )
@@ -123,6 +138,16 @@ def integer_program(pool: pd.DataFrame, seed: int) -> pd.DataFrame | None:
 
 def ours(pool: pd.DataFrame, seed: int) -> pd.DataFrame:
     return al.match_stimuli(pool, CONDITIONS, 2 * SIZE, MATCH, 2, random_state=seed)
+
+
+def anti_clustering(chosen: pd.DataFrame, python: str) -> tuple[float, pd.DataFrame]:
+    """The seconds without its launch, and `chosen` with that package's lists."""
+    command = [python, "-c", ANTI_CLUSTERING, *MATCH]
+    printed = subprocess.run(
+        command, input=chosen.to_csv(), stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+    dealt = pd.read_csv(io.StringIO(printed), index_col=0)
+    return dealt["seconds"].iloc[0], dealt
 
 
 def reviews() -> None:
@@ -160,13 +185,19 @@ def main() -> None:
     runs: list[dict[str, object]] = []
     for seed in range(SEEDS):
         pool = make_pool(seed)
-        for method in (ours, exchange, exchange_with_restarts, integer_program):
-            seconds, chosen = timed(method, pool, seed)
-            balance = {} if chosen is None else {**worst(chosen), "within": float(excess(chosen) <= 1)}
-            runs.append({"method": method.__name__, "seconds": seconds, **balance})
-    by_method = pd.DataFrame(runs).groupby("method", sort=False)
-    summary = by_method[["seconds", *BOUNDS.index]].agg(["median", "min", "max"])
-    summary["within", "runs"] = by_method["within"].sum()
+        allowed, ours_chosen = timed(ours, pool, seed)
+        results: dict[str, tuple[float, pd.DataFrame | None]] = {
+            "ours": (allowed, ours_chosen),
+            "exchange, once": timed(exchange, pool, seed),
+            "exchange, restarted": timed(exchange_with_restarts, pool, seed, allowed),
+            "integer program": timed(integer_program, pool, seed, allowed),
+        }
+        for python in sys.argv[1:]:
+            results["anti-clustering"] = anti_clustering(ours_chosen, python)
+        for method, (seconds, chosen) in results.items():
+            balance = {} if chosen is None else worst(chosen).to_dict()
+            runs.append({"method": method, "seconds": seconds, **balance})
+    summary = pd.DataFrame(runs).groupby("method", sort=False).agg(["median", "min", "max"])
     print(summary.round(3).to_string())
     reviews()
 

@@ -75,7 +75,7 @@ def _openvino() -> Any:
 
 
 def convert(model: Any, example: np.ndarray, file: Path) -> Path:
-    """Save the pooled output of a transformers model in OpenVINO's format, for batches like `example`."""
+    """Save the pooled output of a transformers model in OpenVINO's format, with eight-bit weights."""
     import torch
 
     class Pooled(torch.nn.Module):
@@ -90,16 +90,24 @@ def convert(model: Any, example: np.ndarray, file: Path) -> Path:
     converted = openvino.convert_model(
         Pooled().eval(), example_input=torch.tensor(example), input=example.shape
     )
-    openvino.save_model(converted, file)
+    import nncf  # only now that its reports are off
+
+    compressed = nncf.compress_weights(converted, mode=nncf.CompressWeightsMode.INT8_SYM)
+    openvino.save_model(compressed, file)
     return file
 
 
 class OpenVino:
-    """A converted model in OpenVINO's streams, and in its default arithmetic: bfloat16 where that is native."""
+    """A converted model in OpenVINO's streams, with its activations rounded to eight bits as it runs."""
 
     def __init__(self, file: str | Path) -> None:
         openvino = _openvino()
-        settings = {"PERFORMANCE_HINT": "THROUGHPUT", "CACHE_DIR": str(Path(file).parent)}
+        settings = {
+            "PERFORMANCE_HINT": "THROUGHPUT",
+            "INFERENCE_PRECISION_HINT": "f32",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": "128",
+            "CACHE_DIR": str(Path(file).parent),
+        }
         compiled = openvino.Core().compile_model(str(file), "CPU", settings)
         self.shape = list(compiled.input().shape)
         self.queue = openvino.AsyncInferQueue(compiled)
