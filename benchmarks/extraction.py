@@ -84,7 +84,7 @@ def time_phrases(file: Path) -> None:
     folder = folder_of(al.SIGLIP)
     tokenizer = AutoTokenizer.from_pretrained(al.SIGLIP.name, revision=al.SIGLIP.revision)
     model = load_half(folder, "Text", PEERS_DTYPE)
-    phrases = [f"{phrase} at night" for phrase in al.vocabulary("affect")[:256]]
+    phrases = [f"{phrase} at night" for phrase in al.vocabulary("affect")[:128]]
 
     def tokens(some: Sequence[str]) -> np.ndarray:
         prompts = [f"this is a photo of {phrase}." for phrase in some]
@@ -103,7 +103,7 @@ def time_phrases(file: Path) -> None:
     recipes: list[Recipe] = [in_transformers, functools.partial(converted.run, prepare=tokens), ours]
     for recipe in recipes:
         recipe(phrases[:32])
-    race("256 new phrases", phrases, recipes, functools.partial(ours, precision="float32"))
+    race("128 new phrases", phrases, recipes, functools.partial(ours, precision="float32"))
 
 
 def time_launches(task: str, paths: Sequence[str], file: Path) -> None:
@@ -136,28 +136,28 @@ def main() -> None:
     print(f"| Per second | transformers, {PEERS_DTYPE} | OpenVINO | affectlib | Ratios |")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        web = make_photos(folder / "web", 160, (500, 375))
+        web = make_photos(folder / "web", 96, (500, 375))
         phone = make_photos(folder / "phone", 32, (4000, 3000))
         recipes = picture_recipes(al.SIGLIP, folder / "base.xml", web)
         race(
-            "160 web pictures",
+            "96 web pictures",
             web,
             recipes,
             functools.partial(embed, backbone=al.SIGLIP, precision="float32"),
         )
         with busy_process():
-            race("96 of them, beside one busy process", web[:96], recipes)
+            race("32 of them, beside one busy process", web[:32], recipes)
         race("32 photos of 12 megapixels", phone, recipes)
         recipes = picture_recipes(LARGE, folder / "large.xml", web)
         race(
-            "The large model, 32 pictures",
-            web[:32],
+            "The large model, 16 pictures",
+            web[:16],
             recipes,
             functools.partial(embed, backbone=LARGE, precision="float32"),
         )
         time_phrases(folder / "text.xml")
         time_launches("One picture, launch to exit", web[:1], folder / "base.xml")
-        time_launches("160 pictures, launch to exit", web, folder / "base.xml")
+        time_launches("96 pictures, launch to exit", web, folder / "base.xml")
 
 
 if __name__ == "__main__":

@@ -87,9 +87,9 @@ def convert(model: Any, example: np.ndarray, file: Path) -> Path:
             return self.model(inputs).pooler_output
 
     openvino = _openvino()
-    converted = openvino.convert_model(
-        Pooled().eval(), example_input=torch.tensor(example), input=example.shape
-    )
+    exported = torch.export.export(Pooled().eval(), (torch.tensor(example),))
+    converted = openvino.convert_model(exported)
+    converted.reshape(list(example.shape))
     import nncf  # only now that its reports are off
 
     compressed = nncf.compress_weights(converted, mode=nncf.CompressWeightsMode.INT8_SYM)
