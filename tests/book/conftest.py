@@ -1,4 +1,9 @@
+import os
+import re
+import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +12,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import affectlib as al
+from book import chapters
 
 FOLDERS = ("cats", "dogs")
 PER_FOLDER = 45
@@ -53,3 +59,23 @@ def own_files(study, tmp_path, monkeypatch):
     """Work in a copy of the study."""
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def rerun_as_printed(tmp_path, cache):
+    """Run the command in a notebook's first cell with further settings: offline, in `tmp_path`, on its ``data``."""
+    (tmp_path / "categories_places365.txt").write_text("".join(f"/p/place_{n} {n}\n" for n in range(365)))
+    environment = {
+        "AFFECTLIB_DATA": str(tmp_path / "data"),
+        "PYTHONPATH": str(chapters.ROOT),
+        "HF_HUB_CACHE": str(tmp_path / "no networks"),
+        "HF_HUB_OFFLINE": "1",
+    }
+
+    def rerun(script, *settings):
+        first_cell = chapters.latest(script).cells[0].source
+        [command] = re.findall(r"```bash\npython (.+?)```", first_cell, re.DOTALL)
+        arguments = [*shlex.split(command.replace("\\\n", "")), *settings]
+        subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=os.environ | environment, check=True)
+
+    return rerun

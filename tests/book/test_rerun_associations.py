@@ -1,10 +1,6 @@
 """The command that reruns the concept paper's associations, on a made-up Emotion6 and networks with random weights."""
 
-import os
 import re
-import shlex
-import subprocess
-import sys
 
 import nbformat
 import numpy as np
@@ -59,23 +55,12 @@ def rows_shown(notebook, code):
     return [[entry.text for entry in row.select("th, td")] for row in table.select("tr")]
 
 
-def test_the_first_cells_command_reruns_the_paper_from_emotion6_alone(tmp_path, cache):
+def test_the_first_cells_command_reruns_the_paper_from_emotion6_alone(tmp_path, rerun_as_printed):
     votes = write_emotion6(tmp_path / "data/emotion6")
     torch.manual_seed(0)
     write_checkpoint(tmp_path / "resnet18-random.pth", 1000)
     write_checkpoint(tmp_path / "resnet18_places365.pth.tar", 365)
-    (tmp_path / "categories_places365.txt").write_text("".join(f"/p/place_{n} {n}\n" for n in range(365)))
-
-    [command] = re.findall(r"```bash\npython (.+?)```", chapters.latest(SCRIPT).cells[0].source, re.DOTALL)
-    smaller = ["objects=resnet18-random.pth", "places=resnet18_places365.pth.tar", "repeats=4"]
-    arguments = [*shlex.split(command.replace("\\\n", "")), *smaller]
-    environment = {
-        "AFFECTLIB_DATA": str(tmp_path / "data"),
-        "PYTHONPATH": str(chapters.ROOT),
-        "HF_HUB_CACHE": str(tmp_path / "no networks"),
-        "HF_HUB_OFFLINE": "1",
-    }
-    subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=os.environ | environment, check=True)
+    rerun_as_printed(SCRIPT, "objects=resnet18-random.pth", "places=resnet18_places365.pth.tar", "repeats=4")
 
     page = (tmp_path / "reruns/associations.html").read_text("utf-8")
     assert re.search(r"objects: \d+ of 1000 pass the filter\s+places: \d+ of 365 pass", page)
@@ -90,7 +75,8 @@ def test_the_first_cells_command_reruns_the_paper_from_emotion6_alone(tmp_path, 
 
     headings, *rows = rows_shown(notebook, "claims = ")
     claims = pd.DataFrame(rows, columns=headings).set_index("")
-    assert len(claims) == 4 and re.findall(r"Data:\*\* `(\w+)`", str(notebook)) == ["emotion6"]
+    assert len(claims) == 4
+    assert re.findall(r"Data:\*\* `(\w+)`", str(notebook)) == ["emotion6"]
     figures = claims[["effect", "low", "high"]].astype(float)
     assert figures.effect.between(figures.low, figures.high).all()
     _, low, high = figures.loc["The linear model cannot predict"]

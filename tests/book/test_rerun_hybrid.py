@@ -1,10 +1,6 @@
 """The command that reruns the concept paper's hybrid, on a made-up Emotion6 and AlexNets with random weights."""
 
-import os
 import re
-import shlex
-import subprocess
-import sys
 
 import nbformat
 import numpy as np
@@ -68,22 +64,12 @@ def numbers(column):
     return pd.to_numeric(column, errors="coerce")
 
 
-def test_the_first_cells_command_reruns_the_paper_from_emotion6_alone(tmp_path, cache):
+def test_the_first_cells_command_reruns_the_paper_from_emotion6_alone(tmp_path, rerun_as_printed):
     ratings = write_emotion6(tmp_path / "data/emotion6")
     torch.manual_seed(0)
     write_alexnet(tmp_path / "alexnet.pth", 1000)
     write_alexnet(tmp_path / "alexnet_places365.pth.tar", 365)
-    (tmp_path / "categories_places365.txt").write_text("".join(f"/p/place_{n} {n}\n" for n in range(365)))
-
-    [command] = re.findall(r"```bash\npython (.+?)```", chapters.latest(SCRIPT).cells[0].source, re.DOTALL)
-    arguments = [*shlex.split(command.replace("\\\n", "")), "objects=alexnet.pth", "repeats=2"]
-    environment = {
-        "AFFECTLIB_DATA": str(tmp_path / "data"),
-        "PYTHONPATH": str(chapters.ROOT),
-        "HF_HUB_CACHE": str(tmp_path / "no networks"),
-        "HF_HUB_OFFLINE": "1",
-    }
-    subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=os.environ | environment, check=True)
+    rerun_as_printed(SCRIPT, "objects=alexnet.pth", "repeats=2")
 
     page = (tmp_path / "reruns/hybrid.html").read_text("utf-8")
     assert "628 low_level, 1000 objects, 365 places" in page
