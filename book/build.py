@@ -22,7 +22,8 @@ def choose_run(script: Path, check: bool) -> tuple[runs.Run, list[str]]:
     """The run to show, and where a new run departs from the prose. Prints which it was."""
     old = stored.read(script)
     is_usable = stored.fits(old, chapters.latest(script))
-    if is_usable and script in chapters.RESEARCH and not check:
+    keeps_outputs = is_usable and script in chapters.RESEARCH
+    if keeps_outputs and not check:
         print(f"{script.stem:33}stored outputs", flush=True)
         return old, []
 
@@ -35,7 +36,8 @@ def choose_run(script: Path, check: bool) -> tuple[runs.Run, list[str]]:
         print(f"{script.stem:33}stored outputs (this machine lacks {LACKING[error.ename]})", flush=True)
         return old, []
     print(f"{script.stem:33}ran in {time.perf_counter() - began:.0f} s", flush=True)
-    return old if script in chapters.RESEARCH and is_usable else new, runs.strays(script, new, old)
+    shown = old if keeps_outputs else new
+    return shown, runs.strays(script, new, old)
 
 
 def _write(notebook: nbformat.NotebookNode, folder: Path, script: Path) -> None:

@@ -60,6 +60,11 @@ def latest(script: Path) -> NotebookNode:
     return jupytext.reads(jupytext.writes(edited, "py:percent"), "py:percent")
 
 
+def prose_of(script: Path) -> str:
+    """The text of all its Markdown cells."""
+    return "\n".join(cell.source for cell in markdown(latest(script)))
+
+
 def parameters(script: Path) -> dict[str, Any]:
     """The defaults in a notebook's one parameters cell."""
     [cell] = [cell for cell in latest(script).cells if "parameters" in tags(cell)]

@@ -66,8 +66,8 @@ def main() -> None:
     repeats = parameters.get("repeats", 2)
     if not isinstance(repeats, int) or repeats < 2:
         parser.error("repeats is a whole number from 2 up, since an interval needs two splits.")
-    for earlier in args.output.glob(f"{script.stem}.*"):
-        parser.error(f"{earlier} is there already. Choose another folder with -o.")
+    if earlier := list(args.output.glob(f"{script.stem}.*")):
+        parser.error(f"{earlier[0]} is there already. Choose another folder with -o.")
     try:
         print(f"Wrote {rerun(script, parameters, args.output)}, and the notebook beside it.")
     except PapermillExecutionError as error:

@@ -72,13 +72,9 @@ class Run:
         return notebook
 
 
-def _prose(notebook: NotebookNode) -> str:
-    return "\n".join(cell.source for cell in chapters.markdown(notebook))
-
-
 def _quotations(script: Path) -> list[re.Match[str]]:
     """The figures of a notebook in its own prose and on the pages."""
-    figures = prose.quoted(_prose(chapters.latest(script)))
+    figures = prose.quoted(chapters.prose_of(script))
     for page in chapters.pages():
         figures += prose.quoted(page.read_text("utf-8"), chapters.short_name(script))
     return figures
@@ -136,7 +132,7 @@ def _text(cell: NotebookNode) -> str:
 
 def _questions(script: Path) -> NotebookNode:
     fields = dict.fromkeys(figure["field"] for figure in _quotations(script))
-    assertions = prose.ASSERTION.findall(_prose(chapters.latest(script)))
+    assertions = prose.ASSERTION.findall(chapters.prose_of(script))
     source = QUESTIONS.format(
         figures="".join(f'\n{each!r}: f"{{{each}}}",' for each in fields),
         assertions="".join(f"\n{each!r}: bool({each})," for each in assertions),

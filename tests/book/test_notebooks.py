@@ -22,7 +22,7 @@ each_notebook = each(chapters.SCRIPTS)
 
 
 def markdown(script):
-    return [cell.source for cell in jupytext.read(script).cells if cell.cell_type == "markdown"]
+    return [cell.source for cell in chapters.markdown(jupytext.read(script))]
 
 
 @each_notebook

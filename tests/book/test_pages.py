@@ -6,7 +6,6 @@ import math
 import re
 from operator import attrgetter
 
-import jupytext
 import pandas as pd
 import pytest
 from myst_parser.mdit_to_docutils.base import default_slugify
@@ -17,17 +16,15 @@ from book import chapters, results
 BOOK = chapters.ROOT / "book"
 
 
-def prose_of(script):
-    return "\n".join(cell.source for cell in chapters.markdown(jupytext.read(script)))
-
-
 def test_the_results_page_has_the_stored_claims():
     page = results.PAGE.read_text("utf-8")
     assert results.with_tables(page) == page
     claims = results.claims()
     for wording, claim in claims.iterrows():
         assert page.count(f"[{wording}](") == 1
-        assert f"# {claim.section}\n" in prose_of(chapters.ROOT / f"notebooks/research/{claim.notebook}.py")
+        assert f"# {claim.section}\n" in chapters.prose_of(
+            chapters.ROOT / f"notebooks/research/{claim.notebook}.py"
+        )
     assert all(claims.index.str.startswith(start).any() for start in results.CENTRAL_CLAIMS)
 
 
@@ -44,7 +41,7 @@ def test_a_claims_row(monkeypatch):
 
 def test_the_book_cites_every_work_and_only_those():
     entries = re.findall(r"^### (.+)$", (BOOK / "references.md").read_text("utf-8"), re.MULTILINE)
-    text = "\n".join(prose_of(script) for script in chapters.SCRIPTS)
+    text = "\n".join(chapters.prose_of(script) for script in chapters.SCRIPTS)
     text += "\n".join(page.read_text("utf-8") for page in chapters.pages())
     assert set(re.findall(r"references\.md#([\w-]+)", text)) == set(map(default_slugify, entries))
 
