@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from IPython.display import Image, Markdown, display
 from PIL import Image as Pillow
 
 from .datasets.catalog import CATALOG, DatasetUnavailable, load_dataset
-from .datasets.dataset import CIRCUMPLEX, Dataset
+from .datasets.dataset import Dataset
 from .features.extract import extract
 from .networks.classifier import Network
 from .plots import use_style
@@ -27,17 +27,14 @@ type _Interval = pd.Series | Mapping[str, float]
 type _Size = float | Mapping[Any, float | None] | None
 
 
-def _contents(data: Dataset) -> dict[str, bool]:
-    """What a notebook can ask for, and whether `data` has it."""
-    scales = [] if data.ratings is None else list(data.ratings)
-    spreads = [] if data.raters is None else list(data.raters)
-    return {
-        "pictures": data.has_pictures,
-        "votes": data.votes is not None,
-        "valence and arousal": all(name in scales for name in CIRCUMPLEX),
-        "numbers of raters": all(f"{name}_n" in spreads for name in CIRCUMPLEX),
-        "single ratings": data.trials is not None,
-    }
+# What a notebook can ask for, and how to tell whether a data set has it.
+_HAS: dict[str, Callable[[Dataset], bool]] = {
+    "pictures": lambda data: data.has_pictures,
+    "votes": lambda data: data.votes is not None,
+    "valence and arousal": lambda data: {"valence", "arousal"} <= set(pd.DataFrame(data.ratings)),
+    "numbers of raters": lambda data: {"valence_n", "arousal_n"} <= set(pd.DataFrame(data.raters)),
+    "single ratings": lambda data: data.trials is not None,
+}
 
 
 def require(data: Dataset, *needs: str) -> None:
@@ -50,8 +47,7 @@ def require(data: Dataset, *needs: str) -> None:
         Any of ``"pictures"``, ``"votes"``, ``"valence and arousal"``, ``"numbers of raters"`` and ``"single
         ratings"``.
     """
-    contents = _contents(data)
-    if lacking := [need for need in needs if not contents[need]]:
+    if lacking := [need for need in needs if not _HAS[need](data)]:
         raise DatasetUnavailable(
             f"This notebook needs {' and '.join(lacking)}, which {data.name} lacks on this machine. "
             "The book's page on data says what each set holds, and how to get it."
