@@ -166,6 +166,24 @@ def _fetch(args: argparse.Namespace) -> int:
     return 0
 
 
+def _add_command(commands: Any, name: str, run: Any, summary: str, description: str | None = None) -> Any:
+    """Returns the new command's ``add_argument``."""
+    parser = commands.add_parser(
+        name, help=summary, description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.set_defaults(run=run, refuse=parser.error)
+    return parser.add_argument
+
+
+SCALE = {
+    "nargs": 2,
+    "type": float,
+    "metavar": ("LOW", "HIGH"),
+    "help": "the lowest and highest possible rating",
+}
+DEVICES = "auto (default), cpu, cuda or mps"
+SETTINGS = "an earlier run's settings.json, or your own answers"
+
 NORMS = """Screen raters, and work out each scale's reliability and each picture's norms.
 
   affectlib norms ratings.csv --scale 1 9 -o study
@@ -177,32 +195,18 @@ methods.txt, and settings.json, with which --settings repeats the run."""
 
 
 def _add_norms(commands: Any) -> None:
-    norms = commands.add_parser(
-        "norms",
-        help="turn a study's ratings into norms and a report",
-        description=NORMS,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    add = norms.add_argument
+    add = _add_command(commands, "norms", _norms, "turn a study's ratings into norms and a report", NORMS)
+    switch = functools.partial(add, action=argparse.BooleanOptionalAction)
     add("ratings", nargs="*", metavar="RATINGS", help="text files, workbooks or SPSS files, or their folder")
-    add(
-        "--scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the lowest and highest possible rating"
-    )
+    add("--scale", **SCALE)
     add("--pictures", metavar="FOLDER", help="the rated pictures, for thumbnails and --model")
     add("--drop", nargs="+", action="extend", metavar="RATER", help="exclude these raters")
-    add(
-        "--drop-flagged",
-        action=argparse.BooleanOptionalAction,
-        help="exclude raters where they look careless",
-    )
+    switch("--drop-flagged", help="exclude raters where they look careless")
     add("--target", type=float, metavar="R", help="the reliability to plan raters for (default: 0.9)")
-    add(
-        "--model", action=argparse.BooleanOptionalAction, help="add a concept map, a validation and model.npz"
-    )
-    add("--device", default="auto", help="for --model: auto (default), cpu, cuda or mps")
-    add("--settings", metavar="FILE", help="an earlier run's settings.json, or your own answers")
+    switch("--model", help="add a concept map, a validation and model.npz")
+    add("--device", default="auto", help=f"for --model: {DEVICES}")
+    add("--settings", metavar="FILE", help=SETTINGS)
     add("-o", "--output", default="study", metavar="FOLDER", help="a new folder (default: study)")
-    norms.set_defaults(run=_norms, refuse=norms.error)
 
 
 MATCH = """Choose conditions of pictures that differ in what you study, and in little else.
@@ -223,19 +227,13 @@ def _condition(text: str) -> tuple[str, str]:
 
 
 def _add_match(commands: Any) -> None:
-    match = commands.add_parser(
-        "match",
-        help="choose matched conditions of pictures for an experiment",
-        description=MATCH,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    add = match.add_argument
+    summary = "choose matched conditions of pictures for an experiment"
+    add = _add_command(commands, "match", _match, summary, MATCH)
+    switch = functools.partial(add, action="store_true", default=None)
     several = functools.partial(add, action="extend", nargs="+")
     add("pictures", nargs="?", metavar="PICTURES", help="a folder, searched in depth")
     several("--ratings", metavar="FILE", help="their ratings (default: predictions)")
-    add(
-        "--scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the lowest and highest possible rating"
-    )
+    add("--scale", **SCALE)
     add(
         "--condition",
         action="append",
@@ -260,19 +258,13 @@ def _add_match(commands: Any) -> None:
     several("--allow", default=[], metavar="NAME", help="take these back into the pool")
     add("--size", nargs=2, type=int, metavar=("WIDTH", "HEIGHT"), help="of the copies (default: 800 600)")
     add("--fit", choices=["pad", "crop"], help="for another shape: grey bars (default), or cut off the ends")
-    add("--predict", action="store_const", const=True, help="add unrated pictures, by a model of the ratings")
-    add(
-        "--unfamiliar",
-        action="store_const",
-        const=True,
-        help="use predictions that are flagged as unfamiliar",
-    )
+    switch("--predict", help="add unrated pictures, by a model of the ratings")
+    switch("--unfamiliar", help="use predictions that are flagged as unfamiliar")
     add("--tolerance", type=float, metavar="D", help="the largest standardized difference (default: 0.1)")
     add("--seed", type=int, help="for another selection (default: 0)")
-    add("--device", default="auto", help="auto (default), cpu, cuda or mps")
-    add("--settings", metavar="FILE", help="an earlier run's settings.json, or your own answers")
+    add("--device", default="auto", help=DEVICES)
+    add("--settings", metavar="FILE", help=SETTINGS)
     add("-o", "--output", default="experiment", metavar="FOLDER", help="a new folder (default: experiment)")
-    match.set_defaults(run=_match, refuse=match.error)
 
 
 def _parser() -> Parser:
@@ -280,40 +272,31 @@ def _parser() -> Parser:
     parser.add_argument("--version", action=Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    score = commands.add_parser("score", help="predict valence, arousal and emotions, with reasons")
-    score.add_argument("pictures", nargs="*", metavar="PICTURES", help="files, or folders to search in depth")
-    score.add_argument(
-        "-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)"
-    )
-    score.add_argument("--samples", action="store_true", help="score the book's eight sample photographs")
-    score.add_argument("--model", help="large (slower and better), or the file of a model that you saved")
-    score.add_argument("--device", default="auto", help="auto (default), cpu, cuda or mps")
-    score.add_argument(
-        "--precision", default="auto", choices=["auto", "float32"], help="float32 is slower and exact"
-    )
-    score.set_defaults(run=_score, refuse=score.error)
+    add = _add_command(commands, "score", _score, "predict valence, arousal and emotions, with reasons")
+    add("pictures", nargs="*", metavar="PICTURES", help="files, or folders to search in depth")
+    add("-o", "--output", metavar="FILE", help="a .csv or .tsv file (default: standard output)")
+    add("--samples", action="store_true", help="score the book's eight sample photographs")
+    add("--model", help="large (slower and better), or the file of a model that you saved")
+    add("--device", default="auto", help=DEVICES)
+    add("--precision", default="auto", choices=["auto", "float32"], help="float32 is slower and exact")
 
     _add_norms(commands)
     _add_match(commands)
 
-    fetch = commands.add_parser("fetch", help="download the networks, for work without a network connection")
-    fetch.add_argument(
-        "names",
-        nargs="*",
-        metavar="MODEL",
-        help="base (1.5 GB), large (3.6 GB), resnet, dinov2 (0.1 GB each); default: all",
+    add = _add_command(
+        commands, "fetch", _fetch, "download the networks, for work without a network connection"
     )
-    fetch.set_defaults(run=_fetch)
+    models = "base (1.5 GB), large (3.6 GB), resnet, dinov2 (0.1 GB each); default: all"
+    add("names", nargs="*", metavar="MODEL", help=models)
 
-    data = commands.add_parser("data", help="download research sets, after showing their terms")
-    data.add_argument(
+    add = _add_command(commands, "data", _data, "download research sets, after showing their terms")
+    add(
         "names",
         nargs="*",
         metavar="SET",
         help="oasis, flickr_ldl, artphoto, abstract, emotion6 (default: all)",
     )
-    data.add_argument("--yes", action="store_true", help="accept the terms without asking")
-    data.set_defaults(run=_data)
+    add("--yes", action="store_true", help="accept the terms without asking")
     return parser
 
 
