@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from .questions import FILE, ITEM, LABEL, ROW, VOTES, RatingsError, Reading
+from .questions import FILE, ITEM, LABEL, ROW, VOTES, Answer, RatingsError, Reading
 from .words import (
     MEANS,
     SETS_APART,
@@ -77,9 +77,8 @@ def _role(header: str, cells: pd.Series, reading: Reading) -> Role:
 def _roles(cells: pd.DataFrame, reading: Reading) -> Roles:
     roles = {header: _role(header, cells[header], reading) for header in cells}
     numeric = [header for header in _having(roles, "values") if holds_numbers(cells[header])]
-    for header in _having(
-        roles, "values"
-    ):  # beside numbers, "neg" and "pos" say how the pictures were chosen
+    # Beside numbers, "neg" and "pos" say how the pictures were chosen.
+    for header in _having(roles, "values"):
         if header not in [*numeric, *reading.keys] and roles[header] in map(roles.get, numeric):
             roles[header] = OTHER
     emotions = _having(roles, "emotion")
@@ -92,9 +91,8 @@ def _candidates(cells: pd.DataFrame, roles: Roles) -> list[str]:
     """The columns of numbers that could be ratings, the likeliest first."""
     found = []
     for header in _having(roles, "rating", "unknown"):
-        if holds_numbers(cells[header][cells[ITEM] != ""]) or (
-            says_answer(header) and holds_numbers(cells[header])
-        ):
+        column = cells[header]
+        if holds_numbers(column[cells[ITEM] != ""]) or (says_answer(header) and holds_numbers(column)):
             found.append(header)
     return sorted(found, key=lambda header: (bool(SETS_APART.search(header)), not says_answer(header)))
 
@@ -104,35 +102,53 @@ def _take_turns(cells: pd.DataFrame, headers: list[str]) -> bool:
     return len(headers) > 1 and (cells[headers] != "").sum(axis=1).max() == 1
 
 
+def _mentioned_scales(cells: pd.DataFrame, headers: list[str]) -> dict[str, Any]:
+    """Each scale that `headers` mention, with the first of its columns or, if they take turns, with all."""
+    mentions = defaultdict(list)
+    for header in filter(mentioned_scale, headers):
+        mentions[mentioned_scale(header)].append(header)
+    return {scale: own if _take_turns(cells, own) else own[0] for scale, own in mentions.items()}
+
+
+def _answers_with_scales(headers: list[str], scales: dict, roles: Roles, reading: Reading) -> list[Answer]:
+    """The answers by which one, some or all of `headers` are scales."""
+    of_mentioned = [reading.answer("For the first of each scale", columns=scales)] if scales else []
+
+    of_one = []
+    unknown = [header for header in headers if not mentioned_scale(header)]
+    for header in unknown[:4]:
+        name = "" if _having(roles, "scale") else subject(header)
+        of_one.append(reading.answer(f"For {header!r}", columns={name or "rating": header}))
+
+    own = {subject(header): header for header in headers}
+    are_distinct = len(own) == len(headers) and "" not in own
+    of_all = []
+    if are_distinct and 1 < len(headers) <= 12:
+        of_all = [reading.answer("If each column is a scale", columns=own)]
+
+    # Where no header stands out as the answer, all of the columns are likelier than one.
+    return of_mentioned + (of_one + of_all if any(map(says_answer, headers)) else of_all + of_one)
+
+
 def _what_is_rated(cells: pd.DataFrame, roles: Roles, reading: Reading) -> RatingsError:
     headers = _candidates(cells, roles) or list(reading.origins)
     cause = f"{reading.file}: no column is known as a scale by its name"
     if not headers or reading.options.scales:
         return RatingsError(f"{cause} and holds ratings, among {reading.free[:20]}. Name one in columns=.")
-    mentions = defaultdict(list)
-    for header in headers:
-        mentions[mentioned_scale(header)].append(header)
-    unknown = mentions.pop("", [])
-    scales = {scale: own if _take_turns(cells, own) else own[0] for scale, own in mentions.items()}
-    answers = [reading.answer("For the first of each scale", columns=scales)] if scales else []
-    for header in unknown[:4]:
-        name = "" if _having(roles, "scale") else subject(header)
-        answers.append(reading.answer(f"For {header!r}", columns={name or "rating": header}))
-    # Where no header stands out as the answer, all of the columns are likelier than one.
-    position = len(answers) if any(map(says_answer, headers)) else bool(scales)
-    own = {subject(header): header for header in headers}
-    if 1 < len(own) == len(headers) <= 12 and "" not in own:
-        answers.insert(position, reading.answer("If each column is a scale", columns=own))
+    scales = _mentioned_scales(cells, headers)
+    answers = _answers_with_scales(headers, scales, roles, reading)
+
+    # With a row per picture and no rater, the columns may be raters or emotions. Single ratings are whole numbers.
+    is_by_picture = cells[ITEM].is_unique and not (reading.platform.name or _having(roles, "rater"))
     singles = [header for header in headers if MEANS.isdisjoint(words(header))]
-    is_table = cells[ITEM].is_unique and not (reading.platform.name or _having(roles, "rater"))
-    if is_table and len(scales) < 2 <= len(singles):
-        by_rater = reading.answer(
-            "If each column is one rater's", columns={min(scales or ["rating"]): singles}
-        )
+    if is_by_picture and len(scales) <= 1 and len(singles) > 1:
+        scale = next(iter(scales), "rating")
+        by_rater = reading.answer("If each column is one rater's", columns={scale: singles})
         are_whole = all(map(str.isdecimal, distinct(cells[singles[0]])))
         answers.insert(0 if are_whole else len(answers), by_rater)
         if not scales:
             answers.append(reading.answer("If they are votes for emotions", emotions=headers))
+
     advice = "In columns=, a scale gets the name that you give it."
     return RatingsError(f"{cause}, and {headers[:12]} could hold ratings. {advice}", answers)
 
@@ -147,9 +163,8 @@ def _check_one_each(cells: pd.DataFrame, roles: Roles, reading: Reading) -> None
         if len(headers) > 1 and headers[0] not in reading.keys:
             answers = []
             for header in headers[:3]:
-                answers.append(
-                    reading.answer(f"For {header!r}", ignore=[other for other in headers if other != header])
-                )
+                others = [other for other in headers if other != header]
+                answers.append(reading.answer(f"For {header!r}", ignore=others))
             if kind != "emotion":
                 meaning = "If all hold ratings, each of a rater or a block"
                 position = 0 if _take_turns(cells, headers) else len(answers)

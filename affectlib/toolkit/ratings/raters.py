@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from .questions import FILE, LABEL, ROW, RatingsError, Reading, group_sums, grouped, scales_of
+from .questions import FILE, LABEL, ROW, Answer, RatingsError, Reading, group_sums, grouped, scales_of
 from .rows import AVERAGED, MAX_LEVELS
 from .words import by_text, categorical, distinct, holds_numbers, is_emotion, plain, role
 
@@ -113,60 +113,77 @@ def without_copies(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     return reading.drop(entries, entries["rater"].isin(copies.index), "a copy of another rater")
 
 
-def _ask_about_repeats(
-    entries: pd.DataFrame, repeated: pd.DataFrame, second: pd.Series, reading: Reading
-) -> RatingsError:
-    """The question names a column that tells the rows apart: the one that leaves fewest repeats, with fewest levels.
+def _telling_columns(cells: pd.DataFrame, groups: pd.Series) -> list[str]:
+    """The columns that tell the rows of a group apart: first the one that leaves fewest repeats, with fewest levels."""
+    told = cells.groupby(groups).nunique().sum()
+    levels = cells.nunique()
+
+    def rank(header: str) -> tuple:
+        return -told[header], levels[header], not _OCCASION.search(header), header != FILE
+
+    headers = told.index[told > groups.nunique()]
+    return sorted((header for header in headers if role(header).kind != "response_time"), key=rank)
+
+
+def _rater_columns(reading: Reading) -> list[str]:
+    return [header for header, use in reading.uses.items() if use == "rater"]
+
+
+def _answers_by_column(
+    header: str, entries: pd.DataFrame, repeated: pd.DataFrame, second: pd.Series, reading: Reading
+) -> list[Answer]:
+    """What a column that tells repeats apart may hold.
 
     Its cells may name people, so they are shown only if raters share them, or they are of occasions or of norms.
     """
+    column = reading.others(entries)[header]
+    cells = column[repeated.index]
+    named = _rater_columns(reading)
+    is_occasion = _OCCASION.search(header)
+    has_few = cells.nunique() <= min(MAX_LEVELS, max(2, len(repeated) / 2))  # more levels count trials
+    is_shared = entries["rater"].groupby(column, observed=True).nunique().max() > 1
+
+    answers = []
+    if second["scale"] == LABEL and holds_numbers(cells) and not is_occasion:
+        strengths = {"scale": second["column"], "rating": header}
+        as_strengths = reading.answer("If it rates that emotion", columns=strengths)
+        as_votes = reading.answer(f"If {header!r} counts votes", columns={"votes": header})
+        answers = [as_strengths, as_votes] if named else [as_votes, as_strengths]
+    elif is_occasion or (has_few and (is_shared or hold_means(repeated))):
+        answers = [reading.answer(f"For {level!r}", where={header: level}) for level in cells.unique()[:4]]
+    elif has_few or not named:
+        answers = [reading.answer(f"If {header!r} names the raters", columns={"rater": [*named, header]})]
+
+    knows_scale = role(second["column"]).name or second["emotion"] or "scale" in reading.options.columns
+    if has_few and not knows_scale:
+        scales = {"scale": header, "rating": second["column"]}
+        answers.append(reading.answer("If each is a scale", columns=scales))
+    return answers
+
+
+def _ask_about_repeats(
+    entries: pd.DataFrame, repeated: pd.DataFrame, second: pd.Series, reading: Reading
+) -> RatingsError:
+    """The question about `second`, the first of the `repeated` entries that contradicts an earlier one."""
     groups = grouped(repeated, *KEYS).ngroup()
-    cells = reading.others(repeated)
-    told = cells.groupby(groups).nunique().sum()
-    levels = cells.nunique()
-    headers = [
-        header for header in told.index[told > groups.nunique()] if role(header).kind != "response_time"
-    ]
-    headers.sort(
-        key=lambda header: (-told[header], levels[header], not _OCCASION.search(header), header != FILE)
-    )
     first_line = repeated["line"][groups == groups[second.name]].iloc[0]
     cause = f"{reading.place(first_line, second['line'])} rate the same picture, {second['item']!r}, "
     cause += "for one rater." if second["rater"] else "and name no rater."
-    named = [header for header, use in reading.uses.items() if use == "rater"]
-    are_norms = hold_means(repeated)
+
     answers = []
-    for header in headers[:1]:
-        cause += f" The column {header!r} tells them apart, and where= can choose by it."
-        has_few = levels[header] <= min(MAX_LEVELS, max(2, len(repeated) / 2))  # more levels count trials
-        raters = entries["rater"].groupby(reading.others(entries)[header], observed=True)
-        is_shared = raters.nunique().max() > 1
-        if second["scale"] == LABEL and holds_numbers(cells[header]) and not _OCCASION.search(header):
-            strengths = {"scale": second["column"], "rating": header}
-            answers.append(reading.answer("If it rates that emotion", columns=strengths))
-            answers.insert(
-                len(named), reading.answer(f"If {header!r} counts votes", columns={"votes": header})
-            )
-        elif header == FILE:
-            break
-        elif _OCCASION.search(header) or (has_few and (is_shared or are_norms)):
-            for level in cells[header].unique()[:4]:
-                answers.append(reading.answer(f"For {level!r}", where={header: level}))
-        elif has_few or not named:
-            answers.append(
-                reading.answer(f"If {header!r} names the raters", columns={"rater": [*named, header]})
-            )
-        if has_few and not (
-            role(second["column"]).name or second["emotion"] or "scale" in reading.options.columns
-        ):
-            answers.append(
-                reading.answer("If each is a scale", columns={"scale": header, "rating": second["column"]})
-            )
+    headers = _telling_columns(reading.others(repeated), groups)
+    if headers:
+        cause += f" The column {headers[0]!r} tells them apart, and where= can choose by it."
+        if headers[0] != FILE:
+            answers = _answers_by_column(headers[0], entries, repeated, second, reading)
+
+    are_norms = hold_means(repeated)
     settled = {}
     if not (second["rater"] or are_norms):
         answers.append(reading.answer("If each row is another rater's", columns={"rater": ROW}))
     elif second["rater"] and FILE in headers:
-        answers.append(reading.answer("If each file has other people", columns={"rater": [*named, FILE]}))
+        with_file = {"rater": [*_rater_columns(reading), FILE]}
+        answers.append(reading.answer("If each file has other people", columns=with_file))
         settled = {"ignore": [FILE]}
     answers.append(reading.answer("To use the first", repeats="first", **settled))
     if not are_norms:
