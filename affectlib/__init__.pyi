@@ -40,10 +40,10 @@ from .toolkit.ratings.questions import RatingsError as RatingsError
 from .toolkit.reports.norms import norming_report as norming_report
 from .toolkit.reports.report import Report as Report
 from .toolkit.reports.stimuli import matching_report as matching_report
-from .toolkit.scoring import Scorer as Scorer
-from .toolkit.scoring import score as score
 from .toolkit.scoring.familiarity import Familiarity as Familiarity
+from .toolkit.scoring.scorer import Scorer as Scorer
 from .toolkit.scoring.scorer import pictures_to_rate as pictures_to_rate
+from .toolkit.scoring.scorer import score as score
 from .toolkit.scoring.transfer import average_landmarks as average_landmarks
 from .toolkit.scoring.widget import explorer as explorer
 from .toolkit.studies.export import export_stimuli as export_stimuli

@@ -395,11 +395,6 @@ def is_here(name: str) -> bool:
     return any(Path(file).suffix.lower() in {*EXTENSIONS, ".csv", ".txt", ".npz"} for file in files)
 
 
-def canonical(name: str) -> str:
-    """A set's name as the catalog spells it: "Flickr-LDL" is "flickr_ldl"."""
-    return name.strip().casefold().replace("-", "_")
-
-
 def load_dataset(name: str) -> Dataset:
     """Load a research set, or the ``simulated`` one.
 
@@ -425,7 +420,7 @@ def load_dataset(name: str) -> Dataset:
     >>> al.load_dataset("oasis_built_in")
     <oasis: 900 rows without pictures in 233 groups; valence, arousal>
     """
-    name = canonical(name)
+    name = name.strip().casefold().replace("-", "_")  # "Flickr-LDL" is "flickr_ldl"
     if name == "simulated":
         return simulated.load()
     if name == BUILT_IN:

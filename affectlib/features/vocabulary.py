@@ -1,9 +1,7 @@
 """The built-in phrases, the guesses beside them, and the constants with which they are read."""
 
-import hashlib
-import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +18,6 @@ LOOKS = frozenset(
 )
 
 VERSION = 1  # of the formulas in concepts.py. Raise it when one changes; saved models are then refused.
-PRESENT = 0.85  # a phrase is present if it fits better than this share of the affect phrases
-POWER = 1.5  # on the excess, so that the few best phrases stand out
-PRIOR_SCALE = 70.0  # softer than the logit scale, so that several phrases share a picture
 
 Entry = tuple[str, ...]  # a phrase, then whatever is noted about it
 
@@ -33,17 +28,13 @@ class Vocabulary:
 
     lists: tuple[tuple[str, tuple[Entry, ...]], ...]
     prompt: str = "this is a photo of {}."
-    present: float = PRESENT
-    power: float = POWER
-    prior_scale: float = PRIOR_SCALE
+    present: float = 0.85  # a phrase is present if it fits better than this share of the affect phrases
+    power: float = 1.5  # on the excess, so that the few best phrases stand out
+    prior_scale: float = 70.0  # softer than the logit scale, so that several phrases share a picture
     version: int = VERSION
 
     def __repr__(self) -> str:
-        return f"<Vocabulary {self.identity}>"
-
-    @property
-    def identity(self) -> str:
-        return hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()[:16]
+        return f"<Vocabulary of {len(self.lists)} lists>"
 
     @property
     def names(self) -> list[str]:

@@ -60,7 +60,7 @@ def _score(args: argparse.Namespace) -> int:
     if not paths:
         raise ValueError(f"There are no pictures in {', '.join(args.pictures)}.")
 
-    from .scoring import score
+    from .scoring.scorer import score
 
     scores = score(paths, args.model, args.device, args.precision)
     all_failed = (scores["error"] != "").all()

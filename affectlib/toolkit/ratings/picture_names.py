@@ -110,7 +110,7 @@ def _likely_pattern(label: str) -> str:
 
 def _no_names(pictures: Pictures, reading: Reading) -> RatingsError:
     """No column is known to name the pictures. One may, or each may have a column. Norms have none for each."""
-    headers = [header for header in reading.free if header not in reading.keys]
+    headers = reading.unclaimed
     labels = reading.labels
     among_labels = Counter(map(_likely_pattern, set(labels.values())))
     patterns = {}
@@ -154,8 +154,7 @@ def _items(cells: pd.Categorical, pictures: Pictures, reading: Reading) -> np.nd
 def _column_items(pictures: Pictures, reading: Reading) -> pd.Series:
     """The names in the column that has names of files, else of the folder's pictures, else that is called so."""
     cells = reading.cells
-    free = [header for header in reading.free if header not in reading.keys]
-    free = [header for header in free if role(header).kind not in ("values", "response_time")]
+    free = [header for header in reading.unclaimed if role(header).kind not in ("values", "response_time")]
     # Numbers may count rows or be ratings, and so find pictures by accident. One file alone may be a scale's drawing.
     texts = {header: list(filterfalse(is_number, distinct(cells[header], TRIED))) for header in free}
     headers = (
@@ -186,7 +185,7 @@ def _column_items(pictures: Pictures, reading: Reading) -> pd.Series:
 
 def _picture_headers(reading: Reading) -> dict[str, tuple[str, str]]:
     """The pattern and the name in each header or label that has one: "* - valence" and "dog.jpg"."""
-    headers = [header for header in reading.free if header not in reading.keys]
+    headers = reading.unclaimed
     if "picture" in [*reading.keys.values(), *(role(header).kind for header in headers)]:
         return {}
     split = {}

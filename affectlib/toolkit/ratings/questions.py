@@ -145,6 +145,7 @@ class Reading:
     labels : the question that goes with each header, or else the header again
     free : the headers that may hold something about the study, and whose cells a question may show
     keys, where, emotions : the user's ``columns``, ``where`` and ``emotions``, by the table's own headers
+    unclaimed : the `free` headers that are not among the `keys`
     origins : the headers that fit a pattern such as "* - valence"
     uses, doubts : what a header was read as, and those that may be ratings too
     pictures : the name of each picture that the folder or the table has, by its path
@@ -167,6 +168,7 @@ class Reading:
             for header in self.named(key):
                 if key not in SORTING and self.keys.setdefault(header, key) != key:
                     raise ValueError(f"columns= names the header {header!r} twice.")
+        self.unclaimed = [header for header in self.free if header not in self.keys]
         self.where = {self.find(name)[0]: listed(levels) for name, levels in options.where.items()}
         self.emotions = self.find(*options.emotions)
         self.origins: dict[str, list[str]] = {}
