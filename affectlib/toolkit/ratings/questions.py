@@ -180,9 +180,8 @@ class Reading:
 
     def is_free(self, header: str) -> bool:
         is_ours = header in (FILE, ROW, ITEM)
-        return not (
-            is_ours or self.options.ignores(header) or re.fullmatch(self.platform.bookkeeping, header)
-        )
+        is_bookkeeping = re.fullmatch(self.platform.bookkeeping, header)
+        return not (is_ours or is_bookkeeping or self.options.ignores(header))
 
     def find(self, *names: str) -> list[str]:
         """The headers that the user means, as they are spelled, else in any letter case or by their questions."""

@@ -97,9 +97,8 @@ def check_apart(entries: pd.DataFrame, others: pd.DataFrame, reading: Reading) -
 
 def check_kinds(entries: pd.DataFrame, others: pd.DataFrame, reading: Reading) -> None:
     """A column such as "response" holds the answers to all questions. One scale's come from one kind of trial."""
-    is_open = by_text(entries["column"], lambda column: not role(column).name, bool) & (
-        entries["emotion"] == ""
-    )
+    is_open = by_text(entries["column"], lambda column: not role(column).name, bool)
+    is_open &= entries["emotion"] == ""
     for (_, column), rows in grouped(entries[is_open], "scale", "column"):
         if FILE in others and len(set(map(mentioned_scale, rows["file"].unique())) - {""}) > 1:
             answers = [reading.answer("If they name the scales", columns={"scale": FILE, "rating": column})]

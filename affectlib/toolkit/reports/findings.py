@@ -72,12 +72,10 @@ class Findings:
         items = left_out["item"].astype(str).str.casefold()
         is_in_norms = items.isin(stems) | items.map(lambda item: PurePath(item).stem).isin(stems)
         lost_a_rating = left_out["reason"].isin(["marked as missing", "no emotion rating", "no rater"])
-        is_whole = left_out[["row", "file"]].isna().all(axis=1) | (
-            left_out["reason"] == "no picture of this name"
-        )
-        return (
-            left_out[is_whole | (lost_a_rating & ~is_in_norms)].groupby("item", sort=False)["reason"].first()
-        )
+        has_no_file = left_out["reason"] == "no picture of this name"
+        is_whole = has_no_file | left_out[["row", "file"]].isna().all(axis=1)
+        lost = left_out[is_whole | (lost_a_rating & ~is_in_norms)]
+        return lost.groupby("item", sort=False)["reason"].first()
 
 
 def _effect(everyone: Dataset, raters: pd.DataFrame) -> pd.DataFrame:

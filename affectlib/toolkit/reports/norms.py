@@ -90,9 +90,8 @@ def _raters(found: Findings) -> Iterator[tuple[str, str]]:
 
 def _unused(left_out: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """For each reason, how much was left out, and where to find the first of it."""
-    for reason, rows in left_out.reindex(columns=["file", "row", "item", "reason"]).groupby(
-        "reason", sort=False
-    ):
+    left_out = left_out.reindex(columns=["file", "row", "item", "reason"])
+    for reason, rows in left_out.groupby("reason", sort=False):
         numbers = rows["row"].map("row {:.0f}".format, na_action="ignore")
         parts = rows.assign(row=numbers).drop(columns="reason").head(20).astype(object).fillna("")
         places = [", ".join(filter(None, place)) for place in parts.to_numpy(str)]

@@ -185,11 +185,10 @@ def thumbnails(paths: Iterable[str], side: int) -> dict[str, str]:
         return embedded(content.getvalue(), "jpeg")
 
     wanted = list(paths)
+    workers = min(8, os.cpu_count() or 1)
     made = {}
     with progress_bar(len(wanted), True, desc="Thumbnails") as bar:
-        for path, address in zip(
-            wanted, in_order(thumbnail, wanted, min(8, os.cpu_count() or 1)), strict=True
-        ):
+        for path, address in zip(wanted, in_order(thumbnail, wanted, workers), strict=True):
             if address:
                 made[path] = address
             bar.update()

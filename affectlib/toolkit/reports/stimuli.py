@@ -95,9 +95,8 @@ def _methods(selection: Selection, data: Dataset | None, left_out: str, matching
         grouped = "" if data is None or data.group_labels is None else ", or rated pictures of one group,"
         yield f"Of any near-duplicates{grouped} at most one was used."
     edges = "with grey bars" if request.fit == "pad" else "cropped"
-    yield "Pictures were measured and exported at {} × {} pixels, {} if of another shape.".format(
-        *request.size, edges
-    )
+    width, height = request.size
+    yield f"Pictures were measured and exported at {width} × {height} pixels, {edges} if of another shape."
     yield from matching
     yield software()
 

@@ -423,10 +423,9 @@ def raters_saved(
     4.5
     """
     predicted = pd.DataFrame(predicted)
-    if not (
-        predicted.index.isin(data.paths).any()
-        and predicted.columns.isin(pd.DataFrame(data.ratings).columns).any()
-    ):
+    has_pictures = predicted.index.isin(data.paths).any()
+    has_scales = predicted.columns.isin(pd.DataFrame(data.ratings).columns).any()
+    if not (has_pictures and has_scales):
         raise ValueError(
             f"predicted needs rows such as {data.paths[0]!r} and a column for a scale of {data.name}. "
             f"It has the rows {predicted.index[:2].tolist()} and the columns {predicted.columns[:8].tolist()}."

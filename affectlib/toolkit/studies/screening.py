@@ -62,9 +62,8 @@ def _judge(raters: pd.DataFrame) -> pd.DataFrame:
     is_judged = raters["ratings"] >= FEWEST
     typical = raters[is_judged].median()
     is_reversed = _is_below(raters, 0)
-    is_low = (raters["agreement"] < AGREEMENT * typical["agreement"]) & _is_below(
-        raters, typical["agreement"]
-    )
+    is_far_below = raters["agreement"] < AGREEMENT * typical["agreement"]
+    is_low = is_far_below & _is_below(raters, typical["agreement"])
     is_monotonous = 1 - raters["same_answer"] < VARIETY * (1 - typical["same_answer"])
     longest_allowed = np.maximum(RUN * raters["ratings"], LONGER * max(typical["longest_run"], 2))
     is_stuck = raters["longest_run"] > longest_allowed

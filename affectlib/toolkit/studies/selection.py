@@ -152,9 +152,8 @@ def _check_rules(conditions: Mapping[str, str], ends: Mapping[str, Ends]) -> Non
     for scale, (low, high) in ends.items():
         word = rf"`?\b{re.escape(scale)}\b`?"
         for name, rule in conditions.items():
-            limits = re.findall(rf"{word}\s*[<>=]+\s*{number}", rule) + re.findall(
-                rf"{number}\s*[<>=]+\s*{word}", rule
-            )
+            limits = re.findall(rf"{word}\s*[<>=]+\s*{number}", rule)
+            limits += re.findall(rf"{number}\s*[<>=]+\s*{word}", rule)
             if any(not low <= float(limit) <= high for limit in limits):
                 raise ValueError(
                     f"The rule for {name!r} is for another scale: here {scale} runs from {low:g} to {high:g}."
