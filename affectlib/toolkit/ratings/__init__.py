@@ -7,6 +7,6 @@
 5. Everything is accounted for: each file, column and row is used, or listed with a reason.
 
 `load` leads through the steps: `sheets` makes tables of text, `picture_names` finds each row's picture, `columns` turns
-rated cells into entries, `rows` decides which count, `values` makes numbers of them, `raters` holds them to rules 1
-and 2, and `means` adds them up. `platforms` and `words` hold what is known beforehand.
+rated cells into entries, `values` makes numbers of them, `rows` decides which count and holds them to rules 1 and 2,
+and `means` adds them up. `platforms` and `words` hold what is known beforehand.
 """

@@ -13,7 +13,7 @@ from ...datasets.dataset import Dataset, Ends
 from ...files import PathLike
 from ...pictures.duplicates import group_pictures
 from ...pictures.finding import find_pictures, visible_files
-from . import raters, rows
+from . import rows
 from .columns import entries_of
 from .means import as_dataset, in_order
 from .picture_names import Pictures, paired, with_items
@@ -36,11 +36,11 @@ def _read(
     rows.check_kinds(entries, others, reading)
     rows.check_apart(entries, others, reading)
     entries = with_values(entries, reading)
-    entries = raters.with_raters(entries, reading)
-    raters.check_footer(entries, reading)
-    entries = raters.once_each(entries, reading)
-    raters.check_agreement(entries, others, reading)
-    entries = raters.without_copies(entries, reading)
+    entries = rows.with_raters(entries, reading)
+    rows.check_footer(entries, reading)
+    entries = rows.once_each(entries, reading)
+    rows.check_agreement(entries, others, reading)
+    entries = rows.without_copies(entries, reading)
     return as_dataset(name, entries, bool(pictures.names), reading)
 
 

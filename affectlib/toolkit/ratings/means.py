@@ -10,8 +10,7 @@ from ...datasets.dataset import Dataset, ends_by_name
 from ...pictures.duplicates import group_pictures
 from ...tables import EMOTIONS, whole_counts
 from .questions import FILE, ROW, RatingsError, Reading, group_sums, grouped
-from .raters import hold_means
-from .rows import AVERAGED, UNRATED
+from .rows import AVERAGED, UNRATED, hold_means
 from .words import SCALES, by_text, folded, is_blank
 
 NOT_USED = "not used"
