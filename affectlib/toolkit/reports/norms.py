@@ -16,8 +16,7 @@ from ...files import PathLike
 from ...pictures.finding import natural_order
 from ..ratings.questions import Answer, RatingsError
 from ..ratings.words import listed
-from . import wording
-from .findings import Findings, examine
+from .findings import Findings, examine, methods_of, summary_of
 from .report import Report, embedded, new_folder, render, series, short_names, thumbnails
 
 ROWS = 2000  # of a table in the page. The files have all.
@@ -197,8 +196,8 @@ def norming_report(
         files["model.npz"] = found.model.scorer.save
         tables |= found.model.tables
 
-    summary = wording.summary(found)
-    methods = wording.methods(found)
+    summary = summary_of(found)
+    methods = methods_of(found)
     settings = {"drop": names, "drop_flagged": drop_flagged, "target": target, "model": model}
     report = Report(
         html=_page(found, summary, methods),
