@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -66,10 +67,9 @@ def directions_of(
         prompt: shipped[prompt] if prompt in shipped else cache.get(_key(prompt)) for prompt in prompts
     }
     new = [prompt for prompt, vector in vectors.items() if vector is None]
-    for start in range(0, len(new), BATCH_SIZE):
-        batch = new[start : start + BATCH_SIZE]
+    for batch in itertools.batched(new, BATCH_SIZE, strict=False):
         network = _text_network(backbone, precision)
-        for prompt, vector in zip(batch, network(batch), strict=True):
+        for prompt, vector in zip(batch, network(list(batch)), strict=True):
             cache.put(_key(prompt), vector)
             vectors[prompt] = vector
     return np.array([vectors[prompt] for prompt in prompts], np.float32)

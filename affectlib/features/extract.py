@@ -193,10 +193,6 @@ def _read_share(share: Sequence[Input], sources: Sequence[Source], caches: Seque
     return pictures
 
 
-def _shares(pictures: Sequence[Input], size: int) -> Iterator[Sequence[Input]]:
-    return (pictures[start : start + size] for start in range(0, len(pictures), size))
-
-
 @functools.lru_cache(maxsize=4)
 def _network(source: NetworkSource, signature: str, device: str, precision: str) -> Any:
     """`signature` is an argument so that a checkpoint whose content has changed is read again."""
@@ -251,7 +247,7 @@ def _compute(
 
     workers = min(cpu_count(), 16)
     in_processes = len(pictures) > PICTURES_FOR_PROCESSES and workers > CORES_FOR_PROCESSES
-    shares = _shares(pictures, 16 if in_processes else 4)
+    shares = itertools.batched(pictures, 16 if in_processes else 4, strict=False)
     read_share = functools.partial(_read_share, sources=sources, caches=caches)
     with closing(in_order(read_share, shares, workers, processes=in_processes)) as read:
         yield from in_order(finish, batches(itertools.chain.from_iterable(read)), workers=2)
@@ -274,7 +270,8 @@ def _on_cluster(compute: Callable, pictures: Sequence[Input], client: Any) -> Ge
     workers = max(1, len(client.nthreads()))
     # A Dask worker cannot start processes, so a share stays below PICTURES_FOR_PROCESSES.
     size = int(np.clip(len(pictures) // (4 * workers), 8, 1024))
-    finished = in_order(lambda share: list(compute(share)), _shares(pictures, size), client=client)
+    shares = itertools.batched(pictures, size, strict=False)
+    finished = in_order(lambda share: list(compute(share)), shares, client=client)
     yield from itertools.chain.from_iterable(finished)
 
 

@@ -1,6 +1,7 @@
 """Everything that stands between a picture and its row of scores, as one object that can be saved."""
 
 import functools
+import itertools
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -405,11 +406,8 @@ class Scorer:
         """
         if isinstance(pictures, Dataset) and not pictures.has_pictures:
             return self.predict(extract(pictures, self.blocks)).assign(error="")
-        found = existing(pictures)
-        starts = range(0, len(found), AT_A_TIME)
-        return pd.concat(
-            [self._score_some(found[start : start + AT_A_TIME], device, precision) for start in starts]
-        )
+        batches = itertools.batched(existing(pictures), AT_A_TIME, strict=False)
+        return pd.concat([self._score_some(batch, device, precision) for batch in batches])
 
 
 @functools.cache
