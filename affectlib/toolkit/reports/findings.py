@@ -56,21 +56,6 @@ class Findings:
         return self.raters[self.raters["flagged"].astype(bool)]
 
     @property
-    def vote_agreement(self) -> tuple[float, float] | None:
-        """The chance that two votes name the same emotion: for one picture, and for two pictures."""
-        if "votes" not in self.norms or not self.emotions:
-            return None
-        counted = self.norms[self.norms["votes"] > 1]
-        if len(counted) < 2:
-            return None
-        shares = counted[self.emotions]
-        repeats = (shares**2).sum(axis=1)  # if a vote could be drawn twice
-        within = ((counted["votes"] * repeats - 1) / (counted["votes"] - 1)).mean()
-        pairs = len(shares) * (len(shares) - 1)
-        between = ((shares.sum() ** 2).sum() - repeats.sum()) / pairs
-        return within, between
-
-    @property
     def lost(self) -> pd.Series:
         """For each picture that the files or the folder have and the norms lack, the reason."""
         left_out = self.data.left_out.reindex(columns=["item", "row", "reason", "file"])
@@ -172,9 +157,17 @@ def _losses(found: Findings) -> str:
 
 
 def _agreement_of_votes(found: Findings) -> str:
-    if found.vote_agreement is None:
+    """The chance that two votes name the same emotion, or "" where that is unknown."""
+    if "votes" not in found.norms or not found.emotions:
         return ""
-    within, between = found.vote_agreement
+    voted = found.norms[found.norms["votes"] > 1]
+    if len(voted) < 2:
+        return ""
+    shares = voted[found.emotions]
+    repeats = (shares**2).sum(axis=1)  # if a vote could be drawn twice
+    within = ((voted["votes"] * repeats - 1) / (voted["votes"] - 1)).mean()
+    pairs = len(shares) * (len(shares) - 1)
+    between = ((shares.sum() ** 2).sum() - repeats.sum()) / pairs
     return f"{within:.0%} of pairs of votes agreed for the same picture, and {between:.0%} for different pictures"
 
 
