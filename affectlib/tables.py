@@ -17,6 +17,11 @@ SEPARATOR = "__"
 UNNAMED = "features"  # the block of a column that names none
 
 
+def in_usual_order(votes: pd.DataFrame) -> pd.DataFrame:
+    """With the columns in the order of `EMOTIONS`, if they are those eight."""
+    return votes[list(EMOTIONS)] if set(votes) == set(EMOTIONS) else votes
+
+
 # Blocks and their columns
 
 

@@ -22,7 +22,7 @@ from ..files import data_home
 from ..pictures.duplicates import group_pictures
 from ..pictures.finding import EXTENSIONS, find_pictures, visible_files
 from ..pictures.reading import open_picture
-from ..tables import EMOTIONS, column
+from ..tables import column, in_usual_order
 from . import simulated
 from .dataset import CIRCUMPLEX, Dataset, Ends
 
@@ -109,8 +109,7 @@ def _by_path(table: pd.DataFrame, pictures: Iterable[str], depth: int = 1) -> pd
 def _shares(votes: pd.DataFrame) -> pd.DataFrame:
     """Each picture's votes as shares. Where the emotions are the book's eight, they take its names and order."""
     votes = votes.rename(columns=str.casefold).rename(columns=SPELLINGS)
-    if set(votes) == set(EMOTIONS):
-        votes = votes[list(EMOTIONS)]
+    votes = in_usual_order(votes)
     return votes.div(votes.sum(axis=1), axis=0)
 
 

@@ -13,9 +13,10 @@ from ...datasets.dataset import Dataset, Ends
 from ...files import PathLike
 from ...pictures.duplicates import group_pictures
 from ...pictures.finding import find_pictures, visible_files
+from ...tables import in_usual_order
 from . import rows
 from .columns import entries_of
-from .means import as_dataset, in_order
+from .means import as_dataset
 from .picture_names import Pictures, paired, with_items
 from .questions import ITEM, Answer, NoSuchPictures, Options, RatingsError
 from .sheets import EXTENSIONS, Sources, read_table
@@ -75,7 +76,7 @@ def _class_folders(pictures: Pictures, options: Options) -> Dataset:
         Path(folder).name,
         labels.index,
         group_pictures(labels.index),
-        in_order(pd.get_dummies(labels, dtype=float)),
+        in_usual_order(pd.get_dummies(labels, dtype=float)),
         left_out=pd.DataFrame({"item": loose, "row": None, "reason": "not in an emotion's folder"}),
         summary=f"{len(labels):,} pictures in the folders of {len(chosen)} emotions",
     )

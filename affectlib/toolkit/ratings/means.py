@@ -8,16 +8,12 @@ import pandas as pd
 
 from ...datasets.dataset import Dataset, ends_by_name
 from ...pictures.duplicates import group_pictures
-from ...tables import EMOTIONS, whole_counts
+from ...tables import in_usual_order, whole_counts
 from .questions import FILE, ROW, RatingsError, Reading, group_sums, grouped
 from .rows import AVERAGED, UNRATED, hold_means
 from .words import SCALES, by_text, folded, is_blank
 
 NOT_USED = "not used"
-
-
-def in_order(votes: pd.DataFrame) -> pd.DataFrame:
-    return votes[list(EMOTIONS)] if set(votes.columns) == set(EMOTIONS) else votes
 
 
 def _scales(rated: pd.DataFrame) -> tuple[dict, dict]:
@@ -40,7 +36,7 @@ def _shares(votes: pd.DataFrame) -> tuple[pd.DataFrame, dict]:
     ballots = grouped(votes, "picture", "rater", "emotion")["value"].sum().unstack(fill_value=0)
     names = votes["emotion"].unique().tolist()
     names = names if votes["scale"].nunique() > 1 else sorted(names)
-    pictures = grouped(in_order(ballots[names].set_axis(names, axis=1)), "picture")
+    pictures = grouped(in_usual_order(ballots[names].set_axis(names, axis=1)), "picture")
     sums = pictures.sum()
     totals = sums.sum(axis=1)
     if pictures.size().max() > 1:
