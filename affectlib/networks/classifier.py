@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from .device import OnDevice
 
 VERSION = 1  # raise it when a change here changes any value
+IMAGENET = Path(__file__).with_name(
+    "imagenet.txt"
+)  # as torchvision names them, which takes seconds to import
 
 # DenseNets from before torch 0.4 have "denselayer1.norm.1.weight" for today's "denselayer1.norm1.weight".
 DOTTED = re.compile(r"(denselayer\d+\.(?:norm|relu|conv))\.([12]\.)")
@@ -80,9 +83,7 @@ class Network(NetworkSource):
             In the order of the block's columns.
         """
         if self.categories is None:
-            from torchvision.models import ResNet50_Weights
-
-            return ResNet50_Weights.DEFAULT.meta["categories"]
+            return IMAGENET.read_text("utf-8").splitlines()
         lines = Path(self.categories).read_text("utf-8-sig").splitlines()
         names = [_class_name(line) for line in lines if line.strip()]
         counts = Counter(names)

@@ -177,9 +177,8 @@ class OnDevice:
         if self.device.type != "cpu":
             with self.busy:
                 return self._run(inputs)
-        with (
-            _starting
-        ):  # as many as torch has threads, so OMP_NUM_THREADS and torch.set_num_threads limit them
+        # As many as torch has threads, so OMP_NUM_THREADS and torch.set_num_threads limit them.
+        with _starting:
             streams = _streams(torch.get_num_threads(), os.getpid())
         shares = np.split(inputs, range(self.per_stream, len(inputs), self.per_stream))
         return np.concatenate(list(streams.map(self._run, shares)))

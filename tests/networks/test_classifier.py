@@ -34,6 +34,11 @@ def test_objects_match_timm(photos):
     assert found.argmax(1).tolist() == expected.argmax(1).tolist()
 
 
+def test_imagenets_classes_are_torchvisions():
+    published = torchvision.models.ResNet50_Weights.DEFAULT.meta["categories"]
+    assert al.Network("resnet50.a1_in1k").labels() == published
+
+
 def test_places365_checkpoint_loads_strictly(photos, tmp_path, cache):
     torch.manual_seed(0)
     model = torchvision.models.resnet18(num_classes=2).eval()

@@ -71,6 +71,11 @@ def test_cached_pictures_and_phrases_need_no_torch(cache):
     ]
 
 
+def test_stored_objects_need_no_torch():
+    program = "import sys, affectlib as al; al.extract(al.load_dataset('oasis_built_in'), 'objects')"
+    assert python(program + "; print('torch' in sys.modules)") == ["False"]
+
+
 @pytest.mark.parametrize("room", [3, 0])
 def test_batch_backs_off(room):
     class Tight(torch.nn.Module):
