@@ -13,6 +13,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize
+from scipy.spatial.distance import squareform
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 from sklearn.metrics import euclidean_distances
@@ -115,26 +116,29 @@ def _from_logs(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
 
 def _tuning_loss(theta: np.ndarray, distances: np.ndarray, Y: np.ndarray) -> tuple[float, np.ndarray]:
-    """Minus the log marginal likelihood of a Gaussian process with a weak prior on `theta`, and its gradient."""
+    """Minus the log marginal likelihood of a Gaussian process with a weak prior on `theta`, and its gradient.
+
+    `distances` is (blocks, pairs), with each pair of rows once, in the order of `squareform`.
+    """
     weights, gammas, noise = _from_logs(theta)
-    rows, targets = Y.shape
-    diagonal = np.diag_indices(rows)
-    kernels = np.exp(distances * -gammas[:, None, None].astype(np.float32))
-    covariance = np.tensordot(weights.astype(np.float32), kernels, 1).astype(float) + 1  # 1: the intercept
-    covariance[diagonal] += noise
-    root = linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+    targets = Y.shape[1]
+    kernels = distances * -gammas[:, None].astype(np.float32)
+    np.exp(kernels, out=kernels)
+    between_rows = (weights.astype(np.float32) @ kernels).astype(float)
+    covariance = squareform(between_rows + 1)  # 1: the intercept
+    np.fill_diagonal(covariance, weights.sum() + 1 + noise)
+    root = np.linalg.cholesky(covariance, upper=True).T  # unlike SciPy's, it lets other threads run
     alpha = linalg.cho_solve((root, True), Y, check_finite=False)
     value = 0.5 * np.vdot(Y, alpha) + targets * np.log(np.diag(root)).sum()
 
-    inverse, _ = linalg.lapack.dpotri(root, lower=True, overwrite_c=True)
-    # One triangle of the inverse, doubled, stands for the whole in a product with a symmetric matrix.
-    inverse[diagonal] *= 0.5
-    by_covariance = (targets * inverse.T - 0.5 * alpha @ alpha.T).astype(np.float32)
-    terms = np.multiply(kernels, by_covariance, out=kernels)
-    by_weight = weights * terms.sum((1, 2), dtype=float)
-    by_gamma = -weights * gammas * (terms * distances).sum((1, 2), dtype=float)
-    by_noise = noise * np.trace(by_covariance, dtype=float)
-    gradient = np.r_[by_weight, by_gamma, by_noise]
+    lower_of_inverse, _ = linalg.lapack.dpotri(root, lower=True, overwrite_c=True)
+    by_covariance = targets * lower_of_inverse.T - alpha @ alpha.T
+    by_diagonal = 0.5 * np.trace(by_covariance)
+    by_pair = squareform(by_covariance, checks=False).astype(np.float32)  # from above the diagonal
+    by_weight = weights * (kernels @ by_pair + by_diagonal)
+    kernels *= distances
+    by_gamma = -weights * gammas * (kernels @ by_pair)
+    gradient = np.r_[by_weight, by_gamma, noise * by_diagonal]
 
     from_prior = theta + 1  # each log is normal about -1, with a variance of 4
     return value + (from_prior**2).sum() / 8, gradient + from_prior / 4
@@ -143,12 +147,13 @@ def _tuning_loss(theta: np.ndarray, distances: np.ndarray, Y: np.ndarray) -> tup
 def _most_likely(distances: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The weights, gammas and noise for standardized `Y`. `distances` is (blocks, rows, rows)."""
     blocks = len(distances)
+    of_pairs = np.stack([squareform(matrix, checks=False) for matrix in distances])
     start = np.log([1 / blocks] * blocks + [0.7] * blocks + [0.2])
     bounds = [(-8, 5)] * blocks + [(-5, 0.7)] * blocks + [(-5, 2)]
     best = optimize.minimize(
         _tuning_loss,
         start,
-        (distances, Y),
+        (of_pairs, Y),
         method="L-BFGS-B",
         jac=True,
         bounds=bounds,
@@ -180,8 +185,7 @@ class LearnedKernel(BaseEstimator):
         is_copy = np.tril(_are_copies(distances), -1).any(1)
         if is_copy.mean() >= 0.25:  # in few dimensions, most rows have a close neighbor that is no copy
             return rows, distances
-        distinct = distances[:, ~is_copy][:, :, ~is_copy]
-        return rows[~is_copy], np.ascontiguousarray(distinct)
+        return rows[~is_copy], distances[:, ~is_copy][:, :, ~is_copy]
 
     def fit(self, X: np.ndarray, Y: np.ndarray, blocks: dict[str, np.ndarray]) -> "LearnedKernel":
         order = np.random.default_rng(self.random_state).permutation(len(X))
@@ -229,6 +233,10 @@ class LearnedKernel(BaseEstimator):
         names = ("rooted_", "scale_", "landmarks_")
         return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
 
+    def at(self, X: np.ndarray) -> np.ndarray:
+        """kernel(X, landmarks), in float32."""
+        return np.vstack([self._of(distances) for _, distances in self._slabs(X)])
+
     def times(self, X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         """kernel(X, landmarks) @ matrix. Rows of `matrix` beyond the landmarks are padding."""
         matrix = matrix[: len(self.landmarks_)]
@@ -247,8 +255,7 @@ class LearnedKernel(BaseEstimator):
         copies = self.copies_among_landmarks(X)
         if not copies.any():
             return pull
-        identity = np.eye(len(self.landmarks_))
-        precision = linalg.inv(self.times(self.landmarks_, identity) + noise * identity)
+        precision = linalg.inv(self.at(self.landmarks_) + noise * np.eye(len(self.landmarks_)))
         influence = self.times(X, precision)
         for row in np.flatnonzero(copies.any(1)):
             own = np.flatnonzero(copies[row])
@@ -257,8 +264,8 @@ class LearnedKernel(BaseEstimator):
 
     def features(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Features whose products give the kernel, and the matrix that `times` turns into them."""
-        gram = self.times(self.landmarks_, np.eye(len(self.landmarks_), dtype=np.float32))
-        values, vectors = linalg.eigh(gram.astype(float), driver="evd")
+        gram = self.at(self.landmarks_)
+        values, vectors = np.linalg.eigh(gram.astype(float))
         kept = values > 1e-7 * values[-1]
         roots = np.sqrt(values[kept])
         basis = vectors[:, kept] / roots

@@ -191,7 +191,7 @@ class AdaptedRegressor(IntervalMixin, Regressor, BaseEstimator):
         self.spreads_ = np.maximum(self.scores_.std(0), np.where(are_shares, LEAST_SHARE_SPREAD, 1e-9))
         scores = self.scores_ / self.spreads_
         self.kernel_ = _few_shot_kernel(self.models, rows)
-        gram = self.kernel_.times(rows, np.eye(len(rows)))
+        gram = self.kernel_.at(rows).astype(float)
 
         self.intercept_ = np.zeros(Y.shape[1])
         self.slopes_ = np.zeros((scores.shape[1], Y.shape[1]))
@@ -273,7 +273,7 @@ def most_informative(models: Sequence[Any], X: pd.DataFrame, count: int) -> pd.I
     if X.empty:
         raise ValueError("None of the pictures could be read.")
     rows = X.to_numpy()
-    gram = _few_shot_kernel(models, rows).times(rows, np.eye(len(rows)))
+    gram = _few_shot_kernel(models, rows).at(rows).astype(float)
     is_new = ~np.tril(gram > np.exp(-GAMMA * SAME_PICTURE), -1).any(1)
     if not 1 <= count <= is_new.sum():
         raise ValueError(f"count is {count}, and there are {is_new.sum():,} distinct readable pictures.")
