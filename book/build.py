@@ -5,9 +5,12 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import nbformat
+from joblib import Parallel, cpu_count, delayed
 from papermill import PapermillExecutionError
 
 from . import chapters, colab, prose, repository, runs, stored
@@ -16,16 +19,22 @@ SOURCE = chapters.ROOT / "_build" / "source"
 COLAB = chapters.ROOT / "_build" / "colab"
 JUPYTER_BOOK = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]  # on Windows too
 LACKING = {"DatasetUnavailable": "its data", "ModelUnavailable": "its networks"}
+MOST_AT_ONCE = 4  # a notebook that loads a network takes up to 3 GB
 
 
-def choose_run(script: Path, check: bool) -> tuple[runs.Run, list[str]]:
-    """The run to show, and where a new run departs from the prose. Prints which it was."""
+class Outcome(NamedTuple):
+    script: Path
+    shown: runs.Run
+    strays: list[str]  # where a new run departs from the prose
+    origin: str
+
+
+def choose_run(script: Path, check: bool) -> Outcome:
     old = stored.read(script)
     is_usable = stored.fits(old, chapters.latest(script))
     keeps_outputs = is_usable and script in chapters.RESEARCH
     if keeps_outputs and not check:
-        print(f"{script.stem:33}stored outputs", flush=True)
-        return old, []
+        return Outcome(script, old, [], "stored outputs")
 
     began = time.perf_counter()
     try:
@@ -33,11 +42,18 @@ def choose_run(script: Path, check: bool) -> tuple[runs.Run, list[str]]:
     except PapermillExecutionError as error:
         if not is_usable or error.ename not in LACKING:
             raise
-        print(f"{script.stem:33}stored outputs (this machine lacks {LACKING[error.ename]})", flush=True)
-        return old, []
-    print(f"{script.stem:33}ran in {time.perf_counter() - began:.0f} s", flush=True)
+        return Outcome(script, old, [], f"stored outputs (this machine lacks {LACKING[error.ename]})")
     shown = old if keeps_outputs else new
-    return shown, runs.strays(script, new, old)
+    return Outcome(
+        script, shown, runs.strays(script, new, old), f"ran in {time.perf_counter() - began:.0f} s"
+    )
+
+
+def choose_runs(check: bool) -> Iterator[Outcome]:
+    """Run notebooks side by side, since most of one's time is on one core. The longest ones come first."""
+    workers = min(cpu_count(), MOST_AT_ONCE)
+    tasks = [delayed(choose_run)(script, check) for script in reversed(chapters.SCRIPTS)]
+    return Parallel(workers, batch_size=1, return_as="generator_unordered")(tasks)
 
 
 def _write(notebook: nbformat.NotebookNode, folder: Path, script: Path) -> None:
@@ -65,8 +81,8 @@ def main() -> None:
     _copy_pages()
     pages = {page: page.read_text("utf-8") for page in (SOURCE / "book").glob("*.md")}
     complaints = []
-    for script in chapters.SCRIPTS:
-        run, strays = choose_run(script, args.check)
+    for script, run, strays, origin in choose_runs(args.check):
+        print(f"{script.stem:33}{origin}", flush=True)
         if args.check and not stored.is_saved(script):
             strays.append("its notebook does not hold the stored run; see python -m book.store --help")
         complaints += [f"{script.stem}: {stray}" for stray in strays]

@@ -164,12 +164,11 @@ def test_the_last_edit_wins_in_either_file(script):
     assert chapters.latest(script).cells[0].source.startswith("In the script")
 
 
-def test_stored_outputs_never_stand_under_other_code(script, monkeypatch, capsys):
+def test_stored_outputs_never_stand_under_other_code(script, monkeypatch):
     monkeypatch.setattr(chapters, "RESEARCH", [script])
-    build.choose_run(script, check=False)
-    assert "stored outputs" in capsys.readouterr().out
+    assert build.choose_run(script, check=False).origin == "stored outputs"
     script.write_text(script.read_text().replace("whole = 3", "whole = 5"))
-    run, _ = build.choose_run(script, check=False)
+    run = build.choose_run(script, check=False).shown
     assert run.under(jupytext.read(script)).cells[2].outputs[0].text == "2.5\n"
 
 
@@ -177,7 +176,8 @@ def test_stored_outputs_never_stand_under_other_code(script, monkeypatch, capsys
 def test_only_what_the_machine_lacks_excuses_a_run(script, monkeypatch, name):
     monkeypatch.setattr(runs, "execute", Mock(side_effect=PapermillExecutionError(1, 1, "", name, "", [])))
     with pytest.raises(PapermillExecutionError) if name == "KeyError" else nullcontext():
-        assert build.choose_run(script, check=True) == (stored.read(script), [])
+        outcome = build.choose_run(script, check=True)
+        assert outcome.shown == stored.read(script) and outcome.strays == []
 
 
 @given(st.floats(-1e4, 1e4), st.floats(-1e4, 1e4), st.sampled_from([".2f", "+.1f", ".0%", ",.0f"]))
