@@ -7,7 +7,7 @@ with second-order choice of pairs, stopped by the same rule as scikit-learn's.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -133,34 +133,41 @@ class Target:
     epsilon: float | None
     folds: list[Split]
 
+    @cached_property
+    def _filled(self) -> np.ndarray:
+        return np.nan_to_num(self.y)  # a row without a rating is never trained on
+
+    @cached_property
+    def _tolerance(self) -> float:
+        """scikit-learn's, unless the units of a regressor's y make that far too coarse or needlessly fine."""
+        if self.epsilon is None:
+            return TOLERANCE
+        spread = spread_of(self.y)
+        return np.clip(TOLERANCE, 1e-4 * spread, 1e-2 * spread)
+
     def _fit(self, kernel: np.ndarray, train: np.ndarray, Cs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fit on the `train` rows for each of `Cs`, the smallest first and each from the last solution.
 
         Returns the outputs for all rows, (Cs, rows), and the last fit's coefficients, followed by its intercept.
         """
-        y = np.nan_to_num(self.y)  # a row without a rating is never trained on
+        y = self._filled
         counts = np.bincount(train, minlength=len(y)).astype(float)
         if self.epsilon is None:
             positives = counts * (y > 0)
             negatives = counts * (y < 0)
             upper = positives * (negatives.sum() / positives.sum())
             lower = -negatives
-            tolerance = TOLERANCE
         else:
             upper = counts
             lower = -counts
-            # scikit-learn's tolerance, unless the units of y make that far too coarse or needlessly fine.
-            spread = spread_of(self.y)
-            tolerance = np.clip(TOLERANCE, 1e-4 * spread, 1e-2 * spread)
 
+        epsilon = float(self.epsilon or 0)
         coef = np.zeros(len(y))
         residual = y.copy()
         outputs = np.empty((len(Cs), len(y)))
         for number in np.argsort(Cs):
             C = Cs[number]
-            intercept = solve(
-                kernel, C * lower, C * upper, float(self.epsilon or 0), coef, residual, tolerance
-            )
+            intercept = solve(kernel, C * lower, C * upper, epsilon, coef, residual, self._tolerance)
             outputs[number] = y - residual + intercept
         return outputs, np.append(coef, intercept)
 
