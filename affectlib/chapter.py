@@ -153,7 +153,7 @@ def show(alt: str, photo: bool = False) -> None:
         Whether it holds a photograph. It is then a JPEG, and otherwise a small PNG.
     """
     drawn = io.BytesIO()
-    plt.savefig(drawn, format="png", dpi=110, bbox_inches="tight", pil_kwargs={"compress_level": 0})
+    plt.gcf().savefig(drawn, format="png", dpi=110, bbox_inches="tight", pil_kwargs={"compress_level": 0})
     plt.close()
     image = Pillow.open(drawn).convert("RGB")
     packed = io.BytesIO()
