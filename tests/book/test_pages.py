@@ -4,6 +4,7 @@ import importlib
 import inspect
 import math
 import re
+import tomllib
 from operator import attrgetter
 
 import pandas as pd
@@ -14,6 +15,13 @@ import affectlib as al
 from book import chapters, results
 
 BOOK = chapters.ROOT / "book"
+
+
+def test_the_changelog_and_the_citation_have_this_version():
+    version = tomllib.loads((chapters.ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    headings = re.findall(r"^## (.+)", (chapters.ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
+    assert headings[0] == version
+    assert f"\nversion: {version}\n" in (chapters.ROOT / "CITATION.cff").read_text("utf-8")
 
 
 def test_the_results_page_has_the_stored_claims():
