@@ -256,13 +256,15 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
 
     Examples
     --------
-    >>> import pathlib, tempfile, affectlib as al
-    >>> file = pathlib.Path(tempfile.mkdtemp(), "ratings.csv")
-    >>> al.write_table(al.load_dataset("oasis_built_in").ratings.head(2), file)
-    >>> print(file.read_text().strip())
+    >>> import affectlib as al
+    >>> ratings = al.load_dataset("oasis_built_in").ratings  # or any table, such as one from al.score
+    >>> al.write_table(ratings, "ratings.csv")
+    >>> with open("ratings.csv") as file:
+    ...     print(file.read())
     "path","valence","arousal"
     "Acorns 1.jpg",4.686275,2.346535
     "Acorns 2.jpg",4.519608,2.227723
+    ...
     """
     path = check_output(path)
     with replacing(path) as scratch:

@@ -99,8 +99,12 @@ def extract(
     Examples
     --------
     >>> import affectlib as al
-    >>> X = al.extract(al.sample_photos()[["cat", "rocket"]], ["places", {"mine": ["a pet", "a launch pad"]}])
-    >>> al.select(X, "mine").idxmax(axis=1).tolist()
+    >>> X = al.extract("photos", ["embedding", "places"])
+    >>> X.shape  # pictures, features
+    (8, 973)
+    >>> phrases = {"mine": ["a pet", "a launch pad"]}
+    >>> mine = al.extract(["photos/cat.png", "photos/rocket.jpg"], [phrases])
+    >>> mine.idxmax(axis=1).tolist()
     ['mine__a pet', 'mine__a launch pad']
     """
     check_precision(precision)

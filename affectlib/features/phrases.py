@@ -131,9 +131,10 @@ def find_feeling(pictures: Pictures, feeling: str, top: int = 10, device: str = 
 
     Examples
     --------
-    >>> import pathlib, affectlib as al
-    >>> pathlib.Path(al.find_feeling(al.sample_photos(), "a cozy morning break").index[0]).stem
-    'coffee'
+    >>> import affectlib as al
+    >>> best = al.find_feeling("photos", "a cozy morning break")
+    >>> best.index[0]
+    'photos/coffee.png'
     """
     [direction] = embed_phrases(distinct_phrases([feeling]))
     similarity = extract(pictures, "embedding", device) @ direction
@@ -169,7 +170,8 @@ def concept_maps(picture: Pictures, phrases: Sequence[str], device: str = "auto"
     Examples
     --------
     >>> import affectlib as al
-    >>> heat = al.concept_maps(al.sample_photos()["astronaut"], ["a smiling face"])["a smiling face"]
+    >>> maps = al.concept_maps("photos/astronaut.png", ["a smiling face"])
+    >>> heat = maps["a smiling face"]
     >>> bool(heat[:3].mean() > heat[-3:].mean())  # the face is in the top third
     True
     """

@@ -239,6 +239,8 @@ class HybridSVR(Regressor, Hybrid):
     >>> data = al.load_dataset("oasis_built_in")
     >>> X = al.extract(data, ["places", "lbp"])
     >>> model = al.HybridSVR().fit(X[::5], data.ratings[::5], data.groups[::5])  # every fifth picture, for speed
+    >>> model.predict(X.loc[["Sunset 4.jpg"]]).round(1)  # valence and arousal
+    array([[6.1, 4.2]])
     >>> model.selection_.loc["valence", "blocks"]
     ('places', 'lbp')
     """

@@ -103,7 +103,7 @@ class Backbone(NetworkSource):
     --------
     >>> import affectlib as al
     >>> dino = al.Backbone("facebook/dinov2-small")
-    >>> X = al.extract(al.sample_photos()[["cat"]], {"dino": dino})
+    >>> X = al.extract("photos/cat.png", {"dino": dino})
     >>> X.columns[[0, -1]].tolist()
     ['dino__0', 'dino__383']
     >>> al.SIGLIP.name, al.SIGLIP.width, al.SIGLIP.layers, al.SIGLIP.logit_scale

@@ -61,7 +61,8 @@ class Network(NetworkSource):
     --------
     >>> import affectlib as al
     >>> small = al.Network("resnet18.a1_in1k")
-    >>> al.extract(al.sample_photos()[["coffee"]], {"objects": small}).iloc[0].idxmax()
+    >>> X = al.extract("photos/coffee.png", {"objects": small})
+    >>> X.idxmax(axis=1).item()
     'objects__espresso'
     """
 

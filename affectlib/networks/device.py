@@ -44,10 +44,9 @@ def choose_device(device: str = "auto") -> torch.device:
     Examples
     --------
     >>> import affectlib as al
-    >>> al.choose_device().type in ("cuda", "mps", "cpu")
+    >>> device = al.choose_device()
+    >>> device.type in ("cuda", "mps", "cpu")
     True
-    >>> al.choose_device("cpu")
-    device(type='cpu')
     """
     is_present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     present = [name for name in is_present if is_present[name]]

@@ -60,7 +60,7 @@ class ModelUnavailable(OSError):
     --------
     >>> import affectlib as al
     >>> try:
-    ...     scores = al.score(al.sample_photos())
+    ...     scores = al.score("photos")
     ... except al.ModelUnavailable as error:
     ...     print("Connect once, and run `affectlib fetch base`:", error)
     """

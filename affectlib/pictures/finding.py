@@ -111,10 +111,9 @@ def find_pictures(places: PathLike | Iterable[PathLike]) -> list[str]:
 
     Examples
     --------
-    >>> import pathlib, affectlib as al
-    >>> folder = pathlib.Path(al.sample_photos()["cat"]).parent
-    >>> pathlib.Path(al.find_pictures(folder)[0]).name
-    'astronaut.png'
+    >>> import affectlib as al
+    >>> al.find_pictures("photos")[:2]
+    ['photos/astronaut.png', 'photos/bricks.png']
     """
     if hasattr(places, "columns"):
         raise ValueError("Paths are expected here, not a DataFrame. Pass its column of paths, or its index.")

@@ -74,12 +74,12 @@ class PictureError(ValueError):
 
     Examples
     --------
-    >>> import io, affectlib as al
+    >>> import affectlib as al
     >>> try:
-    ...     al.read_image(io.BytesIO(b""))
+    ...     pixels = al.read_image("photos/unicorn.jpg")
     ... except al.PictureError as error:
     ...     print(error.reason)
-    the file is empty
+    No such file in ...photos
     """
 
     def __init__(self, path: str, reason: str) -> None:
@@ -363,7 +363,7 @@ def read_image(path: PathLike | IO[bytes], min_side: int | None = None) -> np.nd
     Examples
     --------
     >>> import affectlib as al
-    >>> pixels = al.read_image(al.sample_photos()["cat"])
+    >>> pixels = al.read_image("photos/cat.png")
     >>> pixels.shape, pixels[0, 0].tolist()  # and the color of the top left pixel
     ((300, 451, 3), [143, 120, 104])
     """

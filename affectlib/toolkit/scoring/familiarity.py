@@ -66,9 +66,11 @@ class Familiarity(BaseEstimator):
     Examples
     --------
     >>> import affectlib as al
-    >>> data = al.load_dataset("simulated")
-    >>> drawings = al.Familiarity().fit(al.extract(data, "embedding"), groups=data.groups)
-    >>> drawings.predict(al.extract([data.paths[0], al.sample_photos()["cat"]], "embedding")).tolist()
+    >>> data = al.load_dataset("simulated")  # drawings
+    >>> X = al.extract(data, "embedding")
+    >>> check = al.Familiarity().fit(X, groups=data.groups)
+    >>> new = al.extract([data.paths[0], "photos/cat.png"], "embedding")
+    >>> check.predict(new).tolist()
     [False, True]
     """
 

@@ -121,10 +121,10 @@ class Scorer:
 
     Examples
     --------
-    >>> import pathlib, tempfile, affectlib as al
-    >>> data, file = al.load_dataset("simulated"), pathlib.Path(tempfile.mkdtemp(), "model.npz")
-    >>> al.Scorer.fit(data).save(file)
-    >>> al.Scorer.load(file).score(data.paths[:2]).columns[:3].tolist()
+    >>> import affectlib as al
+    >>> scorer = al.Scorer.load()  # the default model, or the path of a saved one
+    >>> scores = scorer.score("photos")
+    >>> scores.columns[:3].tolist()
     ['valence', 'arousal', 'amusement']
     """
 
@@ -181,6 +181,15 @@ class Scorer:
         Returns
         -------
         Scorer
+
+        Examples
+        --------
+        >>> import affectlib as al
+        >>> data = al.load_dataset("simulated")  # or your own, from al.load_ratings
+        >>> al.Scorer.fit(data).save("model.npz")
+        >>> scores = al.score("photos", model="model.npz")
+        >>> scores.columns[:3].tolist()
+        ['valence', 'arousal', 'amusement']
         """
         check_enough(data)
         _check_names(data.ratings, data.emotions)
@@ -265,10 +274,13 @@ class Scorer:
         Examples
         --------
         >>> import affectlib as al
-        >>> data = al.load_dataset("simulated")
-        >>> adapted = al.Scorer.load().adapt(data.subset(data.paths[:20]))
-        >>> adapted.score(data.paths[1]).columns[:3].tolist(), adapted.validity["pictures"].tolist()
-        (['valence', 'arousal', 'valence_low'], [20, 20])
+        >>> simulated = al.load_dataset("simulated")
+        >>> data = simulated.subset(simulated.paths[:20])  # or your own, from al.load_ratings
+        >>> adapted = al.Scorer.load().adapt(data)
+        >>> adapted.score("photos").columns[:3].tolist()
+        ['valence', 'arousal', 'valence_low']
+        >>> adapted.validity["pictures"].tolist()
+        [20, 20]
         """
         adapt.check_adaptable(data)
         _check_names(data.ratings)
@@ -448,10 +460,15 @@ def score(
     Examples
     --------
     >>> import affectlib as al
-    >>> scores = al.score(al.sample_photos()[["coffee", "bricks"]])
-    >>> scores["valence"].round().tolist()
-    [5.0, 4.0]
-    >>> scores["valence_reasons"].iloc[0]
+    >>> scores = al.score("photos")  # a folder
+    >>> scores[["valence", "arousal"]].head(3).round()
+                          valence  arousal
+    path
+    photos/astronaut.png      5.0      4.0
+    photos/bricks.png         4.0      2.0
+    photos/cat.png            5.0      4.0
+    >>> coffee = al.score("photos/coffee.png")  # or one file
+    >>> coffee["valence_reasons"].item()
     'a hot drink (+0...'
     """
     model = "base" if model is None else model
@@ -484,6 +501,9 @@ def pictures_to_rate(
     Examples
     --------
     >>> import affectlib as al
+    >>> chosen = al.pictures_to_rate("photos", count=3)
+    >>> len(chosen)
+    3
     >>> al.pictures_to_rate(al.load_dataset("oasis_built_in"), count=3).tolist()
     ['Lion 4.jpg', 'Dead bodies 3.jpg', 'Office supplies 2.jpg']
     """

@@ -155,7 +155,7 @@ def explorer(pictures: PathLike | Iterable[PathLike] | Dataset, scorer: Scorer |
     Examples
     --------
     >>> import affectlib as al
-    >>> widget = al.explorer(al.sample_photos())
+    >>> widget = al.explorer("photos")
     """
     model = scorer or Scorer.load()
     uploads = tempfile.TemporaryDirectory()
