@@ -1,4 +1,4 @@
-"""The book's Sphinx extension: the repository's address, marked verdicts, links to the API, and downloads."""
+"""The book's Sphinx extension: the repository's address, marked verdicts, links to the API, search, downloads."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ from urllib.parse import urlparse
 
 from docutils import nodes
 
-from . import colab, links, repository
+from . import colab, links, repository, search
 
 # Those that the theme has icons for.
 HOSTS = {"github.com": "github", "gitlab.com": "gitlab", "bitbucket.org": "bitbucket"}
@@ -66,10 +66,13 @@ def _wrap_sources(app: Any, error: Exception | None) -> None:
 
 def setup(app: Any) -> dict[str, bool]:
     app.add_config_value("repository", None, "env", (str, type(None)))
+    app.add_search_language(search.EnglishWithNames)
     app.connect("config-inited", _add_buttons)
     app.connect("source-read", _fill_in_address)
     app.connect("doctree-read", _mark_verdicts)
+    app.connect("doctree-read", search.index_commands)
     app.connect("doctree-resolved", links.link_prose)
+    app.connect("doctree-resolved", links.link_docstrings)
     app.connect("html-page-context", links.link_code)
     app.connect("html-page-context", _drop_thebe, priority=900)
     app.connect("build-finished", _wrap_sources)

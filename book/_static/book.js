@@ -68,6 +68,12 @@ function downloadThroughScript(event) {
   document.head.append(script);
 }
 
+function tuneSearch() {
+  Scorer.title = 30; // at Sphinx's 15, every method called `score` outranks the pages about scores
+  const textOf = Search.htmlToText;
+  Search.htmlToText = (html, anchor) => textOf(html, anchor || "article"); // without the theme's menus
+}
+
 document.addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll(`article :is(${FIGURES})`).forEach(keepLegible);
   document.querySelectorAll(`article :is(table, div.math, ${FIGURES})`).forEach(boxAround);
@@ -75,7 +81,7 @@ document.addEventListener("DOMContentLoaded", () => {
   for (const button of document.querySelectorAll("a.btn-download-source-button")) {
     button.addEventListener("click", downloadThroughScript);
   }
-  if (window.Scorer) Scorer.title = 30; // at Sphinx's 15, every method called `score` ties with `al.score`
+  if (window.Scorer) tuneSearch();
 });
 window.addEventListener("load", () => window.MathJax?.startup?.promise.then(fitEquations));
 window.addEventListener("resize", fitEquations);
