@@ -1,5 +1,6 @@
 """The built book in a real browser, with nothing to reach but a server on loopback. Run `make book` first."""
 
+import ast
 import doctest
 import functools
 import inspect
@@ -10,10 +11,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlparse
 
 import pytest
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, SoupStrainer
 
 import affectlib as al
 from book.chapters import ROOT
+from book.search import COMMANDS
 
 pytestmark = pytest.mark.site
 SITE = ROOT / "_build/html"
@@ -22,7 +24,14 @@ PAGES = [
     for name in re.findall(r"(?:file|root): (\S+)", (ROOT / "_toc.yml").read_text())
 ]
 ENTRY = "book/api/entries/affectlib.{}.html"
+PHONE, DESKTOP = 390, 1280
 TYPESET = "[...document.querySelectorAll('.math')].every(m => m.querySelector('mjx-container'))"
+# After the fonts, book.js needs a frame to fit the equations and one to set the hints.
+SETTLE = """async () => {
+    await window.MathJax?.startup?.promise
+    await document.fonts.ready
+    for (let frames = 0; frames < 3; frames++) await new Promise(requestAnimationFrame)
+}"""
 # For each table, equation and figure: whether it is cut off, whether a hint says so, and the rest of it can be reached.
 WIDE = """() => [...document.querySelectorAll('article :is(table, mjx-container[display] mjx-math, .cell_output img)')]
     .filter(element => element.checkVisibility()).map(element => {
@@ -38,58 +47,113 @@ WIDE = """() => [...document.querySelectorAll('article :is(table, mjx-container[
     })"""
 
 
+class Cached(SimpleHTTPRequestHandler):
+    def end_headers(self):
+        self.send_header("Cache-Control", "max-age=3600")
+        super().end_headers()
+
+
 @pytest.fixture(scope="module")
 def address():
     assert SITE.is_dir(), "Run `make book` first."
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=SITE)
-    )
+    server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Cached, directory=SITE))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     yield f"http://127.0.0.1:{server.server_port}/"
     server.shutdown()
 
 
+@pytest.fixture(scope="module")
+def window(browser):
+    """One for all tests, since a new one fetches and compiles the theme and MathJax again."""
+    with browser.new_page(reduced_motion="reduce", permissions=["clipboard-read", "clipboard-write"]) as page:
+        yield page
+
+
+@pytest.fixture
+def page(window):
+    """The window, without the marks of an earlier search."""
+    yield window
+    window.evaluate("localStorage.clear()")
+
+
+@pytest.fixture
+def problems(page):
+    """Each error of a script, and each failed request but those that leaving the last page has aborted."""
+    found = []
+    listeners = {
+        "requestfailed": lambda request: "ABORTED" in request.failure or found.append(request.url),
+        "response": lambda response: response.ok or found.append(response.url),
+        "pageerror": lambda error: found.append(str(error)),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    yield found
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+
+
+def resize(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+
+
+@functools.cache
+def source_of(path):
+    return (SITE / unquote(path[1:])).read_text("utf-8")
+
+
+def check_content(page):
+    assert page.evaluate("document.querySelector('mjx-merror, article details[open]')") is None
+    assert page.evaluate(
+        "[...document.querySelectorAll('article img')].every(i => i.naturalWidth && i.alt.includes(' '))"
+    )
+    text = page.evaluate("document.querySelector('article').innerText")
+    assert not re.search(r"<!--|\{\{|Warning:|picture/s|\$\$", text)
+    assert str(ROOT) not in page.content()
+
+
+def check_links(page, address):
+    for link in set(page.evaluate("[...document.links].map(a => a.href)")):
+        if link.startswith(address):
+            url = urlparse(link)
+            assert (SITE / unquote(url.path[1:])).is_file(), link
+            assert not url.fragment or f'id="{unquote(url.fragment)}"' in source_of(url.path), link
+
+
+def check_that_everything_fits_or_says_that_it_scrolls(page):
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    for each in page.evaluate(WIDE):
+        assert not each["cut"] or (each["hinted"] and each["reached"]), each
+        assert not (each["cut"] and each["kind"] == "mjx-math"), each
+        assert each["kind"] != "img" or each["share"] > 0.7, each
+    assert page.evaluate("""[...document.querySelectorAll('article pre')].every(
+        p => p.scrollWidth <= p.clientWidth + 1 || !p.parentElement.previousSibling.hidden)""")
+
+
 @pytest.mark.parametrize("name", [*PAGES, ENTRY.format("Scorer"), ENTRY.format("plots.heat_map")])
-def test_page(browser, address, name):
-    with browser.new_page(viewport={"width": 390, "height": 800}) as page:
-        problems = []
-        page.on("requestfailed", lambda request: problems.append(request.url))
-        page.on("response", lambda response: response.ok or problems.append(response.url))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.goto(address + name)
-        page.wait_for_function(TYPESET)
-        assert problems == [] and page.locator("mjx-merror").count() == 0
-        assert page.locator("article img").evaluate_all(
-            "all => all.every(i => i.naturalWidth && i.alt.includes(' '))"
-        )
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        assert not re.search(r"<!--|\{\{|Warning:|picture/s|\$\$", page.inner_text("article"))
-        assert page.locator("article details[open]").count() == 0
-        assert str(ROOT) not in page.content()
-        for link in set(page.locator("a[href]").evaluate_all("all => all.map(a => a.href)")):
-            if link.startswith(address):
-                url = urlparse(link)
-                target = SITE / unquote(url.path[1:])
-                assert target.is_file(), link
-                assert not url.fragment or f'id="{unquote(url.fragment)}"' in target.read_text("utf-8"), link
+def test_page(page, problems, address, name):
+    resize(page, PHONE)
+    page.goto(address + name)
+    page.wait_for_function(TYPESET)
+    page.evaluate(SETTLE)
+    check_content(page)
+    check_links(page, address)
+    check_that_everything_fits_or_says_that_it_scrolls(page)
+
+    resize(page, DESKTOP)
+    page.evaluate(SETTLE)
+    assert [each for each in page.evaluate(WIDE) if each["cut"]] == []
+    assert problems == []
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_everything_fits_or_says_that_it_scrolls(browser, address, name):
-    with browser.new_page(viewport={"width": 390, "height": 800}) as page:
-        page.goto(address + name)
-        page.wait_for_function(TYPESET)
-        page.wait_for_timeout(200)
-        for each in page.evaluate(WIDE):
-            assert not each["cut"] or (each["hinted"] and each["reached"]), each
-            assert not (each["cut"] and each["kind"] == "mjx-math"), each
-            assert each["kind"] != "img" or each["share"] > 0.7, each
-        assert page.locator("article pre").evaluate_all(
-            "all => all.every(p => p.scrollWidth <= p.clientWidth + 1 || !p.parentElement.previousSibling.hidden)"
-        )
-        page.set_viewport_size({"width": 1280, "height": 800})
-        page.wait_for_timeout(200)
-        assert [each for each in page.evaluate(WIDE) if each["cut"]] == []
+def search(page, address, query):
+    """The results, once each has its summary."""
+    resize(page, 360)
+    page.goto(f"{address}search.html?q={query}")
+    page.get_by_text("Search finished").wait_for()
+    page.wait_for_function(
+        "[...document.querySelectorAll('ul.search li')].every(li => li.children.length > 1)"
+    )
+    return page.locator("#search-results li")
 
 
 @pytest.mark.parametrize(
@@ -98,63 +162,88 @@ def test_everything_fits_or_says_that_it_scrolls(browser, address, name):
         ("pignistic", "evidence.pignistic"),
         ("al.load_ratings", "affectlib.load_ratings"),
         ("al.score", "affectlib.score.html"),
+        ("al.norms", "affectlib.norms.html"),
+        ("al.SIGLIP", "api/features.html"),
         ("Zadeh", "08_evidence"),
+        ("affectlib norms", "book/studies.html"),
+        ("affectlib match", "book/stimuli.html"),
     ],
 )
-def test_the_first_search_result(browser, address, query, target):
-    with browser.new_page(viewport={"width": 360, "height": 800}) as page:
-        page.goto(f"{address}search.html?q={query}")
-        assert target in page.locator("#search-results a").first.get_attribute("href")
-        page.get_by_text("Search finished").wait_for()
-        assert page.locator("#search-results li").evaluate_all(
-            "all => all.every(item => item.scrollWidth <= item.clientWidth + 1)"
-        )
+def test_the_first_search_result(page, address, query, target):
+    results = search(page, address, query)
+    assert target in results.locator("a").first.get_attribute("href")
+    assert results.evaluate_all("all => all.every(item => item.scrollWidth <= item.clientWidth + 1)")
+    assert not re.search(r"\.pdf|\bContents\b", " ".join(results.all_inner_texts()))
 
 
-@pytest.mark.parametrize("width", [390, 1280])
+def test_a_search_for_a_name_finds_only_pages_that_have_it(page, address):
+    links = search(page, address, "al.score").locator("a").evaluate_all("all => all.map(a => a.pathname)")
+    assert "/notebooks/01_score_a_photograph.html" in links
+    for link in links:
+        assert "al.score" in soup(link[1:]).article.get_text().lower(), link
+
+
+def test_each_command_is_indexed_at_a_section_that_exists():
+    for name, commands in COMMANDS.items():
+        page = soup(f"{name}.html").article
+        for command, section in commands.items():
+            assert f"affectlib {command}" in (page.find(id=section) if section else page).get_text()
+
+
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
 @pytest.mark.parametrize("citation", ["Denœux, 2008", "Smets and Kennes, 1994"])
-def test_a_citation_reaches_its_entry(browser, address, citation, width):
+def test_a_citation_reaches_its_entry(page, address, citation, width):
     """The entry's heading is in view, and the site's header does not cover it."""
     uncovered = """heading => {
         const box = heading.getBoundingClientRect()
         return heading.contains(document.elementFromPoint(box.left + 5, box.top + 5))
     }"""
-    with browser.new_page(viewport={"width": width, "height": 800}, reduced_motion="reduce") as page:
-        page.goto(address + "notebooks/08_evidence_by_hand.html")
-        page.get_by_role("link", name=citation).click()
-        page.wait_for_url("**/references.html#*")
-        heading = page.locator("article h3", has_text=citation).element_handle()
-        page.wait_for_function(uncovered, arg=heading)
+    resize(page, width)
+    page.goto(address + "notebooks/08_evidence_by_hand.html")
+    page.get_by_role("link", name=citation).click()
+    page.wait_for_url("**/references.html#*")
+    heading = page.locator("article h3", has_text=citation).element_handle()
+    page.wait_for_function(uncovered, arg=heading)
 
 
 @pytest.mark.parametrize("from_disk", [True, False])
-def test_the_download_button_saves_the_notebook(browser, address, from_disk):
-    with browser.new_page() as page:
-        home = f"{SITE.as_uri()}/" if from_disk else address
-        page.goto(home + "notebooks/08_evidence_by_hand.html")
-        page.locator(".dropdown-download-buttons").hover()
-        with page.expect_download() as download:
-            page.locator("a.btn-download-source-button").click()
-        assert download.value.suggested_filename == "08_evidence_by_hand.ipynb"
-        cells = str(json.loads(download.value.path().read_bytes())["cells"])
+def test_the_download_button_saves_the_notebook(page, address, from_disk):
+    home = f"{SITE.as_uri()}/" if from_disk else address
+    resize(page, DESKTOP)
+    page.goto(home + "notebooks/08_evidence_by_hand.html")
+    page.locator(".dropdown-download-buttons").hover()
+    with page.expect_download() as download:
+        page.locator("a.btn-download-source-button").click()
+    assert download.value.suggested_filename == "08_evidence_by_hand.ipynb"
+    cells = str(json.loads(download.value.path().read_bytes())["cells"])
     assert f"[Denœux, 2008]({home}book/references.html#den" in cells
     assert f"({home}notebooks/09_fusing_classifiers.html)" in cells and "](../" not in cells
 
 
-def test_the_copy_button_leaves_out_prompts_and_results(browser, address):
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        page = context.new_page()
-        page.goto(address + ENTRY.format("vocabulary"))
-        page.locator("button.copybtn").click(force=True)
-        copied = page.evaluate("navigator.clipboard.readText()")
-        assert copied == 'import affectlib as al\nal.vocabulary("threats")[:2]'
+def test_the_copy_button_leaves_out_prompts_and_results(page, address):
+    resize(page, DESKTOP)
+    page.goto(address + ENTRY.format("vocabulary"))
+    page.locator("button.copybtn").click(force=True)
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == 'import affectlib as al\nal.vocabulary("threats")[:2]'
 
 
-def soup(name):
-    return BeautifulSoup((SITE / name).read_text("utf-8"), "html.parser")
+def soup(name, part="article"):
+    return BeautifulSoup((SITE / name).read_text("utf-8"), "html.parser", parse_only=SoupStrainer(part))
 
 
-def test_the_examples_run_as_they_are_shown():
+def examples_in(text):
+    return tuple((example.source, example.want) for example in doctest.DocTestParser().get_examples(text))
+
+
+def test_the_examples_run_as_they_are_shown(beside_photos):
+    """A block that is all of a docstring's examples, to the letter, has run with the docstrings."""
+    tested = {
+        examples_in(ast.get_docstring(node) or "")
+        for file in (ROOT / "affectlib").rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_text("utf-8")))
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
+    }
     blocks = [
         (page.name, block.get_text())
         for page in (SITE / "book/api").rglob("*.html")
@@ -163,8 +252,25 @@ def test_the_examples_run_as_they_are_shown():
     assert len(blocks) > 80
     runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     for name, text in blocks:
-        runner.run(doctest.DocTestParser().get_doctest(text, {"al": al}, name, name, 0))
+        if examples_in(text) not in tested:
+            print("RUN", name)
+            runner.run(doctest.DocTestParser().get_doctest(text, {"al": al}, name, name, 0))
     assert runner.failures == 0
+
+
+@pytest.mark.parametrize(
+    ("entry", "name", "target"),
+    [
+        ("score", "extract", "extract"),
+        ("score", "Scorer.adapt", "Scorer.adapt"),
+        ("matching_report", "match_stimuli", "match_stimuli"),
+        ("Scorer", "BEST_BLOCKS", "BEST_BLOCKS"),
+        ("Scorer", "score", None),  # its own method
+    ],
+)
+def test_a_public_name_in_a_docstring_links_to_its_entry(entry, name, target):
+    links = soup(ENTRY.format(entry)).article.find_all("a", string=name)
+    assert {link["href"].partition("#affectlib.")[2] for link in links} == {target} - {None}
 
 
 @pytest.mark.parametrize("name", [name for name in al.__all__ if hasattr(getattr(al, name), "get_params")])
@@ -178,7 +284,7 @@ def test_a_models_page_has_its_methods_and_true_attributes(name):
 
 
 def test_chapters_are_numbered_and_link_to_the_api():
-    page = soup("notebooks/05_admixture.html")
+    page = soup("notebooks/05_admixture.html", "body")
     sidebar = [link.get_text(strip=True) for link in page.select(".bd-sidenav a")]
     assert sidebar[1:3] == ["Setup", "1. Score a photograph"] and "15. Matched stimuli" in sidebar
     for place in ("p", "pre"):
@@ -186,12 +292,11 @@ def test_chapters_are_numbered_and_link_to_the_api():
         assert links and links[0].get_text() == "al.Admixture"
 
 
-def test_each_kind_of_verdict_has_its_own_look(browser, address):
-    with browser.new_page() as page:
-        page.goto(address + "book/results.html")
-        looks = page.locator("td .verdict").evaluate_all(
-            "all => all.map(v => [v.textContent, getComputedStyle(v).background, "
-            "getComputedStyle(v, '::before').content])"
-        )
+def test_each_kind_of_verdict_has_its_own_look(page, address):
+    page.goto(address + "book/results.html")
+    looks = page.locator("td .verdict").evaluate_all(
+        "all => all.map(v => [v.textContent, getComputedStyle(v).background, "
+        "getComputedStyle(v, '::before').content])"
+    )
     words, colors, signs = map(set, zip(*looks, strict=True))
     assert len(looks) >= 26 and len(words) == len(colors) == len(signs)
