@@ -4,6 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.affectlib-installed
 export PATH := $(abspath $(BIN)):$(PATH)
+# Python compiles the few modules that we use as it meets them. pip would take a minute to compile them all.
+unexport PYTHONDONTWRITEBYTECODE
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 
 .PHONY: book test data lab lint site-test lab-test benchmarks
 
@@ -37,11 +40,11 @@ lab-test: $(READY)
 
 # Needs Flickr-LDL. The GPU check is apart: python -m benchmarks.gpu
 benchmarks: $(READY)
-	$(BIN)/python -m pip install --quiet --editable ".[benchmarks]"
+	$(INSTALL) --editable ".[benchmarks]"
 	for name in extraction growth low_level admixture hybrid learners evidence scale ratings reliability panels screening matching adapting; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --upgrade pip
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(INSTALL) --upgrade pip
+	$(INSTALL) --editable ".[dev]"
 	touch $@

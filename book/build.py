@@ -1,16 +1,19 @@
 """Run the chapters, take the research notebooks' stored outputs, and build the site."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import nbformat
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from papermill import PapermillExecutionError
 
 from . import chapters, colab, prose, repository, runs, stored
@@ -50,10 +53,11 @@ def choose_run(script: Path, check: bool) -> Outcome:
 
 
 def choose_runs(check: bool) -> Iterator[Outcome]:
-    """Run notebooks side by side, since most of one's time is on one core. The longest ones come first."""
-    workers = min(cpu_count(), MOST_AT_ONCE)
-    tasks = [delayed(choose_run)(script, check) for script in reversed(chapters.SCRIPTS)]
-    return Parallel(workers, batch_size=1, return_as="generator_unordered")(tasks)
+    """Run notebooks side by side, since much of one's time is on a single core. The longest go first."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # pools that share cores mostly wait for each other
+    scripts = [*reversed(chapters.RESEARCH), *chapters.CHAPTERS]
+    with ProcessPoolExecutor(min(cpu_count(), MOST_AT_ONCE)) as pool:
+        yield from pool.map(partial(choose_run, check=check), scripts)
 
 
 def _write(notebook: nbformat.NotebookNode, folder: Path, script: Path) -> None:

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import matplotlib
@@ -9,6 +10,7 @@ from PIL import Image
 # Some mirrors ask for a timeout of years, on which the hub's HTTP client overflows as it connects.
 os.environ["HF_HUB_ETAG_TIMEOUT"] = "600"
 matplotlib.use("Agg")
+gc.set_threshold(100_000)  # with PyTorch and transformers loaded, each full collection is slow
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
 
