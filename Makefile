@@ -41,7 +41,7 @@ lab-test: $(READY)
 # Needs Flickr-LDL. The GPU check is apart: python -m benchmarks.gpu
 benchmarks: $(READY)
 	$(INSTALL) --editable ".[benchmarks]"
-	for name in extraction growth low_level admixture hybrid learners evidence scale ratings reliability panels screening matching adapting; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in extraction growth low_level admixture hybrid learners adapting reliability ratings matching scale; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

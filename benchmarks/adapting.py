@@ -1,8 +1,7 @@
-"""Adapting to 30 and 300 ratings, beside a Gaussian process from scikit-learn; and comparing groups."""
+"""Adapting to 300 ratings, beside a Gaussian process from scikit-learn."""
 
 import warnings
 
-import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
@@ -36,15 +35,7 @@ def adapting(data: al.Dataset, count: int) -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)  # the peer's search often ends at a bound
-    tweets = al.load_dataset("twitter")
-    for count in (30, 300):
-        adapting(tweets, count)
-    choosing, _ = timed(al.pictures_to_rate, tweets, 30)
-    print(f"pictures_to_rate, 30 of {len(tweets)}: {choosing:.1f} s")
-    scores = pd.Series(np.random.default_rng(0).normal(size=1_000_000))
-    groups = pd.Series(scores.index % 10)
-    comparing, _ = timed(al.compare_groups, scores, scores[:1000].round(), groups)
-    print(f"compare_groups, a million pictures: {comparing:.1f} s")
+    adapting(al.load_dataset("twitter"), 300)
 
 
 if __name__ == "__main__":

@@ -22,19 +22,14 @@ def literal(H: np.ndarray, E: np.ndarray) -> float:
 def main() -> None:
     data = al.load_dataset("flickr_ldl")
     places = al.extract(data.paths, "places").to_numpy(float)
-    for rows in (200, len(data)):
-        H = places[:rows] / places[:rows].sum(1, keepdims=True)
-        E = np.asarray(data.emotions)[:rows]
-        theirs, optimum = timed(literal, H, E, repeats=2)
-        ours, model = timed(al.Admixture().fit, H, E, repeats=5)
-        gap = abs(((H - E @ model.profiles_) ** 2).sum() - optimum)
-        report(
-            f"Admixture, {rows} pictures",
-            "literal program, cvxpy",
-            theirs,
-            ours,
-            f"optima differ by {gap:.0e}",
-        )
+    H = places / places.sum(1, keepdims=True)
+    E = np.asarray(data.emotions)
+    theirs, optimum = timed(literal, H, E, repeats=2)
+    ours, model = timed(al.Admixture().fit, H, E, repeats=5)
+    gap = abs(((H - E @ model.profiles_) ** 2).sum() - optimum)
+    report(
+        f"Admixture, {len(H)} pictures", "literal program, cvxpy", theirs, ours, f"optima differ by {gap:.0e}"
+    )
 
 
 if __name__ == "__main__":

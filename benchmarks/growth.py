@@ -15,12 +15,11 @@ import pandas as pd
 
 import affectlib as al
 
-from .timing import timed
+from .timing import cold_cache, timed
 
 SIZES = (100, 1000)
 RATERS = 30
 CONDITIONS = {"low": "valence < 4", "high": "valence >= 4"}
-SHOWN = (800, 600)
 
 
 def write_study(folder: Path, count: int) -> Path:
@@ -40,40 +39,28 @@ def write_study(folder: Path, count: int) -> Path:
 def steps(file: Path) -> dict[str, Callable[[], object]]:
     folder = file.parent
     data = al.load_ratings(file, folder, scale=(1, 7))
-    assert data.ratings is not None
-    table = data.ratings.join(al.measure_stimuli(data.paths, SHOWN))
-    count = len(data) // 10
-    chosen = al.match_stimuli(table, CONDITIONS, count, ["luminance"])
-    predicted = al.score(folder)[["valence", "arousal"]]
-    few = data.subset(data.paths[: 3 * count])
-
-    def python(*arguments: object) -> None:
-        command = [sys.executable, "-m", *map(str, arguments)]
-        subprocess.run(command, cwd=folder.parent, check=True, capture_output=True)
+    few = data.subset(data.paths[: len(data) * 3 // 10])
 
     def command(*arguments: object) -> None:
-        python("affectlib", *arguments, "--scale", 1, 7, "-o", tempfile.mkdtemp(dir=folder.parent))
+        words = [sys.executable, "-m", "affectlib", *map(str, arguments)]
+        subprocess.run(words, cwd=folder.parent, check=True, capture_output=True)
 
-    matching = ["--count", count, "--match", "luminance", "--lists", 1]
-    matching += [f"--condition={name}: {rule}" for name, rule in CONDITIONS.items()]
+    def study(*arguments: object) -> None:
+        command(*arguments, "--scale", 1, 7, "-o", tempfile.mkdtemp(dir=folder.parent))
+
+    def match() -> None:
+        conditions = [f"--condition={name}: {rule}" for name, rule in CONDITIONS.items()]
+        study("match", folder, "--ratings", file, "--count", len(data) // 10, *conditions)
+
     return {
-        "`load_ratings`": lambda: al.load_ratings(file, folder, scale=(1, 7)),
-        "`screen_raters`": lambda: al.screen_raters(data),
-        "`reliability`": lambda: al.reliability(data),
-        "`raters_saved`": lambda: al.raters_saved(data, predicted),
-        "`score`": lambda: al.score(folder),
+        "`affectlib score`": lambda: command("score", folder),
+        "`affectlib norms`": lambda: study("norms", file),
+        "`affectlib norms --pictures`": lambda: study("norms", file, "--pictures", folder),
+        "The same with `--model`": lambda: study("norms", file, "--pictures", folder, "--model"),
+        "`affectlib match`, two tenths": match,
+        "The same, with no features cached": cold_cache()(match),
         "`Scorer.fit`": lambda: al.Scorer.fit(data),
-        "`pictures_to_rate`, three in ten": lambda: al.pictures_to_rate(data, 3 * count),
-        "`Scorer.adapt`, to those": lambda: al.Scorer.load().adapt(few),
-        "`measure_stimuli`": lambda: al.measure_stimuli(data.paths, SHOWN),
-        "`find_content`": lambda: al.find_content(data.paths, ["nudity", "gore"]),
-        "`match_stimuli`, two tenths": lambda: al.match_stimuli(table, CONDITIONS, count, ["luminance"]),
-        "`export_stimuli`, those": lambda: al.export_stimuli(chosen, folder.with_name(f"out{count}"), SHOWN),
-        "`affectlib score`, launch to exit": lambda: python("affectlib", "score", folder),
-        "`affectlib norms`": lambda: command("norms", file),
-        "`affectlib norms --pictures`": lambda: command("norms", file, "--pictures", folder),
-        "The same with `--model`": lambda: command("norms", file, "--pictures", folder, "--model"),
-        "`affectlib match`, two tenths": lambda: command("match", folder, "--ratings", file, *matching),
+        "`Scorer.adapt`, to three tenths": lambda: al.Scorer.load().adapt(few),
     }
 
 

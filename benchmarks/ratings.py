@@ -1,4 +1,4 @@
-"""Reading ratings: a million trials beside plain pandas, many columns, many files, and many folders.
+"""Reading ratings: a million trials beside plain pandas, many columns, and many files.
 
 Run with ``python -m benchmarks.ratings``. Each reading runs in a process of its own, for its peak memory.
 """
@@ -16,7 +16,6 @@ import pandas as pd
 from PIL import Image
 
 from affectlib.toolkit.ratings.load import load_ratings
-from affectlib.toolkit.ratings.picture_names import Pictures
 
 from .timing import cold_cache, report, timed
 
@@ -88,14 +87,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         for what, place in wide_and_many(Path(name)).items():
             print(f"Read {what}: {timed(load_ratings, place)[0]:.1f} s")
-
-    for count in (1_000, 10_000, 100_000):
-        names = [f"{number // 10}/{number % 10}.jpg" for number in range(count)]
-        paths = [f"/study/{name}" for name in names]
-        seconds, _ = timed(
-            lambda paths, names: list(map(Pictures("/study", paths).files, names)), paths, names
-        )
-        print(f"Match {count:,} pictures, with the same ten names in every folder: {seconds:.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Intraclass correlations beside pingouin's. `benchmarks.panels` measures how often their intervals hold."""
 
 import warnings
-from functools import partial
 
 import numpy as np
 import pingouin
@@ -16,14 +15,14 @@ def speed(table: np.ndarray) -> None:
     trials = as_trials(table)
     task = f"ICCs of {table.shape[0]} pictures x {table.shape[1]} raters"
     theirs, expected = timed(pingouin.intraclass_corr, trials, "picture", "rater", "rating", repeats=3)
-    for jackknife in (False, True):
-        ours, found = timed(partial(al.reliability, trials, jackknife=jackknife), repeats=3)
-        gap = abs(found["icc_single"].iloc[0] - expected["ICC"].iloc[1])
-        report(task, "pingouin", theirs, ours, f"jackknife={jackknife}; results differ by {gap:.0e}")
+    ours, found = timed(al.reliability, trials, repeats=3)
+    gap = abs(found["icc_single"].iloc[0] - expected["ICC"].iloc[1])
+    report(task, "pingouin", theirs, ours, f"results differ by {gap:.0e}")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     rng = np.random.default_rng(0)
-    for pictures, raters in ((225, 100), (2000, 200)):
-        speed(rng.normal(rng.normal(size=(pictures, 1)) + rng.normal(0, 0.5, raters)))
+    of_pictures = rng.normal(size=(2000, 1))
+    of_raters = rng.normal(0, 0.5, 200)
+    speed(rng.normal(of_pictures + of_raters))
