@@ -210,10 +210,12 @@ def _has_idle_index(table: pd.DataFrame) -> bool:
 
 
 def whole_counts(table: pd.DataFrame, pattern: str) -> pd.DataFrame:
-    """With integers in the columns that `pattern` finds. One that holds NaN, infinity or a fraction stays as it is."""
-    counts = table.filter(regex=pattern).select_dtypes(float)
-    is_whole = counts.mod(1).eq(0).all()
-    return table.astype(dict.fromkeys(counts.columns[is_whole], int))
+    """With integers in the columns that `pattern` finds. One that holds infinity or a fraction stays as it is."""
+    kinds: dict[Any, Any] = {}
+    for name, counts in table.filter(regex=pattern).select_dtypes("number").astype(float).items():
+        if counts.dropna().mod(1).eq(0).all():
+            kinds[name] = "Int64" if counts.hasnans else int
+    return table.astype(kinds)
 
 
 def _rounded(value: float) -> float:

@@ -35,10 +35,12 @@ def test_counts_are_integers(data):
         assert counts.size and all(map(pd.api.types.is_integer_dtype, counts.dtypes)), counts.dtypes
 
 
-def test_a_missing_count_is_nan_and_its_file_has_whole_numbers(data, tmp_path):
+def test_a_missing_count_leaves_the_others_whole(data, tmp_path):
     lacks = (data.trials["picture"] == data.paths[0]) & (data.trials["scale"] == "arousal")
     read = al.load_ratings(data.trials[~lacks], pictures=False, scale=(1, 7))
     assert np.isnan(read.norms["arousal_n"].to_numpy()).sum() == 1
+    assert not re.search(r"\d\.\d", read.norms["arousal_n"].reset_index(drop=True).to_string())
+    assert read.norms["arousal_low"].dtype == float
     al.norming_report(read, tmp_path / "study")
     for name in ("norms", "reliability", "raters"):
         counts = pd.read_csv(tmp_path / "study" / f"{name}.csv", dtype=str).filter(regex=COUNTS)

@@ -222,7 +222,9 @@ class Dataset:
         for name, shares in pd.DataFrame(self.emotions).items():
             columns[name] = shares
             if "votes" in raters:
-                columns[f"{name}_low"], columns[f"{name}_high"] = _wilson(shares, Z**2 / raters["votes"])
+                columns[f"{name}_low"], columns[f"{name}_high"] = _wilson(
+                    shares, Z**2 / raters["votes"].astype(float)
+                )
         norms = pd.DataFrame(columns | dict(raters.filter(["votes"])), self.paths)
         return whole_counts(norms, COUNTS).rename_axis("path")
 

@@ -101,7 +101,7 @@ def _norms(args: argparse.Namespace) -> int:
 
 def _match(args: argparse.Namespace) -> int:
     from .reports.report import new_folder
-    from .reports.settings import SHARED, asking, only, ratings_of, read_settings
+    from .reports.settings import OF_READER, SHARED, asking, only, ratings_of, read_settings
     from .reports.stimuli import OF_MATCH, stimuli_report
     from .studies.selection import Request
 
@@ -118,6 +118,8 @@ def _match(args: argparse.Namespace) -> int:
         args.refuse(
             "without --ratings, values are predicted from 1 to 7: write rules for that, and omit --scale"
         )
+    if "ratings" not in settings and (idle := only(settings, OF_READER).keys() - {"scale"}):
+        args.refuse(f"the settings {sorted(idle)} are for --ratings")
     folder = new_folder(args.output)
 
     def work(settings: dict[str, Any]) -> "Report":
@@ -175,9 +177,15 @@ def _add_command(commands: Any, name: str, run: Any, summary: str, description: 
     return parser.add_argument
 
 
+def number(text: str) -> float:
+    """A whole one is recorded as it was typed. argparse shows this function's name."""
+    value = float(text)
+    return int(value) if value.is_integer() else value
+
+
 SCALE = {
     "nargs": 2,
-    "type": float,
+    "type": number,
     "metavar": ("LOW", "HIGH"),
     "help": "the lowest and highest possible rating",
 }

@@ -206,7 +206,7 @@ def test_the_cells_of_a_column_that_no_raters_share_are_not_shown():
 
 
 def test_what_is_no_table_is_told_so(tmp_path):
-    assert "not a table" in question(write(tmp_path, r_csv='[{"rt": 1, "response": 2}]')).question
+    assert "not a table" in question(write(tmp_path, r_csv="rt\0response\n1")).question
     with pytest.raises(TypeError, match="pd.concat"):
         al.load_ratings([pd.DataFrame(), pd.DataFrame()])
 

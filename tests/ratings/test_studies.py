@@ -220,7 +220,7 @@ def test_a_data_frame_needs_no_pictures():
     assert data.left_out["item"].tolist() == ["", "8"]
     assert data.ratings["valence"].to_dict() == {"7": 1.5, "9": 7}
     assert not data.has_pictures and data.groups.tolist() == [0, 0]
-    assert data.summary == "2 ratings of 2 pictures, from 1.5 to 7; 1 row not used"
+    assert data.summary == "2 ratings of 2 pictures (lowest 1.5, highest 7); 1 row not used"
 
 
 def test_pictures_beside_the_ratings_are_taken_only_if_they_are_the_rated_ones(tmp_path, draw):
@@ -256,7 +256,7 @@ def test_what_was_decided_stays_with_the_data(study):
         "scale": "The valence ratings were reversed, so that higher numbers mean more.",
         "repeats": "Repeated ratings were averaged (1 beyond the first).",
     }
-    assert data.summary == "3 ratings of 3 pictures by 2 raters, from 2 to 4; 2 rows not used"
+    assert data.summary == "3 ratings of 3 pictures by 2 raters (lowest 2, highest 4); 2 rows not used"
     assert data.left_out["row"].tolist() == [3, 4, 7]
 
 

@@ -58,7 +58,10 @@ def test_ratings_and_their_scale_are_enough_and_no_network_is_loaded():
     run = subprocess.check_output(
         [sys.executable, "-c", code, "norms", "r.csv", *NINE], env=environment, text=True
     )
-    assert run.splitlines()[0] == "Read for valence: 120 ratings of 20 pictures by 6 raters, from 1 to 9."
+    assert (
+        run.splitlines()[0]
+        == "Read for valence: 120 ratings of 20 pictures by 6 raters (lowest 1, highest 9)."
+    )
     assert run.splitlines()[5:] == ["", "The report is study/report.html", "False"]
     assert sorted(os.listdir("study")) == FILES
     written = pd.read_csv("study/norms.csv", index_col="path")
@@ -152,6 +155,31 @@ def test_at_a_terminal_questions_are_numbered_and_the_answers_recorded(twice, mo
     assert "\n  1. " in capsys.readouterr().err
     recorded = json.loads(Path("study/settings.json").read_text())
     assert (recorded["repeats"], recorded["scale"]) == ("first", [1, 9])
+
+
+def test_at_a_terminal_the_scale_gets_a_name(monkeypatch, capsys):
+    buttons = trials().eval("response = valence - 1").drop(columns="valence")
+    buttons.assign(trial_type="image-button-response").to_csv("r.csv", index=False)
+    typed = iter(["1", "rater", "Valence", "1"])
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda: next(typed))
+    assert norms("r.csv", *NINE) == 0
+    printed = capsys.readouterr()
+    assert printed.out.startswith("Read for valence: 120 ratings") and "columns=" not in printed.err
+    assert ".0" not in Path("study/settings.json").read_text()
+
+
+def test_equal_numbers_of_raters_are_whole_in_the_page_and_the_file():
+    report = report_on(trials(14, 140), folder="study")
+    assert pd.read_csv("study/reliability.csv", dtype=str)["per_picture"].tolist() == ["14"]
+    assert '<td class="wide">14<' in report.html and "14.0" not in report.html
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_norms_of_a_scale_without_a_name_read_back():
+    table = trials().rename(columns={"valence": "response"})
+    report_on(table, {"columns": {"rating": "response"}}, folder="study")
+    assert list(al.load_ratings("study/norms.csv", False).ratings) == ["rating"]
 
 
 # The page

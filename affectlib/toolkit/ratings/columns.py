@@ -61,7 +61,8 @@ def _role(header: str, cells: pd.Series, reading: Reading) -> Role:
             return Role("values", header)
         if "votes" in labels:
             return Role("emotion", emotion_name(header))
-    if not reading.is_free(header) or (header.endswith("_n") and header[:-2] in labels):
+    stem, _, suffix = header.rpartition("_")
+    if not reading.is_free(header) or (stem in labels and suffix in ("n", "low", "high")):
         return OTHER
     if guess.kind == "label":
         is_sorting = header in [*reading.where, *reading.named("group"), *reading.named("category")]
@@ -117,8 +118,10 @@ def _answers_with_scales(headers: list[str], scales: dict, roles: Roles, reading
     of_one = []
     unknown = [header for header in headers if not mentioned_scale(header)]
     for header in unknown[:4]:
-        name = "" if _having(roles, "scale") else subject(header)
-        of_one.append(reading.answer(f"For {header!r}", columns={name or "rating": header}))
+        columns = {subject(header) or "rating": header}
+        if naming := _having(roles, "scale"):
+            columns = {"scale": naming[0], "rating": header}
+        of_one.append(reading.answer(f"For {header!r}", columns=columns))
 
     own = {subject(header): header for header in headers}
     are_distinct = len(own) == len(headers) and "" not in own
@@ -149,7 +152,7 @@ def _what_is_rated(cells: pd.DataFrame, roles: Roles, reading: Reading) -> Ratin
         if not scales:
             answers.append(reading.answer("If they are votes for emotions", emotions=headers))
 
-    advice = "In columns=, a scale gets the name that you give it."
+    advice = "A scale gets the name that you give it, such as 'valence'."
     return RatingsError(f"{cause}, and {headers[:12]} could hold ratings. {advice}", answers)
 
 
@@ -199,13 +202,7 @@ def _raters(cells: pd.DataFrame, roles: Roles, reading: Reading) -> np.ndarray:
     if reading.origins and not headers:
         headers = [ROW]
     reading.uses |= dict.fromkeys(headers, "rater")
-    if ROW in headers:
-        return (cells[FILE].astype(str) + ", row " + cells[ROW].astype(str)).to_numpy()
-    raters = np.full(len(cells), "", object)
-    for header in headers:
-        names = cells[header].to_numpy()
-        raters = names if header == headers[0] else raters + " " + names
-    return by_text(raters, lambda name: "" if is_blank(name) else name.strip())
+    return reading.raters().to_numpy()[cells.index]
 
 
 def _scales_by_row(cells: pd.DataFrame, roles: Roles, reading: Reading) -> dict[str, Any]:
@@ -214,7 +211,8 @@ def _scales_by_row(cells: pd.DataFrame, roles: Roles, reading: Reading) -> dict[
     headers = given or [header for header in _candidates(cells, roles) if roles[header].kind == "rating"]
     if not given and (len(headers) != 1 or _having(roles, "values")):
         return {}
-    rated = cells[by_text(cells[headers[0]], is_number, bool)]
+    is_rated = by_text(cells[headers[0]], is_number, bool)
+    rated = cells[is_rated]
     found = reading.named("scale") or _having(roles, "scale")
     for header in filter(reading.is_free, cells):
         if {role(level).kind for level in distinct(rated[header], 50)} == {"values"}:
@@ -222,11 +220,16 @@ def _scales_by_row(cells: pd.DataFrame, roles: Roles, reading: Reading) -> dict[
     if not found:
         return dict.fromkeys(given, "rating")
     reading.note(found[0], "name of the scale")
+    levels = cells[found[0]].astype(object)
+    for header in found[1:]:  # another file may name its scales in another column
+        if header != FILE and not ((levels != "") & (cells[header] != "")).any():
+            reading.note(header, "name of the scale")
+            levels = levels + cells[header]
     names = {}
-    for level in rated[found[0]].unique():
+    for level in levels[is_rated].unique():
         known = mentioned_scale(level) if found[0] == FILE else role(level).name
         names[level] = known or subject(level) or folded(level) or "rating"
-    return dict.fromkeys(headers, by_text(cells[found[0]], lambda level: names.get(level, "")))
+    return dict.fromkeys(headers, by_text(levels, lambda level: names.get(level, "")))
 
 
 def _votes(cells: pd.DataFrame, roles: Roles, reading: Reading) -> dict[str, Any]:

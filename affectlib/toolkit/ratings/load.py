@@ -19,7 +19,7 @@ from .columns import entries_of
 from .means import as_dataset
 from .picture_names import Pictures, paired, with_items
 from .questions import ITEM, Answer, NoSuchPictures, Options, RatingsError
-from .sheets import EXTENSIONS, Sources, read_table
+from .sheets import EXTENSIONS, Sources, is_json_table, read_table
 from .values import with_values
 from .words import emotion_name, is_emotion, listed
 
@@ -42,7 +42,9 @@ def _read(
     entries = rows.once_each(entries, reading)
     rows.check_agreement(entries, others, reading)
     entries = rows.without_copies(entries, reading)
-    return as_dataset(name, entries, bool(pictures.names), reading)
+    data = as_dataset(name, entries, bool(pictures.names), reading)
+    options.unread = {reading.keys[header]: header for header in reading.keys if header not in reading.uses}
+    return data
 
 
 def _homes(pictures: Pictures) -> pd.Series:
@@ -90,11 +92,11 @@ def _files(places: list[Path]) -> dict[str, Path]:
             files.append(place)
         elif place.is_dir():
             found = [Path(path) for path in visible_files(place)]
-            files += [
-                path
-                for path in found
-                if path.suffix.lower() in (*EXTENSIONS, ".txt") and not path.name.startswith("~$")
-            ]
+            found = [path for path in found if not path.name.startswith("~$")]
+            tables = [path for path in found if path.suffix.lower() in EXTENSIONS]
+            tables = tables or list(filter(is_json_table, found))  # which beside tables would be their copies
+            texts = [path for path in found if path.suffix.lower() == ".txt"]
+            files += tables + texts
         else:
             raise FileNotFoundError(f"There is no ratings file or folder {place}.")
     shared = os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in files] or [""])
@@ -139,7 +141,10 @@ def _load(ratings: Any, pictures: PathLike | Literal[False] | None, options: Opt
     return _read(name, files, given, options, texts)
 
 
-def _warn(data: Dataset) -> None:
+def _warn(data: Dataset, options: Options) -> None:
+    if idle := options.idle():
+        arguments = ", ".join(f"{name}={value!r}" for name, value in idle.items())
+        warnings.warn(f"Without effect, as nothing in the ratings fits: {arguments}.", stacklevel=3)
     counts = data.left_out["reason"].value_counts().drop(rows.EXPECTED, errors="ignore")
     if len(counts):
         summary = "; ".join(f"{reason}: {count}" for reason, count in counts.items())
@@ -180,12 +185,14 @@ def load_ratings(
 ) -> Dataset:
     """Read your own study.
 
-    Where the ratings can mean two things, a `RatingsError` gives the arguments that settle it.
+    Where the ratings can mean two things, a `RatingsError` gives the arguments that settle it. An argument that
+    finds nothing to change gets a warning.
 
     Parameters
     ----------
     ratings : path, list of paths or DataFrame
-        Text files, workbooks or SPSS files, or a folder of them. Or a folder with a folder of pictures per emotion.
+        Text files, jsPsych's JSON, workbooks or SPSS files, or a folder of them. Or a folder with a folder of
+        pictures per emotion.
     pictures : path or False, optional
         The pictures' folder, searched in depth. By default it is the one that holds `ratings`, if the pictures are
         there. If not, or with False, rows are indexed by the pictures' names.
@@ -196,12 +203,14 @@ def load_ratings(
         Headers by what they hold, as in ``{"picture": "Bild", "dominance": "DOM", "group": "theme"}``. The keys are
         ``picture``, ``rater``, ``label``, ``votes``, ``group``, ``category``, ``scale``, ``rating``,
         ``response_time``, or a scale's name, also with ``_sd`` or ``_n``. If it names scales, only those are read.
+        In a pattern such as ``"* - valence"``, the star stands for the picture's name.
     emotions : list of str, optional
         The columns that hold votes or shares, or the folders that are emotions.
     sheet : str or list of str, optional
         Which sheets of a workbook, where several hold ratings.
     missing : list, optional
-        Numbers or words that stand for a missing rating, as in ``[99, "skipped"]``.
+        Numbers or words that stand for a missing rating, as in ``[99, "skipped"]``. Empty cells, ``NA``, ``None``
+        and ``.`` need none.
     answers : dict, optional
         The number for each answer in words, or None for no rating: ``{"bad": 1, "good": 2, "unsure": None}``.
     ignore : list of str, optional
@@ -213,7 +222,7 @@ def load_ratings(
     copies : "drop" or "keep", optional
         Whether raters whose answers are all the same are copies, or different people.
     first_button : number, optional
-        The rating that the first button stands for, where jsPsych recorded positions.
+        The rating that a recorded 0 stands for: in jsPsych's buttons and Likert items, or else in all ratings.
     picture_above : bool, optional
         Whether a row that names no picture rates the last one named above it.
     encoding : str, optional
@@ -231,13 +240,14 @@ def load_ratings(
 
     Examples
     --------
-    >>> import pandas as pd, affectlib as al
-    >>> trials = pd.DataFrame({"rater": ["ann", "bob"] * 2, "picture": ["cat"] * 2 + ["dog"] * 2})
-    >>> data = al.load_ratings(trials.assign(valence=[6, 7, 2, 4]), scale=(1, 7))
+    >>> import pathlib, tempfile, affectlib as al
+    >>> file = pathlib.Path(tempfile.mkdtemp(), "ratings.csv")
+    >>> al.load_dataset("oasis_built_in").trials.to_csv(file, index=False)  # stands in for your file
+    >>> data = al.load_ratings(file, scale=(1, 7))
     >>> data.summary
-    '4 ratings of 2 pictures by 2 raters, from 2 to 7'
-    >>> data.ratings["valence"].to_dict()
-    {'cat': 6.5, 'dog': 3.0}
+    '184,939 ratings of 900 pictures by 822 raters (lowest 1, highest 7)'
+    >>> data.ratings.loc["Acorns 1.jpg"].round(2).to_dict()
+    {'valence': 4.69, 'arousal': 2.35}
     """
     options = Options(
         dict(scale) if isinstance(scale, Mapping) else scale,
@@ -257,5 +267,5 @@ def load_ratings(
         thousands,
     )
     data = _load(ratings, pictures, options)
-    _warn(data)
+    _warn(data, options)
     return data

@@ -1,6 +1,6 @@
 """From entries to a `Dataset`: each picture's means and shares, and the account of the reading."""
 
-import re
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,8 +10,8 @@ from ...datasets.dataset import Dataset, ends_by_name
 from ...pictures.duplicates import group_pictures
 from ...tables import in_usual_order, whole_counts
 from .questions import FILE, ROW, RatingsError, Reading, group_sums, grouped
-from .rows import AVERAGED, UNRATED, hold_means
-from .words import SCALES, by_text, folded, is_blank
+from .rows import AVERAGED, REJECTED, UNRATED, hold_means
+from .words import SCALES, by_text, counted, folded, is_blank, plain, series
 
 NOT_USED = "not used"
 
@@ -110,19 +110,42 @@ def _left_out(entries: pd.DataFrame, paths: pd.Index, reading: Reading) -> tuple
     return table[["item", "row", "reason", "file"][: 4 if has_files else 3]], count
 
 
-def _summary(entries: pd.DataFrame, has_raters: bool, unused: int) -> str:
+def _absent(entries: pd.DataFrame, reading: Reading) -> Counter[str]:
+    """How many raters, files and sheets gave nothing that was used. The platform's rejections are noted, in people."""
+    listed = pd.concat(reading.left_out)
+    raters = pd.Series(by_text(reading.raters(), plain), dtype=object)
+    is_absent = ~raters.isin(raters[entries["line"]].unique())
+    rejected = raters[listed.index[listed["reason"] == REJECTED]]
+    if len(rejected):
+        people = rejected.mask(rejected == "", rejected.index.to_series())  # a nameless row is one person's
+        people = people.drop_duplicates()
+        is_whole = is_absent[people.index] | (rejected[people.index] == "")
+        counts = {"all answers": is_whole.sum(), "some answers": (~is_whole).sum()}
+        whose = series(
+            f"{part} of {counted(count, 'participant')}" for part, count in counts.items() if count
+        )
+        reading.decide("platform", f"We left out {whose}, which {reading.platform.name} had {REJECTED}.")
+    absent = Counter(rater=0 if ROW in reading.uses else raters[is_absent & (raters != "")].nunique())
+    files = set(listed[FILE]).difference(entries["file"].unique())
+    return absent + Counter("sheet" if name.endswith("]") else "file" for name in files)
+
+
+def _summary(entries: pd.DataFrame, has_raters: bool, unused: int, absent: Counter[str]) -> str:
     rated = entries["value"][entries["emotion"] == ""]
     ballots = entries[entries["emotion"] != ""].drop_duplicates(["picture", "rater"])
-    counts = {"means" if hold_means(entries) else "ratings": len(rated), "rows of votes": len(ballots)}
-    summary = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    summary += f" of {entries['picture'].nunique():,} pictures"
+    parts = [counted(len(rated), "mean" if hold_means(entries) else "rating")] if len(rated) else []
+    if len(ballots):
+        parts.append(f"{counted(len(ballots), 'row')} of votes")
+    summary = f"{series(parts)} of {counted(entries['picture'].nunique(), 'picture')}"
     if has_raters:
-        summary += f" by {entries['rater'].nunique():,} raters"
+        summary += f" by {counted(entries['rater'].nunique(), 'rater')}"
     if len(rated):
-        summary += f", from {rated.min():g} to {rated.max():g}"
+        summary += f" (lowest {rated.min():g}, highest {rated.max():g})"
     if unused:
-        summary += f"; {unused:,} rows not used"
-    return re.sub(r"(?<![\d,])(1 (rating|mean|row|picture|rater))s", r"\1", summary)
+        summary += f"; {counted(unused, 'row')} not used"
+    if absent:
+        summary += f"; nothing used from {series(counted(count, noun) for noun, count in absent.items())}"
+    return summary
 
 
 def as_dataset(name: str, entries: pd.DataFrame, has_pictures: bool, reading: Reading) -> Dataset:
@@ -154,6 +177,8 @@ def as_dataset(name: str, entries: pd.DataFrame, has_pictures: bool, reading: Re
         themes = np.where(themes.notna(), themes, np.arange(len(paths)))
         groups = pd.Series(pd.factorize(themes)[0], paths, name="group")
     left_out, unused = _left_out(entries, paths, reading)
+    has_raters = (entries["rater"] != "").all() and not are_nameless
+    summary = _summary(entries, has_raters, unused, _absent(entries, reading))
     scale = reading.options.scale
     if scale is not None:
         scale = ends_by_name(scale, list(means)) if isinstance(scale, Mapping) else (min(scale), max(scale))
@@ -171,6 +196,6 @@ def as_dataset(name: str, entries: pd.DataFrame, has_pictures: bool, reading: Re
         reading=_account(reading),
         group_labels=labels,
         categories=categories,
-        summary=_summary(entries, (entries["rater"] != "").all() and not are_nameless, unused),
+        summary=summary,
         decisions=reading.decisions,
     )

@@ -231,7 +231,8 @@ def with_items(pictures: Pictures, reading: Reading) -> pd.DataFrame:
     if split := _picture_headers(reading):
         return _stacked(split, reading)
     items = _column_items(pictures, reading)
-    if reading.options.picture_above:
+    if reading.options.picture_above and (items == "").any():
+        reading.options.applied.add("picture_above")
         items = items.mask(items == "").groupby(reading.cells[FILE], observed=True).ffill().fillna("")
     return reading.cells.assign(**{ITEM: items})
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...datasets.dataset import Ends
 from .platforms import platform_of
-from .words import folded, listed
+from .words import by_text, folded, is_blank, listed, whole
 
 FILE = "(file)"  # the header under which each row has its file's name
 ROW = "(row)"  # its number there
@@ -20,6 +20,7 @@ LABEL = "emotion label"  # an entry's scale, where the rater chose one emotion
 VOTES = "votes for "  # and before the emotion's name, where each has a number
 SORTING = ("group", "category")  # these keys' columns can be something else as well
 KEYS = ("picture", "rater", "label", "emotion", "scale", "rating", "votes", "response_time", *SORTING)
+CHANGES = ("sheet", "missing", "answers", "repeats", "copies", "picture_above", "encoding", "thousands")
 
 
 def grouped(table: Any, *keys: str) -> Any:
@@ -113,14 +114,27 @@ class Options:
         if self.copies not in (None, "drop", "keep"):
             raise ValueError(f"copies= takes 'drop' or 'keep', not {self.copies!r}.")
         self.scales = [key for key in self.columns if key not in KEYS and not key.endswith(("_sd", "_n"))]
-        self.ignored = set(map(folded, self.ignore))
+        self.is_found = dict.fromkeys(map(folded, self.ignore), False)  # by each name to ignore
+        self.applied: set[str] = set()  # the arguments that have had an effect
+        self.unread: dict[str, str] = {}  # the entries of `columns` that have had none
 
     def ignores(self, name: str) -> bool:
-        return folded(name) in self.ignored
+        if folded(name) not in self.is_found:
+            return False
+        self.is_found[folded(name)] = True
+        return True
+
+    def idle(self) -> dict[str, Any]:
+        """The arguments that ask for a change, and have found nothing to change."""
+        idle = {name: getattr(self, name) for name in CHANGES if name not in self.applied}
+        idle["columns"] = self.unread
+        idle["ignore"] = [name for name in self.ignore if not self.is_found[folded(name)]]
+        return {name: value for name, value in idle.items() if value and value != "keep"}
 
     def ends(self, scale: str) -> Ends | None:
         """As given, so that a reversed scale has its higher number first."""
-        return self.scale.get(scale) if isinstance(self.scale, Mapping) else self.scale
+        ends = self.scale.get(scale) if isinstance(self.scale, Mapping) else self.scale
+        return None if ends is None else (whole(ends[0]), whole(ends[1]))
 
     def answer(self, meaning: str, **arguments: Any) -> Answer:
         """An answer whose arguments hold what the user has already given for them."""
@@ -181,7 +195,7 @@ class Reading:
     def is_free(self, header: str) -> bool:
         is_ours = header in (FILE, ROW, ITEM)
         is_bookkeeping = re.fullmatch(self.platform.bookkeeping, header)
-        return not (is_ours or is_bookkeeping or self.options.ignores(header))
+        return not (self.options.ignores(header) or is_ours or is_bookkeeping)
 
     def find(self, *names: str) -> list[str]:
         """The headers that the user means, as they are spelled, else in any letter case or by their questions."""
@@ -206,6 +220,23 @@ class Reading:
             header for header in [*self.free, FILE] if not (header in self.uses or self.settles(header))
         ]
         return self.cells[headers].loc[entries["line"]].set_axis(entries.index)
+
+    def having(self, use: str) -> list[str]:
+        return [header for header, its_use in self.uses.items() if its_use == use]
+
+    def raters(self) -> pd.Series:
+        """Each line's rater, or "", by the columns that were read as that."""
+        headers = self.having("rater")
+        if ROW in headers:
+            return self.cells[FILE].astype(str) + ", row " + self.cells[ROW].astype(str)
+        names = np.full(len(self.cells), "", object)
+        for header in headers:
+            names = (
+                self.cells[header].to_numpy()
+                if header == headers[0]
+                else names + " " + self.cells[header].to_numpy()
+            )
+        return pd.Series(by_text(names, lambda name: "" if is_blank(name) else name.strip()), dtype=object)
 
     def note(self, header: str, use: str) -> None:
         self.uses |= dict.fromkeys([header, *self.origins.get(header, ())], use)

@@ -66,16 +66,10 @@ def chosen_lines(reading: Reading) -> np.ndarray:
             if header in cells and not reading.settles(header):
                 tests.append((matches(cells[header], pattern), reason))
     is_kept = np.ones(len(cells), bool)
-    rejected = 0
     for is_out, reason in tests:
         lines = cells.index[is_kept & is_out]
         reading.leave_out(lines, reason)
         is_kept[lines] = False
-        rejected += len(lines) * (reason == REJECTED)
-    if rejected:
-        reading.decide(
-            "platform", f"Rows that {platform.name} had {REJECTED} were left out ({rejected:,} in all)."
-        )
     if not is_kept.any():
         raise RatingsError(f"{reading.file}: all rows are left out, as {reason}.")
     return is_kept
@@ -133,6 +127,8 @@ def check_kinds(entries: pd.DataFrame, others: pd.DataFrame, reading: Reading) -
             raise RatingsError(f"{cause}: {distinct(rows['file'], 4)}.", answers)
         for header in others.columns.drop(FILE, errors="ignore"):
             kinds = others[header][rows.index]
+            if header in reading.platform.kinds:  # which another version of its exports may lack
+                kinds = kinds[(kinds != "").groupby(rows["file"], observed=True).transform("any")]
             has_scales = any(role(kind).kind == "values" for kind in distinct(kinds, 50))
             is_kind = has_scales or header in reading.platform.kinds or role(header).kind == "scale"
             if header.casefold() == "condition":  # which may also sort the pictures
@@ -247,6 +243,7 @@ def without_copies(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         raise RatingsError(
             f"{reading.place(*lines)} begin two raters whose answers are all the same.", answers
         )
+    reading.options.applied.add("copies")
     reading.decide("copies", f"Copies of another rater's answers were left out ({len(copies):,} in all).")
     return reading.drop(entries, entries["rater"].isin(copies.index), "a copy of another rater")
 
@@ -263,10 +260,6 @@ def _telling_columns(cells: pd.DataFrame, groups: pd.Series) -> list[str]:
     return sorted((header for header in headers if role(header).kind != "response_time"), key=rank)
 
 
-def _rater_columns(reading: Reading) -> list[str]:
-    return [header for header, use in reading.uses.items() if use == "rater"]
-
-
 def _answers_by_column(
     header: str, entries: pd.DataFrame, repeated: pd.DataFrame, second: pd.Series, reading: Reading
 ) -> list[Answer]:
@@ -276,7 +269,7 @@ def _answers_by_column(
     """
     column = reading.others(entries)[header]
     cells = column[repeated.index]
-    named = _rater_columns(reading)
+    named = reading.having("rater")
     is_occasion = _OCCASION.search(header)
     has_few = cells.nunique() <= min(MAX_LEVELS, max(2, len(repeated) / 2))  # more levels count trials
     is_shared = entries["rater"].groupby(column, observed=True).nunique().max() > 1
@@ -320,7 +313,7 @@ def _ask_about_repeats(
     if not (second["rater"] or are_norms):
         answers.append(reading.answer("If each row is another rater's", columns={"rater": ROW}))
     elif second["rater"] and FILE in headers:
-        with_file = {"rater": [*_rater_columns(reading), FILE]}
+        with_file = {"rater": [*reading.having("rater"), FILE]}
         answers.append(reading.answer("If each file has other people", columns=with_file))
         settled = {"ignore": [FILE]}
     answers.append(reading.answer("To use the first", repeats="first", **settled))
@@ -335,6 +328,7 @@ def once_each(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     repeated = entries[entries.duplicated(KEYS, keep=False)].sort_values("line", kind="stable")
     if repeated.empty:
         return entries
+    reading.options.applied.add("repeats")
     is_later = repeated.duplicated(KEYS)
     differing = repeated[is_later & ~repeated.duplicated([*KEYS, "emotion", "value"])]
     spans_files = grouped(repeated[repeated["rater"] != ""], *KEYS)["file"].nunique().max() > 1

@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import json
 import re
 import zipfile
 from collections import Counter, defaultdict
@@ -17,15 +18,17 @@ import pandas as pd
 from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
-from .platforms import unwrapped
+from .platforms import platform_of, unwrapped
 from .questions import FILE, ROW, Options, RatingsError, Reading
-from .words import MEANS, by_text, categorical, folded, is_emotion, is_number, listed, role, statistic
+from .words import MEANS, by_text, categorical, folded, is_emotion, is_number, listed, role, series, statistic
 
 EXTENSIONS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".sav", ".zsav")
 UNREAD = "a file or sheet that is empty, ignored or not chosen"
 MAX_BYTES = 10**9
 TOP = 50  # rows that are searched for the header
 SAMPLE = 4_000  # characters from which the separator is told
+
+_JSON_LIST = re.compile(r"\s*\[\s*\{")
 
 Row = tuple[str, ...]
 Sources = Mapping[str, Path | pd.DataFrame]
@@ -52,7 +55,10 @@ def _text(value: object) -> str:
 
 
 def _frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
-    """An index is a column too, unless it only numbers the rows."""
+    """An index is a column too, unless it only numbers the rows. A pivot table is turned back."""
+    if frame.columns.nlevels > 1 and any(frame.columns.names):
+        frame = pd.DataFrame(frame.stack(list(filter(None, frame.columns.names))))
+        frame = frame.rename(columns={0: "rating"})
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(allow_duplicates=True, names=[name or "" for name in frame.index.names])
     yield tuple(" ".join(map(str, listed(name))) for name in frame)
@@ -61,16 +67,37 @@ def _frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
     )
 
 
-def _text_rows(content: bytes, encoding: str | None) -> Iterator[list[str]]:
+def is_json_table(path: Path) -> bool:
+    if path.suffix.lower() != ".json":
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return bool(_JSON_LIST.match(file.read(SAMPLE)))
+
+
+def _json_rows(text: str) -> Iterator[Row]:
+    """A list of trials, as jsPsych saves them. What is nested stays JSON, as in its CSV files."""
+    try:
+        trials = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RatingsError(f"this is not valid JSON ({error}).") from None
+    if not all(isinstance(trial, dict) for trial in trials):
+        raise RatingsError("this JSON is not a list of trials.")
+    table = pd.DataFrame(trials, dtype=object)
+    return _frame_rows(table.map(lambda cell: json.dumps(cell) if isinstance(cell, dict | list) else cell))
+
+
+def _text_rows(content: bytes, encoding: str | None) -> Iterator[Sequence[str]]:
     guesses = ["utf-8", "windows-1252"]
     text = (
         content.decode(encoding)
         if encoding
         else UnicodeDammit(content or b" ", user_encodings=guesses).unicode_markup
     )
-    if text is None or "\0" in text or re.match(r"\[\s*\{", text):
+    if text is None or "\0" in text:
         raise RatingsError("this is not a table. Save it as .csv or .xlsx, or pass its encoding=.")
     text = text.replace("\ufeff", "")
+    if _JSON_LIST.match(text):
+        return _json_rows(text)
     dialect = clevercsv.Sniffer().sniff(text[:SAMPLE], delimiters=list(",;\t|"))
     separator = "," if dialect is None else dialect.delimiter or " "
     csv.field_size_limit(MAX_BYTES)  # a cell may hold a trace of the gaze
@@ -126,7 +153,7 @@ def _spss_sheet(path: Path) -> Sheet:
     return Sheet(_frame_rows(frame), tuple(map(_text, about.column_labels)))
 
 
-def _sheets(source: Path | pd.DataFrame, encoding: str | None) -> dict[str, Sheet]:
+def _sheets(source: Path | pd.DataFrame, options: Options) -> dict[str, Sheet]:
     """By name, which is "" outside a workbook. The content decides the format, not the extension."""
     if isinstance(source, pd.DataFrame):
         return {"": Sheet(_frame_rows(source), ())}
@@ -137,7 +164,8 @@ def _sheets(source: Path | pd.DataFrame, encoding: str | None) -> dict[str, Shee
         return {"": _spss_sheet(source)}
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return dict(_workbook_sheets(content))
-    return {"": Sheet(_text_rows(content, encoding))}
+    options.applied.add("encoding")
+    return {"": Sheet(_text_rows(content, options.encoding))}
 
 
 def _chosen(sheets: dict[str, Sheet], options: Options) -> list[str]:
@@ -145,6 +173,7 @@ def _chosen(sheets: dict[str, Sheet], options: Options) -> list[str]:
     if options.sheet and any(sheets):
         if not set(options.sheet) <= sheets.keys():
             raise RatingsError(f"sheet= has {options.sheet}, but there are only {list(sheets)}.")
+        options.applied.add("sheet")
         return options.sheet
     names = []
     for name, sheet in sheets.items():
@@ -205,8 +234,43 @@ def _is_header(row: Sequence[str], names: set[str]) -> bool:
     return len(cells) > 1 and all(role(cell).kind != "unknown" for cell in cells - names)
 
 
+def _is_pivot(top: list[Row]) -> bool:
+    """As pandas writes one: two rows of headers, each after its name if it has one, and a row with the index's name."""
+    if len(top) < 4 or not len(top[0]) == len(top[1]) == len(top[2]) > 2:
+        return False
+    upper, lower, (index, *gaps) = top[:3]
+    is_spanning = len(set(upper[1:])) < len(gaps) or not upper[0]
+    return (
+        is_spanning
+        and bool(upper[0] or lower[0])
+        and role(index).kind in ("picture", "rater")
+        and not any(gaps)
+    )
+
+
+def _collect_pivot(file: str, sheet: Sheet, blocks: Blocks) -> None:
+    """Add the rows that the pivot table was made from. A named row of headers becomes a column again."""
+    named = [row for row in sheet.top[:2] if row[0]]
+    names, *keys = zip(*named, strict=True)
+    headers = next((row[1:] for row in sheet.top[:2] if not row[0]), ["rating"] * len(keys))
+    own = tuple(dict.fromkeys(headers))
+    cells, _ = blocks[(sheet.top[2][0], *names, *own), ()]
+    for number, row in enumerate(chain(sheet.top[3:], sheet.rest), 4):
+        if any(row) and len(row) != len(keys) + 1:
+            raise RatingsError(f"row {number} has {len(row)} cells but the header has {len(keys) + 1}.")
+        by_key: dict[Row, dict[str, str]] = defaultdict(dict)
+        for key, header, cell in zip(keys, headers, row[1:], strict=False):
+            by_key[key][header] = cell.strip()
+        for key, answers in by_key.items():
+            if any(answers.values()):
+                cells += file, number, row[0].strip(), *key, *(answers.get(header, "") for header in own)
+
+
 def _collect(file: str, sheet: Sheet, options: Options, blocks: Blocks) -> None:
     """Add the rows under their headers: several, where files were pasted under each other. Titles have none."""
+    if _is_pivot(sheet.top):
+        _collect_pivot(file, sheet, blocks)
+        return
     header, labels, span = _find_header(sheet, options)
     names = set(header) - {""}
     if not header:  # a list of names, or nothing
@@ -270,12 +334,36 @@ def _joined(blocks: Blocks, options: Options) -> tuple[pd.DataFrame, dict[str, s
     return cells, {header: labels.get(header, header) for header in cells.columns[2:]}
 
 
+def _check_one_platform(blocks: Blocks, options: Options) -> None:
+    """In one table, one program's rules would be applied to the other's rows."""
+    files: dict[str, dict] = defaultdict(dict)  # by platform, as keys in their order
+    for (header, _), (flat, _) in blocks.items():
+        if name := platform_of(header).name:
+            files[name] |= dict.fromkeys(flat[:: len(header) + 2])
+    if len(files) < 2:
+        return
+    answers = []
+    for name, own in files.items():
+        others = [file for its_files in files.values() for file in its_files if file not in own]
+        if others:
+            answers.append(options.answer(f"To leave out all but {name}'s", ignore=others))
+    sources = series(f"{name} ({series(own, 1)})" for name, own in files.items())
+    raise RatingsError(
+        f"The files come from {sources}, which record answers differently. To pool them, save each program's "
+        "ratings in a file of their own, and read those files together. In Python, with any answers that it asks for:\n"
+        "    import affectlib as al\n"
+        "    trials = al.load_ratings(ONE_PROGRAMS_FILES, PICTURES).trials\n"
+        '    trials[["rater", "picture", "scale", "rating"]].to_csv(NEW_FILE, index=False)',
+        answers,
+    )
+
+
 def read_table(sources: Sources, options: Options) -> Reading:
     blocks: Blocks = defaultdict(lambda: ([], []))
     every_sheet: list[str] = []
     for file, source in sources.items():
         try:
-            sheets = {} if options.ignores(file) else _sheets(source, options.encoding)
+            sheets = {} if options.ignores(file) else _sheets(source, options)
             names = {name: f"{file} [{name}]" if len(sheets) > 1 else file for name in sheets}
             every_sheet += names.values() or [file]
             for name in _chosen(sheets, options):
@@ -288,6 +376,7 @@ def read_table(sources: Sources, options: Options) -> Reading:
     blocks = {key: block for key, block in blocks.items() if block[0]}
     if not any(header for header, _ in blocks):
         raise RatingsError(f"{every_sheet[0]}: there is no header, or no rows below it.")
+    _check_one_platform(blocks, options)
     reading = Reading(options, *_joined(blocks, options))
     unread = pd.Index(every_sheet).difference(reading.cells[FILE].unique())
     reading.leave_out_files(unread, UNREAD)

@@ -20,6 +20,7 @@ from .words import (
     number,
     plain,
     role,
+    whole,
     words,
 )
 
@@ -84,8 +85,13 @@ def _check_scale(entries: pd.DataFrame, scale: str, known: dict, reading: Readin
         wider = known | {scale: span[::-1] if is_reversed else span}
         answers = [reading.answer("If it is a rating, with the scale's true ends", scale=wider)]
         if len(strays) <= MAX_CODES:
-            codes = [int(value) if value.is_integer() else value for value in sorted(strays.tolist())]
+            codes = list(map(whole, sorted(strays.tolist())))
             answers.insert(0 if len(codes) < 3 else 1, reading.answer("If it is a code", missing=codes))
+        is_one_lower = ends and min(ends) == 1 and strays.tolist() == [0] and values.max() <= max(ends) - 1
+        if is_one_lower and reading.options.first_button is None:
+            answers.insert(
+                0, reading.answer("If all answers were recorded from 0, a point too low", first_button=1)
+            )
         problem = f"outside the scale {tuple(ends)}" if ends else "far from the other ratings"
         cause = f"{reading.cell(entries[values.isin(strays)])}, which is {problem}."
         raise RatingsError(f"{cause} Is that a typing error, or a code for a missing rating?", answers)
@@ -155,6 +161,7 @@ def _amounts(entries: pd.DataFrame, name: str, reading: Reading) -> np.ndarray:
             answers.append(reading.answer("If it is a decimal mark", thousands=False))
             place = reading.place(entries["line"][entries[name] == found[0]].iloc[0])
             raise RatingsError(f"{place} has {found[0]!r}. Is that thousands, or a fraction?", answers)
+        reading.options.applied.add("thousands")
         mark = found[1] if reading.options.thousands else ""
     return by_text(entries[name], lambda text: number(text.replace(mark, "")), float)
 
@@ -189,6 +196,11 @@ def _numbers(entries: pd.DataFrame, meanings: Meanings, reading: Reading) -> np.
     is_beside = entries["column"].isin(entries["column"][is_percent])
     reading.refuse(entries[is_beside & ~is_percent & (values > 1)], "others in its column have a % sign.")
     is_position = counts_from_zero(entries, reading.cells, reading.platform) & ~is_given
+    if reading.options.first_button is not None and not is_position.any():
+        is_position = ((entries["emotion"] == "") & ~is_given).to_numpy()
+        if not (values[is_position] == 0).any():
+            cause = f"{reading.file}: first_button= is for answers that count from 0, and nothing shows that these do."
+            raise RatingsError(cause, [reading.answer("To read them as they stand", first_button=None)])
     if is_position.any():
         values[is_position] += _first_button(entries[is_position], reading)
     given = {text: meanings[plain(text)] for text in sorted(texts[is_given].unique())}
@@ -207,6 +219,10 @@ def with_values(entries: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     options = reading.options
     codes: Meanings = dict.fromkeys(map(plain, options.missing))
     meanings = {plain(text): value for text, value in options.answers.items() if value is not ...} | codes
+    texts = {plain(text) for name in entries.filter(["text", "sd", "n"]) for text in entries[name].unique()}
+    for name in ("missing", "answers"):
+        if not texts.isdisjoint(map(plain, getattr(options, name))):
+            options.applied.add(name)
     entries = entries.assign(value=_numbers(entries, meanings, reading))
     scales = scales_of(entries)
     is_vote = (entries["emotion"] != "") & (entries["scale"] != LABEL)

@@ -1,9 +1,9 @@
-"""What a header or a cell says on its own."""
+"""What a header or a cell says on its own, and how counts and lists are put into words."""
 
 import functools
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
@@ -79,6 +79,21 @@ def listed(value: Any) -> list[Any]:
     return list(value) if pd.api.types.is_list_like(value) else [value]
 
 
+def counted(count: float, noun: str) -> str:
+    """Such as "1 rater" and "1,200 raters"."""
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def series(parts: Iterable[object], most: int | None = None) -> str:
+    """Such as "a, b and c" or, where two are the `most`, "a, b and 7 more"."""
+    texts = [str(part) for part in parts]
+    if most is not None and len(texts) > most + 1:
+        texts[most:] = [f"{len(texts) - most:,} more"]
+    if len(texts) < 2:
+        return "".join(texts)
+    return f"{', '.join(texts[:-1])} and {texts[-1]}"
+
+
 def by_text(cells: Any, function: Callable[[Any], Any], dtype: type = object) -> np.ndarray:
     """`function` of each cell, computed once for each distinct one. No cell may be NaN."""
     codes, texts = pd.factorize(cells)
@@ -120,6 +135,11 @@ def number(text: str) -> float | None:
         return None
     value = float("".join(found[1].split()).replace(",", "."))
     return value / 100 if found[2] else value
+
+
+def whole(value: float) -> float:
+    """So that 9.0 is printed as 9."""
+    return int(value) if value % 1 == 0 else value
 
 
 def is_number(text: str) -> bool:

@@ -13,9 +13,10 @@ import pandas as pd
 
 from ...datasets.dataset import Dataset
 from ..ratings.rows import EXPECTED
+from ..ratings.words import counted, series
 from ..studies.reliability import COLUMNS, reliability, trials_of
 from ..studies.screening import AGREEMENT, FEWEST, LONGER, RUN, TIME, VARIETY, drop_raters, screen_raters
-from .report import counted, number, series, short_names, software
+from .report import number, short_names, software
 
 if TYPE_CHECKING:
     from .validation import Validation
@@ -160,7 +161,7 @@ def _agreement_of_votes(found: Findings) -> str:
     """The chance that two votes name the same emotion, or "" where that is unknown."""
     if "votes" not in found.norms or not found.emotions:
         return ""
-    voted = found.norms[found.norms["votes"] > 1]
+    voted = found.norms.astype({"votes": float}).query("votes > 1")
     if len(voted) < 2:
         return ""
     shares = voted[found.emotions]
@@ -243,7 +244,7 @@ def _needed(found: Findings) -> str:
 
 
 def _doubts_about(scale: str, found: Findings) -> Iterator[str]:
-    counts = found.norms[f"{scale}_n"]
+    counts = found.norms[f"{scale}_n"].astype(float)
     if found.reliability.at[scale, "icc_mean"] < POOR:
         yield f"the reliability of {scale} is low"
     if lacking := found.norms[scale].isna().sum():

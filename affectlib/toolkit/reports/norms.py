@@ -15,9 +15,9 @@ from ...datasets.dataset import Dataset
 from ...files import PathLike
 from ...pictures.finding import natural_order
 from ..ratings.questions import Answer, RatingsError
-from ..ratings.words import listed
+from ..ratings.words import listed, series
 from .findings import Findings, examine, methods_of, summary_of
-from .report import Report, embedded, new_folder, render, series, short_names, thumbnails
+from .report import Report, embedded, new_folder, render, short_names, thumbnails
 
 ROWS = 2000  # of a table in the page. The files have all.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8A8A8A"

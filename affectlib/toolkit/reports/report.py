@@ -21,6 +21,7 @@ from ...files import PathLike
 from ...parallel import in_order, progress_bar
 from ...pictures.reading import PictureError, open_picture
 from ...tables import write_table
+from ..ratings.words import counted, series
 
 
 def new_folder(name: PathLike) -> Path:
@@ -125,21 +126,6 @@ class Report:
 
 
 # Words
-
-
-def counted(number: float, noun: str) -> str:
-    """Such as "1 rater" and "1,200 raters"."""
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
-
-
-def series(parts: Iterable[object], most: int | None = None) -> str:
-    """Such as "a, b and c" or, where two are the `most`, "a, b and 7 more"."""
-    texts = [str(part) for part in parts]
-    if most is not None and len(texts) > most + 1:
-        texts[most:] = [f"{len(texts) - most:,} more"]
-    if len(texts) < 2:
-        return "".join(texts)
-    return f"{', '.join(texts[:-1])} and {texts[-1]}"
 
 
 def number(value: Any, digits: int = 2) -> str:

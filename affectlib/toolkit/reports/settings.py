@@ -5,6 +5,7 @@ import inspect
 import json
 import math
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -14,7 +15,8 @@ from typing import Any
 
 from ...datasets.dataset import Dataset
 from ..ratings.load import load_ratings
-from ..ratings.questions import RatingsError
+from ..ratings.questions import KEYS, RatingsError
+from ..ratings.words import SCALES, folded, is_emotion, listed, series, whole
 
 Settings = dict[str, Any]
 Kinds = Mapping[str, tuple[type, ...]]
@@ -121,7 +123,7 @@ def _typed_number(prompt: str, can_be_none: bool = False) -> float | None:
         with suppress(ValueError):
             value = float(typed.replace(",", "."))
             if math.isfinite(value):
-                return value
+                return whole(value)
 
 
 def _filled_in(value: Any, name: str = "", is_inner: bool = False) -> Any:
@@ -137,22 +139,53 @@ def _filled_in(value: Any, name: str = "", is_inner: bool = False) -> Any:
     return _typed_number("The number")
 
 
-def _answer_at_terminal(error: RatingsError) -> Settings:
-    print(f"\n{error.question}", file=sys.stderr)
+def _named(columns: Settings, given: Settings) -> Settings:
+    """`columns` with a name, typed by the user, for each scale whose name the reader has made up."""
+    roles = set(KEYS) if "scale" in columns else set(KEYS) - {"rating"}
+    named: Settings = {}
+    for key, headers in columns.items():
+        name = key if key in {*given, *roles, *SCALES} or is_emotion(key) else ""
+        while not name:
+            prompt = (
+                f"  What was rated in {series(map(repr, listed(headers)), 2)}, such as valence? [{key}]: "
+            )
+            name = folded(_ask(prompt)) or key
+            if name != key and name in {*KEYS, *columns, *named}:
+                print("  That name is taken.", file=sys.stderr)
+                name = ""
+        named[name] = headers
+    return named
+
+
+def _question(error: RatingsError) -> str:
+    """With settings in place of Python's arguments."""
+    return re.sub(rf"(?<![\w'])(?:its )?({'|'.join(OF_READER)})=(?!\w)", r'the setting "\1"', error.question)
+
+
+def _answer_at_terminal(error: RatingsError, settings: Settings) -> Settings:
+    print(f"\n{_question(error)}", file=sys.stderr)
     choices = {str(position): answer for position, answer in enumerate(error.answers, 1)}
     for position, answer in choices.items():
         print(f"  {position}. {answer.meaning}", file=sys.stderr)
     typed = ""
     while typed not in choices:
         typed = _ask("Your choice (Ctrl+C stops): ")
-    return _filled_in(choices[typed].arguments)
+    arguments = _filled_in(choices[typed].arguments)
+    if "columns" in arguments:
+        arguments["columns"] = _named(arguments["columns"], settings.get("columns", {}))
+    return arguments
 
 
 def _what_to_set(error: RatingsError, file: str | None) -> str:
-    lines = [error.question]
+    lines = [_question(error)]
     for answer in error.answers:
         entry = json.dumps(answer.arguments, ensure_ascii=False, default=lambda blank: "\0")
         lines.append(f"  {answer.meaning}: " + entry.replace(json.dumps("\0"), "NUMBER"))
+    if any(
+        answer.arguments.get("columns", {}).keys() & {"rating", "scale"} == {"rating"}
+        for answer in error.answers
+    ):
+        lines.append('In place of "rating", write what was rated.')
     if file is None:
         lines.append("Save the answer in a file such as answers.json, and add --settings answers.json.")
     else:
@@ -167,7 +200,7 @@ def asking[Result](work: Callable[[Settings], Result], settings: Settings, file:
             return work(settings)
         except RatingsError as error:
             if not error.answers:
-                raise
+                raise ValueError(_question(error)) from None
             if not sys.stdin.isatty():
                 raise ValueError(_what_to_set(error, file)) from None
-            settings.update(_answer_at_terminal(error))
+            settings.update(_answer_at_terminal(error, settings))

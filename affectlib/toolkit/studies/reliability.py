@@ -230,7 +230,7 @@ def _row(
         method = method if method.startswith("none") else "none: it is undefined for these ratings"
     is_two_way = np.isfinite(anova.per_rater)
     forgiven = "partial consistency" if anova.overlap else "consistency"
-    per_picture = 1 / np.mean(1 / counts)
+    per_picture = round(1 / np.mean(1 / counts), 9)  # so that equal counts give a whole number
     row = {
         "model": "two-way" if is_two_way else "one-way",
         "form": forgiven if consistency and is_two_way else "agreement",
@@ -308,7 +308,8 @@ def reliability(
         What the data cannot give is missing.
 
         - ``icc_single`` for one rating, and ``icc_mean`` for the mean of ``per_picture`` ratings, each with a 95%
-          interval in ``_low`` and ``_high``; and the numbers of ``pictures`` and ``raters``.
+          interval in ``_low`` and ``_high``; and the numbers of ``pictures`` and ``raters``. Where pictures have
+          unequal numbers of ratings, ``per_picture`` is their harmonic mean.
         - ``model``: "two-way", or "one-way", ICC(1), where raters are nameless or overlap too little.
         - ``form``: "agreement", "consistency", or "partial consistency" where not all pictures share their raters.
         - ``interval``: "jackknife", for the F interval widened to a jackknife's over raters and pictures; "F"; or
@@ -344,7 +345,7 @@ def reliability(
                 rows.append(_from_norms(data.norms, scale, jackknife, target))
     table = pd.DataFrame(rows, pd.Index(scales, name="scale"), COLUMNS)
     table = table.astype({"pictures": "Int64", "raters": "Int64", "interval": object})
-    return whole_counts(table, "^raters_needed").fillna({"interval": "none: there is no ICC"})
+    return whole_counts(table, "^raters_needed|^per_picture").fillna({"interval": "none: there is no ICC"})
 
 
 SIZES = np.array([2, 3, 5, 10, 20])
