@@ -97,6 +97,29 @@ def test_settings_repeat_a_run_and_rejections_add_up(capsys):
     assert main(["match", "--settings", "d/settings.json", "-o", "e"]) == 0
 
 
+def test_rejecting_a_picture_that_was_not_chosen_is_not_silent(study, capsys):
+    main(["match", *RATED, *SMALL, *TWO, "--match", "-o", "a"])
+    assert "saved as pictures/001.png" in text_of("a/report.html")
+    other = study.index.difference([*chosen_in("a").index, *ODD])[0]
+    with pytest.warns(match="not among the chosen"):
+        assert main(["match", "--settings", "a/settings.json", "--reject", other, "-o", "b"]) == 0
+    shutil.copy("pool/1.png", "pool/001.png")
+    assert main(["match", "--settings", "a/settings.json", "--reject", "001.png", "-o", "c"]) == 1
+    assert "a copy's name" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("negative", "first"), [(12, "negative"), (3, "low")])
+def test_ranks_stand_in_only_if_they_must_and_say_why(study, capsys, negative, first):
+    study["valence"] = np.r_[[2] * negative, np.linspace(4.5, 8, 240 - negative)]
+    study.to_csv("r.csv")
+    assert main(["match", *RATED, *SMALL, "--match"]) == 0
+    assert chosen_in("experiment").condition.iloc[0] == first
+    printed = capsys.readouterr().out
+    main(["match", "--settings", "experiment/settings.json", "-o", "again"])
+    for text in (printed, text_of("experiment/methods.txt"), text_of("again/methods.txt")):
+        assert (f"its {negative} negative, " in text) == (first == "low")
+
+
 def test_further_changes_are_named():
     data = al.load_ratings("r.csv", "pool", scale=(1, 9))
     options = {"conditions": {"sad": "valence < 5", "glad": "valence > 5"}, "count": 8, "size": (40, 30)}

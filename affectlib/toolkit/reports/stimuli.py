@@ -16,11 +16,12 @@ from ...datasets.dataset import Dataset
 from ...files import PathLike
 from ...networks.backbone import SIGLIP
 from ...pictures.borders import Frame
+from ..ratings.words import counted, series
 from ..studies.export import write_stimuli
 from ..studies.matching import balance_table
 from ..studies.screening import screen_raters
 from ..studies.selection import Request, Selection, select
-from .report import Report, counted, new_folder, render, series, software, thumbnails
+from .report import Report, new_folder, render, software, thumbnails
 
 ALIKE = 0.1  # the largest d that is called matched, whatever the tolerance
 SPREADS_ALIKE = 1.4
@@ -91,6 +92,8 @@ def _methods(selection: Selection, data: Dataset | None, left_out: str, matching
     rules = series(f"{name} ({rule})" for name, rule in request.conditions.items())
     lists = f", in {request.lists} equal lists," if request.lists != 1 else ""
     yield f"We chose {request.count} pictures{lists} for each condition: {rules}."
+    if selection.why_ranks:
+        yield selection.why_ranks
     if selection.pool["group"].duplicated().any():
         grouped = "" if data is None or data.group_labels is None else ", or rated pictures of one group,"
         yield f"Of any near-duplicates{grouped} at most one was used."
@@ -103,6 +106,10 @@ def _methods(selection: Selection, data: Dataset | None, left_out: str, matching
 
 def _doubts(selection: Selection, data: Dataset | None, earlier: Request) -> Iterator[str]:
     now = selection.request
+    if selection.why_ranks:
+        yield f"{selection.why_ranks} To set your own, use --condition."
+    if earlier.lists is None and now.lists == 1:
+        yield "There is one list, as the pool could not be matched in two."
     moved = [name for name, place in earlier.keep.items() if now.keep.get(name) != tuple(place)]
     if further := [name for name in moved if name not in now.reject]:
         yield f"Besides those rejected, {counted(len(further), 'picture')} had to change: {series(further)}."
@@ -115,7 +122,8 @@ def _doubts(selection: Selection, data: Dataset | None, earlier: Request) -> Ite
         yield "No mean rating is in the top fifth of its scale. Check that the scale's ends are right."
     if data is not None and len(data.left_out):
         counts = data.left_out["reason"].value_counts()
-        yield f"Noted in reading the ratings: {'; '.join(f'{why}: {count:,}' for why, count in counts.items())}."
+        notes = [data.summary, *(f"{why}: {count:,}" for why, count in counts.items())]
+        yield f"Noted in reading the ratings: {'; '.join(filter(None, notes))}."
     if data is not None and data.trials is not None and data.trials["rater"].notna().any():
         raters = screen_raters(data)
         if flagged := raters.loc[raters["flagged"], "rater"].nunique():
@@ -195,25 +203,37 @@ def matching_report(
         A data set with ratings and pictures, or a folder of pictures, whose values are then predicted from 1 to 7.
     folder : path, optional
         A new folder to save the report and the experiment's files in.
-    device : str
+    device : str, default "auto"
         As for `extract`.
     **options
         The parameters below, by name.
-    conditions, count, match, lists, tolerance
-        As for `match_stimuli`, but all have defaults, and rules are text.
-    exclude : list of str
-        As for `find_content`.
-    size, fit
-        As for `export_stimuli`.
-    reject, allow : list of str
+    conditions : dict, optional
+        Each one's rule, as text: ``{"sad": "valence < 3"}``. By default negative, calm neutral and positive.
+    count : int, optional
+        Pictures per condition. By default the largest of 40, 30, 24, 16, 12 and 8 that can be matched.
+    match : list, optional
+        What is to be alike, as for `match_stimuli`. By default luminance, contrast, saturation, complexity, people,
+        bars and category, and arousal between the emotional conditions.
+    lists : int, optional
+        Equal parts of each condition. By default 2, or 1 if no count can be matched in two.
+    tolerance : float, default 0.1
+        The largest standardized difference between two conditions.
+    exclude : list of str, default ["nudity", "gore", "snakes", "spiders"]
+        Content to leave out, as for `find_content`.
+    size : (width, height), default (800, 600)
+        Of the copies, in pixels.
+    fit : "pad" or "crop", default "pad"
+        Whether a picture of another shape gets grey bars, or loses its ends.
+    reject, allow : list of str, optional
         Names of pictures to leave out, and to have in the pool although they would be left out.
-    keep : dict
+    keep : dict, optional
         An earlier report's ``settings["keep"]``. Only its gaps are filled.
-    predict : bool
+    predict : bool, default False
         Let the unrated pictures in the data set's folder compete, by a model of its ratings.
-    unfamiliar : bool
+    unfamiliar : bool, default False
         Use predictions that are flagged as unfamiliar.
-    seed : int
+    seed : int, default 0
+        Seeds the search. Another gives another selection.
 
     Returns
     -------

@@ -6,6 +6,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import mode
@@ -17,6 +18,7 @@ from ...datasets.dataset import Dataset, Ends
 from ...files import PathLike
 from ...pictures.duplicates import group_pictures
 from ...pictures.finding import find_pictures
+from ..ratings.words import series
 from ..scoring.scorer import Scorer
 from .export import CONTENT, find_content, measure_stimuli
 from .matching import identity, match_stimuli, named_in
@@ -51,6 +53,13 @@ class Request:
         """With further verdicts. An earlier one ends where it is overruled, or its picture has left the `folder`."""
         out = {Path(name).as_posix() for name in reject}
         back = {Path(name).as_posix() for name in allow}
+        copies = {f"{number + 1:03}.png" for number in range(len(self.keep))}
+        for name in sorted(out.difference(self.keep, self.reject)):
+            problem = f"{name!r} is not among the chosen pictures, so nothing replaces it."
+            if name in copies:
+                raise ValueError(f"{problem} That is a copy's name: give the one above it in the report.")
+            if self.keep and Path(folder, name).exists():
+                warnings.warn(f"{problem} It stays out of later rounds.", stacklevel=1)
         standing = {name for name in [*self.reject, *self.allow] if Path(folder, name).exists()} - out - back
         out |= standing.intersection(self.reject)
         return replace(self, reject=sorted(out), allow=sorted((back | standing) - out))
@@ -65,6 +74,7 @@ class Selection(NamedTuple):
     match: dict[str, list[str]]  # the conditions that each column is matched between
     ends: dict[str, Ends]
     measures: list[str]  # the scales, the covariates and any category
+    why_ranks: str  # a sentence, if the conditions are those by rank
 
 
 def _unrated(folder: PathLike, rated: pd.Index) -> list[str]:
@@ -124,22 +134,27 @@ def _reasons(pool: pd.DataFrame, is_readable: pd.Series, request: Request, devic
     return [found.columns[row].tolist() for row in found.to_numpy()]
 
 
-def usual_conditions(pool: pd.DataFrame, ends: Mapping[str, Ends]) -> dict[str, str]:
-    """Around the middle of the valence scale or, if that is unknown or one end is rare, by rank on the first scale."""
-    calm = ""
-    if {"valence", "arousal"} <= set(pool):
-        low, high = ends.get("arousal", (0, float("inf")))
-        calm = f" and arousal <= {min(pool['arousal'].quantile(1 / 3), (low + high) / 2):.3g}"
-    if "valence" in ends:
-        low, high = ends["valence"]
-        a, b, c, d = (f"{low + (high - low) * part / 24:.3g}" for part in (9, 10, 14, 16))
-        rules = {
-            "negative": f"valence < {a}",
-            "neutral": f"{b} < valence < {c}{calm}",
-            "positive": f"valence > {d}",
-        }
-        if all(pool.eval(rule).sum() >= 3 * min(COUNTS) for rule in rules.values()):
-            return rules
+def _calm(pool: pd.DataFrame, ends: Mapping[str, Ends]) -> str:
+    """What is added to the rule for middling valence."""
+    if not {"valence", "arousal"} <= set(pool):
+        return ""
+    low, high = ends.get("arousal", (0, float("inf")))
+    return f" and arousal <= {min(pool['arousal'].quantile(1 / 3), (low + high) / 2):.3g}"
+
+
+def _by_valence(pool: pd.DataFrame, ends: Mapping[str, Ends]) -> dict[str, str]:
+    """The usual conditions, around the middle of the scale. There are none if its ends are unknown."""
+    if "valence" not in ends:
+        return {}
+    low, high = ends["valence"]
+    a, b, c, d = (f"{low + (high - low) * part / 24:.3g}" for part in (9, 10, 14, 16))
+    neutral = f"{b} < valence < {c}{_calm(pool, ends)}"
+    return {"negative": f"valence < {a}", "neutral": neutral, "positive": f"valence > {d}"}
+
+
+def _by_rank(pool: pd.DataFrame, ends: Mapping[str, Ends]) -> dict[str, str]:
+    """The low, middle and high 30% of valence, or else of the first scale."""
+    calm = _calm(pool, ends)
     scale = "valence" if "valence" in pool else pool.select_dtypes("number").columns[0]
     a, b, c, d = (f"{value:.4g}" for value in pool[scale].quantile([0.3, 0.35, 0.65, 0.7]))
     name = scale if scale.isidentifier() else f"`{scale}`"
@@ -243,19 +258,46 @@ def _choose(pool: pd.DataFrame, request: Request, match: dict[str, Any]) -> pd.D
     )
 
 
+def _default_conditions(
+    pool: pd.DataFrame, left: pd.DataFrame, ends: Mapping[str, Ends], request: Request
+) -> dict[str, str]:
+    """Ranks stand in only where the usual conditions have few pictures, and those that are `left` cannot be matched."""
+    usual = _by_valence(pool, ends)
+    if not usual:
+        return _by_rank(pool, ends)
+    if all(pool.eval(rule).sum() >= 3 * min(COUNTS) for rule in usual.values()):
+        return usual
+    with suppress(ValueError):
+        _largest(left, replace(request, conditions=usual), _match(left, usual, request.match))
+        return usual
+    return _by_rank(pool, ends)
+
+
+def _why_ranks(pool: pd.DataFrame, ends: Mapping[str, Ends]) -> str:
+    ranks = (
+        "The conditions are the low, middle and high 30% of the pool, and not negative, neutral and positive"
+    )
+    if usual := _by_valence(pool, ends):
+        counts = series(f"{pool.eval(rule).sum()} {name}" for name, rule in usual.items())
+        return f"{ranks}: its {counts} pictures were too few to match."
+    return f"{ranks}, as {'the ends of the scale were not given' if 'valence' in pool else 'valence was not rated'}."
+
+
 def select(folder: PathLike, data: Dataset | None, request: Request, device: str) -> Selection:
     pool, ends, measures = _pool(folder, data, request, device)
-    conditions = request.conditions or usual_conditions(pool, ends)
-    _check_rules(conditions, ends)
-    request = replace(request, conditions=conditions)
-
     # With the flag, the search would pass over the unfamiliar pictures that were allowed.
     left = pool[~pool["reasons"].astype(bool)].drop(columns=["reasons", "unfamiliar"], errors="ignore")
+    conditions = request.conditions or _default_conditions(pool, left, ends, request)
+    _check_rules(conditions, ends)
+    request = replace(request, conditions=conditions)
+    why_ranks = _why_ranks(pool, ends) if conditions == _by_rank(pool, ends) else ""
     match = _match(left, conditions, request.match)
     try:
         places = _choose(left, request, match)[["condition", "list"]]
     except ValueError as refusal:
         notes = [str(refusal), "Predictions run from 1 to 7."] if data is None else [str(refusal)]
+        if why_ranks:
+            notes.append(why_ranks)
         if unfamiliar := pool["reasons"].tolist().count([UNFAMILIAR]):
             notes.append(f"{unfamiliar} pictures were left out as {UNFAMILIAR}; --unfamiliar uses them.")
         raise ValueError("\n".join(notes)) from None
@@ -264,4 +306,4 @@ def select(folder: PathLike, data: Dataset | None, request: Request, device: str
     request = replace(
         request, count=len(chosen) // len(conditions), lists=int(places["list"].max()), keep=keep
     )
-    return Selection(request, pool, chosen, match, ends, measures)
+    return Selection(request, pool, chosen, match, ends, measures, why_ranks)
