@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -59,6 +60,11 @@ def project(tmp_path_factory):
     return folder
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @contextlib.contextmanager
 def serving(command, folder, home):
     """The address and token of the server that `command` starts."""
@@ -68,8 +74,12 @@ def serving(command, folder, home):
         file.write_text(json.dumps(settings))
     names = ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "AFFECTLIB_DATA")
     environment = os.environ | dict.fromkeys(names, str(home))
+    with socket.create_server(("127.0.0.1", 0)) as free:  # or two workers' servers race for 8888
+        port = free.getsockname()[1]
+    environment["JUPYTER_PORT"] = str(port)
     server = subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True)
     try:
+        wait_until(lambda: is_listening(port))
         wait_until(lambda: any(file.stat().st_size for file in home.glob("jpserver-*.json")))
         details = json.loads(next(home.glob("jpserver-*.json")).read_bytes())
         yield details["url"], details["token"]
@@ -94,23 +104,17 @@ def wait_until(condition, seconds=120):
     end = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < end
-        time.sleep(0.2)
-
-
-@contextlib.contextmanager
-def window(browser, server):
-    address, token = server
-    with browser.new_page(viewport={"width": 1300, "height": 1000}) as page:
-        page.set_default_timeout(2 * MINUTES)
-        page.goto(f"{address}lab?reset&token={token}")
-        page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
-        yield page
+        time.sleep(0.1)
 
 
 @pytest.fixture(scope="module")
 def page(browser, lab):
     """One window for all tests, since JupyterLab takes longer to load than a notebook."""
-    with window(browser, lab) as page:
+    address, token = lab
+    with browser.new_page(viewport={"width": 1300, "height": 1000}) as page:
+        page.set_default_timeout(2 * MINUTES)
+        page.goto(f"{address}lab?reset&token={token}")
+        page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
         yield page
 
 
@@ -129,7 +133,7 @@ def open_notebook(page, path, kernel=True):
     command(page, "docmanager:open", path=path, kernelPreference={} if kernel else {"canStart": False})
     page.locator(".jp-MarkdownCell .jp-RenderedMarkdown h1").wait_for()
     if kernel:
-        page.get_by_text(re.compile(r"\| Idle")).wait_for()
+        page.locator("#jp-main-statusbar", has_text="| Idle").wait_for()
 
 
 @contextlib.contextmanager
@@ -182,7 +186,7 @@ def edit_and_save(page, script, words):
 
 
 @pytest.mark.parametrize("script", chapters.SCRIPTS, ids=lambda script: script.stem)
-def test_notebook_reads_whole_and_a_plain_save_changes_no_text(page, project, script):
+def test_notebook_reads_whole_and_a_plain_save_changes_no_text(page, clean, script):
     path = script.relative_to(chapters.ROOT)
     text = script.read_text("utf-8")
     with opened(page, path.with_suffix(".ipynb").as_posix(), kernel=False):
@@ -199,10 +203,10 @@ def test_notebook_reads_whole_and_a_plain_save_changes_no_text(page, project, sc
         assert page.locator(".jp-Notebook img").evaluate_all("all => all.every(i => i.naturalWidth)")
         links = prose.locator("a[href*='/files/']")
         expect(links).to_have_count(len(re.findall(r"\]\([^:)]+\.(?:md|ipynb)", text)))
-        targets = set(links.evaluate_all("all => all.map(a => a.href)"))
+        targets = set(links.evaluate_all("all => all.map(a => a.href.split('#')[0])"))
         assert [url for url in targets if not page.request.get(url).ok] == []
 
-        copy = project / path
+        copy = clean / path
         before = copy.stat().st_mtime_ns
         save(page)
         assert copy.stat().st_mtime_ns != before
@@ -214,8 +218,8 @@ def test_a_citation_reaches_its_entry(page):
     citations = {"Shafer, 1976": "Shafer", "Smets and Kennes, 1994": "Smets", "Denœux, 2008": "Denœux"}
     with opened(page, "notebooks/08_evidence_by_hand.ipynb", kernel=False):
         for citation, author in citations.items():
-            page.get_by_role("tab", name="08_evidence").click()
-            page.get_by_role("link", name=citation).first.click()
+            page.locator("#jp-main-dock-panel .lm-TabBar-tab", has_text="08_evidence").click()
+            page.locator(".jp-Notebook a", has_text=citation).first.click()
             entry = page.locator(".jp-MarkdownViewer h3", has_text=author)
             expect(entry).to_be_in_viewport(timeout=MINUTES / 4)
             expect(page.locator(".jp-MarkdownViewer h1")).not_to_be_in_viewport()
@@ -240,7 +244,7 @@ def test_nothing_is_saved_unless_the_reader_saves(page, clean):
         page.wait_for_timeout(3000)  # three times the interval of an autosave
         assert changed(clean) == []
         menu(page, "File", "Close Tab")
-        page.get_by_role("button", name="Discard").click()
+        page.locator(".jp-Dialog button", has_text="Discard").click()
         expect(page.locator(".jp-Notebook")).to_have_count(0)
     assert changed(clean) == []
 
@@ -260,19 +264,21 @@ def test_run_edit_and_save_leave_the_tests_green(page, clean):
     subprocess.run(tests, cwd=clean, check=True)
 
 
-def test_pairs_stay_in_step_from_the_notebooks_folder_too(browser, clean, tmp_path):
+def test_pairs_stay_in_step_from_the_notebooks_folder_too(page, clean, tmp_path):
+    """The server does the pairing, so the requests of opening and saving need no second window."""
     script = clean / "notebooks/08_evidence_by_hand.py"
-    with (
-        serving([sys.executable, "-m", "jupyterlab", *OPTIONS], script.parent, tmp_path) as server,
-        window(browser, server) as page,
-        opened(page, f"{script.stem}.ipynb", kernel=False),
-    ):
-        edit_and_save(page, script, "three tenths")
+    with serving([sys.executable, "-m", "jupyterlab", *OPTIONS], script.parent, tmp_path) as (address, token):
+        url = f"{address}api/contents/{script.stem}.ipynb?token={token}"
+        model = page.request.get(url).json()
+        model["content"]["cells"][-1]["source"] += "\n\nThree tenths, I guess."
+        assert page.request.put(url, data=model).ok
+    for file in (script, script.with_suffix(".ipynb")):
+        assert "Three tenths, I guess." in file.read_text("utf-8")
 
 
 def upload(page, file):
     with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Upload a picture").click()
+        page.locator(".widget-vbox button", has_text="Upload a picture").click()
     chooser.value.set_files(file)
 
 
@@ -291,14 +297,21 @@ def copy_of(sample, path):
 
 
 class TestTheWidget:
-    """In one run of chapter 1, which the last test ends."""
+    """In one run of chapter 1. The last test ends it, so one that comes later starts another."""
 
     @pytest.fixture(scope="class", autouse=True)
     @staticmethod
-    def running(page):
-        with opened(page, FIRST):
+    def closed_afterwards(page):
+        yield
+        close_all(page)
+
+    @pytest.fixture(autouse=True)
+    def running(self, page):
+        if page.locator(".widget-vbox").count() == 0:
+            close_all(page)
+            open_notebook(page, FIRST)
             run_all(page)
-            yield
+            page.locator(".widget-vbox").wait_for()
 
     def test_uploads_are_scored_or_refused(self, page, tmp_path):
         cat = np.array(Image.open(al.sample_photos()["cat"]).resize((2700, 1800)))
@@ -367,7 +380,7 @@ local = dict(url="http://127.0.0.1:{server.server_port}/set.zip", sizes=(2,), fi
 CATALOG["artphoto"] = dataclasses.replace(CATALOG["artphoto"], **local)
 %run -m affectlib data artphoto
 chapter.load("artphoto")"""
-    with opened(page, "notebooks/03_low_level_features.ipynb"):
+    with opened(page, "notebooks/08_evidence_by_hand.ipynb"):
         page.locator(".jp-CodeCell .cm-content", has_text="# Your answer").first.click()
         page.keyboard.press("End")
         page.keyboard.insert_text(cell)
