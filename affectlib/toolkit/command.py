@@ -291,9 +291,7 @@ def _parser() -> Parser:
     _add_norms(commands)
     _add_match(commands)
 
-    add = _add_command(
-        commands, "fetch", _fetch, "download the networks, for work without a network connection"
-    )
+    add = _add_command(commands, "fetch", _fetch, "download the networks, for work offline")
     models = "base (1.5 GB), large (3.6 GB), resnet, dinov2 (0.1 GB each); default: all"
     add("names", nargs="*", metavar="MODEL", help=models)
 
