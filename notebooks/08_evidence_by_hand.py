@@ -15,7 +15,7 @@
 #
 # **You will learn** what a mass function is, how Dempster's rule combines two of them, two ways in which that rule goes badly wrong and their remedies, and how the paper turns a classifier's output into evidence.
 #
-# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It needs no data and no network.
+# > **To run this chapter,** follow [Setup](../book/setup.md), or run `pip install ".[book]"` in the project's folder. It downloads nothing.
 
 # %% tags=["parameters"]
 frame = ["awe", "fear", "sadness"]  # three hypotheses, of which exactly one is true

@@ -57,7 +57,7 @@ class Report:
     Attributes
     ----------
     html : str
-        The page, which needs no other file and no network.
+        The page, which needs no other file, and opens offline.
     methods : str
         A paragraph for a paper, and its references.
     tables : dict of DataFrame
