@@ -10,7 +10,7 @@ def study(tmp_path, draw, cache):
     With `answer`, the reader must ask, and the line of its message that starts so is pasted into the next call.
     """
 
-    def load(source, answer=None, pictures="abc", **options):
+    def load(source, answer=None, pictures="abc", true_ends=(0, 100), **options):
         draw(tmp_path / pictures, *(f"{name}.jpg" for name in pictures))
         if isinstance(source, str):
             (tmp_path / "r.csv").write_text(source.replace("|", "\n"), "utf-8")
@@ -20,7 +20,8 @@ def study(tmp_path, draw, cache):
                 al.load_ratings(source, tmp_path / pictures, **options)
             lines = [line for line in str(error.value).splitlines() if line.startswith(f"  {start}")]
             assert lines, str(error.value)
-            options |= eval(f"dict({lines[0].partition(', pass ')[2]})")
+            arguments = lines[0].partition(", pass ")[2].replace("(..., ...)", str(true_ends))
+            options |= eval(f"dict({arguments})")
         return al.load_ratings(source, tmp_path / pictures, **options)
 
     return load

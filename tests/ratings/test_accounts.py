@@ -149,3 +149,49 @@ def test_a_pivot_table_is_turned_back(index, across):
             data = al.load_ratings(source)
             assert data.ratings.to_dict("list") == {"valence": [2, 7], "arousal": [3, 3]}
             assert data.trials["rater"].nunique() == 2
+
+
+THREE_KINDS = """subject,trial_type,task,stimulus,response
+1,image-button-response,valence,a.jpg,0
+1,image-slider-response,arousal,a.jpg,60
+1,survey-likert,liking,a.jpg,"{""liking"":4}"
+2,image-button-response,valence,a.jpg,2
+2,image-slider-response,arousal,a.jpg,80
+2,survey-likert,liking,a.jpg,"{""liking"":6}"
+"""
+THREE_ENDS = {"valence": (-4, 4), "arousal": (0, 100), "liking": (1, 7)}
+
+
+@pytest.mark.parametrize("first_button", [None, -4, 1, {"valence": -4}])
+def test_each_scales_buttons_start_at_its_own_end(first_button):
+    Path("js.csv").write_text(THREE_KINDS)
+    answer = question("js.csv", scale=THREE_ENDS, first_button=first_button).answers[0]
+    data = al.load_ratings("js.csv", scale=THREE_ENDS, **answer.arguments)
+    assert data.ratings.iloc[0].to_dict() == {"valence": -3, "arousal": 70, "liking": 6}
+
+
+def test_no_answer_takes_the_ratings_range_for_the_scales_ends():
+    Path("js.csv").write_text(THREE_KINDS)
+    answers = question("js.csv", scale=(1, 9), first_button=1).answers
+    [ends] = [answer.arguments["scale"] for answer in answers if "scale" in answer.arguments]
+    assert ends == {"valence": (1, 9), "liking": (1, 9), "arousal": (..., ...)}
+    [answer] = question(PLAIN.rename(columns={"valence": "valence (1=pleasant 9=unpleasant)"})).answers
+    assert answer.arguments == {"scale": {"valence": (..., ...)}}
+
+
+def test_a_named_scale_without_ratings_is_told():
+    Path("js.csv").write_text(THREE_KINDS)
+    columns = {"valence": "response", "liking": "response.liking"}
+    with pytest.warns(UserWarning, match="Without effect.*'liking'"):
+        al.load_ratings("js.csv", columns=columns, where={"task": "valence"}, first_button=1)
+
+
+def test_a_pivot_tables_margins_are_no_rater_or_picture():
+    table = PLAIN.pivot_table(["valence"], "picture", "rater", margins=True)
+    for part in (
+        table,
+        table.drop("All"),
+        table.iloc[:, :-1].rename(index=lambda name: name[:3].strip(".j")),
+    ):
+        part.to_csv("pivot.csv")
+        assert "holds means" in question("pivot.csv", picture_above=False).question

@@ -69,7 +69,8 @@ LABELS = {"1 - Very Positive": 7, "7 - Very Negative": 1}
 
 def as_saved(answer):
     """An answer's arguments as they come back from a settings file, with the user's numbers filled in."""
-    arguments = json.loads(json.dumps(answer.arguments, default=lambda dots: {...: 1}[dots]))
+    text = json.dumps(answer.arguments, default=lambda dots: {...: "?"}[dots])
+    arguments = json.loads(text.replace('["?", "?"]', "[-1000, 100000]").replace('"?"', "1"))
     if "answers" in arguments:
         arguments["answers"] = {label: LABELS.get(label) for label in arguments["answers"]}
     return arguments

@@ -103,7 +103,6 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
         ("picture,Mean,,SD,|,valence,arousal,valence,arousal|a,2,7,1,1|b,4,5,1,1|c,6,3,1,1", None, BOTH),
         (",valence,valence,arousal,arousal|,mean,std,mean,std|picture,,,,|a,2,1,7,1|b,4,1,5,1|c,6,1,3,1", None, BOTH),
         ("picture,valence,SD,arousal,SD|a,2,1,7,1|b,4,1,5,1|c,6,1,3,1", None, BOTH),
-        ("picture,valence (1=pleasant 7=unpleasant)|a,6|b,4|c,2", "If it does", VALENCE),
         ("image,valence,participant,session|,,p1,p1|a,2,p1,p1|b,4,p1,p1|c,6,p1,p1", None, VALENCE),
         # A column per rater, or per picture
         ("picture,rater1,rater2|a,1,3|b,4,4|c,5,7", "If each column is one rater's", {"rating": [2, 4, 6]}),
@@ -146,6 +145,11 @@ PREVIEW = 'Status,ResponseId,Q1,Q2,Q3|Type,ID,a - valence,b - valence,c - valenc
 )  # fmt: skip
 def test_relative_gives_the_right_values(study, text, answer, expected):
     check(study(text, answer), expected)
+
+
+def test_a_reversed_scale_is_turned_about_its_own_middle(study):
+    text = "picture,valence (1=pleasant 9=unpleasant)|a,8|b,6|c,4"
+    check(study(text, "With the scale's ends", true_ends=(9, 1)), VALENCE)
 
 
 @pytest.mark.parametrize(

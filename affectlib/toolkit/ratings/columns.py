@@ -209,10 +209,12 @@ def _scales_by_row(cells: pd.DataFrame, roles: Roles, reading: Reading) -> dict[
     """The columns of ratings whose header names no scale, each with the scale that another column names by row."""
     given = reading.named("rating")
     headers = given or [header for header in _candidates(cells, roles) if roles[header].kind == "rating"]
-    if not given and (len(headers) != 1 or _having(roles, "values")):
+    if not given and (len(headers) != 1 or reading.options.scales):
         return {}
     is_rated = by_text(cells[headers[0]], is_number, bool)
     rated = cells[is_rated]
+    if not given and (rated[_having(roles, "values")] != "").any(axis=None):  # these rows have their rating
+        return {}
     found = reading.named("scale") or _having(roles, "scale")
     for header in filter(reading.is_free, cells):
         if {role(level).kind for level in distinct(rated[header], 50)} == {"values"}:

@@ -43,7 +43,10 @@ def _read(
     rows.check_agreement(entries, others, reading)
     entries = rows.without_copies(entries, reading)
     data = as_dataset(name, entries, bool(pictures.names), reading)
-    options.unread = {reading.keys[header]: header for header in reading.keys if header not in reading.uses}
+    empty = set(options.scales).difference(entries["scale"].unique())
+    options.unread = {
+        key: header for header, key in reading.keys.items() if header not in reading.uses or key in empty
+    }
     return data
 
 
@@ -177,7 +180,7 @@ def load_ratings(
     where: Mapping[str, object] | None = None,
     repeats: Literal["first", "mean"] | None = None,
     copies: Literal["drop", "keep"] | None = None,
-    first_button: float | None = None,
+    first_button: float | Mapping[str, float] | None = None,
     picture_above: bool | None = None,
     encoding: str | None = None,
     row_names: bool | None = None,
@@ -221,8 +224,9 @@ def load_ratings(
         What counts where a rater rated a picture more than once.
     copies : "drop" or "keep", optional
         Whether raters whose answers are all the same are copies, or different people.
-    first_button : number, optional
+    first_button : number or dict, optional
         The rating that a recorded 0 stands for: in jsPsych's buttons and Likert items, or else in all ratings.
+        Scales that start at different numbers each need their own, as in ``{"valence": -4, "liking": 1}``.
     picture_above : bool, optional
         Whether a row that names no picture rates the last one named above it.
     encoding : str, optional

@@ -98,7 +98,7 @@ class Options:
     where: dict[str, Any]
     repeats: str | None
     copies: str | None
-    first_button: float | None
+    first_button: float | Mapping[str, float] | None
     picture_above: bool | None
     encoding: str | None
     row_names: bool | None
@@ -145,7 +145,7 @@ class Options:
                 given = {key: old for key, old in given.items() if folded(listed(old)[0]) not in taken}
             if name in ("missing", "ignore"):
                 arguments[name] = given + value
-            elif isinstance(given, Mapping):
+            elif isinstance(given, Mapping) and isinstance(value, Mapping):
                 arguments[name] = {**given, **value}
         return Answer(meaning, arguments)
 

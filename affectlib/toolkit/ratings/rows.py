@@ -30,7 +30,7 @@ NO = ("0", "false", "no")
 KEYS = ["rater", "picture", "scale"]
 SURE = 20  # answers that two people do not share by chance
 ROUNDING = 0.051  # of a mean that is shown with one decimal
-_MEAN = re.compile(r"(?i)(means?|average|avg|overall|total)\W*")
+_MEAN = re.compile(r"(?i:means?|average|avg|overall|(grand )?total)\W*|All")  # pandas calls its margins "All"
 _OCCASION = re.compile("(?i)session|block|phase|wave|condition|stat")  # headers whose cells are not personal
 
 NOT_CHOSEN = "not chosen by where="
@@ -195,7 +195,7 @@ def check_footer(entries: pd.DataFrame, reading: Reading) -> None:
         lines = grouped(entries.assign(is_equal=is_equal, is_fraction=values % 1 > 0), "line")
         is_sure = lines["is_fraction"].transform("sum") > 1
         is_mean |= lines["is_equal"].transform("all") & is_sure
-    reading.refuse(entries[is_mean], "that row holds means. Delete the rows of statistics.")
+    reading.refuse(entries[is_mean], "that row or column holds means. Delete those of statistics.")
 
 
 def check_agreement(entries: pd.DataFrame, others: pd.DataFrame, reading: Reading) -> None:

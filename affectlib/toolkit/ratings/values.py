@@ -1,7 +1,7 @@
 """From the entries' text to numbers. Words are not numbers, and a number has to be on its scale."""
 
-import math
 import re
+from collections.abc import Mapping
 from itertools import filterfalse
 
 import numpy as np
@@ -20,6 +20,7 @@ from .words import (
     number,
     plain,
     role,
+    series,
     whole,
     words,
 )
@@ -78,12 +79,10 @@ def _check_scale(entries: pd.DataFrame, scale: str, known: dict, reading: Readin
     """One scale's values have to lie within its `known` ends, or else near each other."""
     values = entries["value"]
     ends = known.get(scale, ())
-    is_reversed = bool(ends) and ends[0] > ends[1]
-    span = (math.floor(min([values.min(), *ends])), math.ceil(max([values.max(), *ends])))
+    to_fill_in = known | {scale: (..., ...)}  # the ratings need not reach the ends
     strays = values[~values.between(*sorted(ends))].unique() if ends else _far_out(values)
     if len(strays):
-        wider = known | {scale: span[::-1] if is_reversed else span}
-        answers = [reading.answer("If it is a rating, with the scale's true ends", scale=wider)]
+        answers = [reading.answer("If it is a rating, with the scale's true ends", scale=to_fill_in)]
         if len(strays) <= MAX_CODES:
             codes = list(map(whole, sorted(strays.tolist())))
             answers.insert(0 if len(codes) < 3 else 1, reading.answer("If it is a code", missing=codes))
@@ -97,25 +96,30 @@ def _check_scale(entries: pd.DataFrame, scale: str, known: dict, reading: Readin
         raise RatingsError(f"{cause} Is that a typing error, or a code for a missing rating?", answers)
     header = entries["column"].iloc[0]
     if not ends and _REVERSED.search(header):
-        answers = [
-            reading.answer("If it does", scale={scale: span[::-1]}),
-            reading.answer("If not", scale={scale: span}),
-        ]
-        raise RatingsError(
-            f"Does the column {header!r} run from high to low? Check the scale's ends:", answers
-        )
+        answer = reading.answer("With the scale's ends, first the one that means least", scale=to_fill_in)
+        raise RatingsError(f"Does the column {header!r} run from high to low?", [answer])
 
 
-def _first_button(entries: pd.DataFrame, reading: Reading) -> float:
-    first = reading.options.first_button
-    if first is None:
-        lowest = min(reading.options.ends(entries["scale"].iloc[0]) or [1])
-        answers = [reading.answer(f"If the first stands for {lowest:g}", first_button=lowest)]
-        answers.append(reading.answer("If for another number", first_button=...))
-        cause = f"{reading.cell(entries)}, which is the position of a button. jsPsych counts those from 0."
+def _first_buttons(entries: pd.DataFrame, reading: Reading) -> np.ndarray:
+    """For each entry, the rating that a position of 0 stands for. One number serves only scales that start alike."""
+    given = reading.options.first_button
+    lowest = {scale: min(reading.options.ends(scale) or [1]) for scale in entries["scale"].unique()}
+    start_alike = len(set(lowest.values())) == 1
+    firsts = given if isinstance(given, Mapping) else dict.fromkeys(lowest, given if start_alike else None)
+    is_open = by_text(entries["scale"], lambda scale: firsts.get(scale) is None, bool)
+    if is_open.any():
+        answers = [reading.answer("If each scale's first stands for its lowest rating", first_button=lowest)]
+        answers.append(reading.answer("If for other numbers", first_button=dict.fromkeys(lowest, ...)))
+        if start_alike and not isinstance(given, Mapping):
+            first = min(lowest.values())
+            answers = [reading.answer(f"If the first stands for {first:g}", first_button=first)]
+            answers.append(reading.answer("If for another number", first_button=...))
+        cause = f"{reading.cell(entries[is_open])}, which is the position of a button. jsPsych counts those from 0."
         raise RatingsError(cause, answers)
-    reading.decide("first_button", f"Response buttons were numbered from {first:g}.")
-    return first
+    starts = [f"{firsts[scale]:g} for {scale}" for scale in lowest]
+    numbering = series(starts) if isinstance(given, Mapping) else f"{given:g}"
+    reading.decide("first_button", f"Response buttons were numbered from {numbering}.")
+    return by_text(entries["scale"], firsts.get, float)
 
 
 def _check_votes(votes: pd.DataFrame, scales: dict, reading: Reading) -> None:
@@ -202,7 +206,7 @@ def _numbers(entries: pd.DataFrame, meanings: Meanings, reading: Reading) -> np.
             cause = f"{reading.file}: first_button= is for answers that count from 0, and nothing shows that these do."
             raise RatingsError(cause, [reading.answer("To read them as they stand", first_button=None)])
     if is_position.any():
-        values[is_position] += _first_button(entries[is_position], reading)
+        values[is_position] += _first_buttons(entries[is_position], reading)
     given = {text: meanings[plain(text)] for text in sorted(texts[is_given].unique())}
     if codes := ", ".join(repr(text) for text, value in given.items() if value is None):
         reading.decide("missing", f"Answers of {codes} were treated as missing.")

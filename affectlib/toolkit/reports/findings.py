@@ -13,6 +13,7 @@ import pandas as pd
 
 from ...datasets.dataset import Dataset
 from ..ratings.rows import EXPECTED
+from ..ratings.values import MANY
 from ..ratings.words import counted, series
 from ..studies.reliability import COLUMNS, reliability, trials_of
 from ..studies.screening import AGREEMENT, FEWEST, LONGER, RUN, TIME, VARIETY, drop_raters, screen_raters
@@ -255,7 +256,8 @@ def _doubts_about(scale: str, found: Findings) -> Iterator[str]:
     given = trials.loc[trials["scale"] == scale, "rating"]
     low, high = found.data.ends[scale]
     step = (high - low) / 10
-    if given.min() - low >= step or high - given.max() >= step:
+    falls_short = given.min() - low >= step or high - given.max() >= step
+    if falls_short and len(given) >= MANY:
         yield f"the ratings of {scale} span only {given.min():g} to {given.max():g} of {low:g} to {high:g}"
 
 

@@ -99,7 +99,9 @@ def ratings_of(settings: Settings) -> Dataset:
         warnings.filterwarnings("ignore", "Left out of|The columns .* could be ratings")
         data = load_ratings(settings["ratings"], settings.get("pictures", False), **only(settings, OF_READER))
     if data.reading is not None and (unread := data.reading.query("note != ''")["column"].tolist()):
-        example = json.dumps({"columns": {"valence": "valence", unread[0]: unread[0]}}, ensure_ascii=False)
+        headers = data.reading.groupby("read_as")["column"].first()
+        read = headers.filter(["rating", *data.ends]).to_dict()
+        example = json.dumps({"columns": read | {unread[0]: unread[0]}}, ensure_ascii=False)
         advice = f"To read them, give each scale's header in a file for --settings, as in {example}"
         warnings.warn(
             f"The columns {unread[:20]} could be ratings, and were not used. {advice}", stacklevel=1
@@ -131,7 +133,7 @@ def _filled_in(value: Any, name: str = "", is_inner: bool = False) -> Any:
     if isinstance(value, dict):
         return {key: _filled_in(part, key, bool(name)) for key, part in value.items()}
     if value == (..., ...):
-        return [_typed_number(f"The {end} possible rating ({name})") for end in ("lowest", "highest")]
+        return [_typed_number(f"The end that means {end} ({name})") for end in ("least", "most")]
     if value is not ...:
         return value
     if is_inner:
@@ -186,6 +188,8 @@ def _what_to_set(error: RatingsError, file: str | None) -> str:
         for answer in error.answers
     ):
         lines.append('In place of "rating", write what was rated.')
+    if any("scale" in answer.arguments for answer in error.answers):
+        lines.append('With "scale" in a file, leave out --scale, which would overrule it.')
     if file is None:
         lines.append("Save the answer in a file such as answers.json, and add --settings answers.json.")
     else:

@@ -112,7 +112,7 @@ def _doubts(selection: Selection, data: Dataset | None, earlier: Request) -> Ite
         yield "There is one list, as the pool could not be matched in two."
     moved = [name for name, place in earlier.keep.items() if now.keep.get(name) != tuple(place)]
     if further := [name for name in moved if name not in now.reject]:
-        yield f"Besides those rejected, {counted(len(further), 'picture')} had to change: {series(further)}."
+        yield f"Besides those rejected, {counted(len(further), 'picture')} had to go or move: {series(further)}."
     if "valence" in selection.pool and "arousal" not in selection.pool and not earlier.conditions:
         yield "Arousal was not rated, so the pictures of middling valence may not be calm."
     reach = [

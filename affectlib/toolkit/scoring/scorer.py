@@ -460,7 +460,7 @@ def score(
     Examples
     --------
     >>> import affectlib as al
-    >>> scores = al.score("photos")  # a folder
+    >>> scores = al.score("photos")  # or whatever your folder is called
     >>> scores[["valence", "arousal"]].head(3).round()
                           valence  arousal
     path
