@@ -22,7 +22,7 @@ SOURCE = chapters.ROOT / "_build" / "source"
 COLAB = chapters.ROOT / "_build" / "colab"
 JUPYTER_BOOK = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]  # on Windows too
 LACKING = {"DatasetUnavailable": "its data", "ModelUnavailable": "its networks"}
-MOST_AT_ONCE = 4  # a notebook that loads a network takes up to 3 GB
+MOST_AT_ONCE = 4  # each may hold networks in memory
 
 
 class Outcome(NamedTuple):
