@@ -47,9 +47,8 @@ def choose_run(script: Path, check: bool) -> Outcome:
             raise
         return Outcome(script, old, [], f"stored outputs (this machine lacks {LACKING[error.ename]})")
     shown = old if keeps_outputs else new
-    return Outcome(
-        script, shown, runs.strays(script, new, old), f"ran in {time.perf_counter() - began:.0f} s"
-    )
+    origin = f"ran in {time.perf_counter() - began:.0f} s"
+    return Outcome(script, shown, runs.strays(script, new, old), origin)
 
 
 def choose_runs(check: bool) -> Iterator[Outcome]:

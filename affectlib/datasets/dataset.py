@@ -222,9 +222,8 @@ class Dataset:
         for name, shares in pd.DataFrame(self.emotions).items():
             columns[name] = shares
             if "votes" in raters:
-                columns[f"{name}_low"], columns[f"{name}_high"] = _wilson(
-                    shares, Z**2 / raters["votes"].astype(float)
-                )
+                weight = Z**2 / raters["votes"].astype(float)
+                columns[f"{name}_low"], columns[f"{name}_high"] = _wilson(shares, weight)
         norms = pd.DataFrame(columns | dict(raters.filter(["votes"])), self.paths)
         return whole_counts(norms, COUNTS).rename_axis("path")
 

@@ -23,9 +23,8 @@ if TYPE_CHECKING:
     from .device import OnDevice
 
 VERSION = 1  # raise it when a change here changes any value
-IMAGENET = Path(__file__).with_name(
-    "imagenet.txt"
-)  # as torchvision names them, which takes seconds to import
+# As torchvision names them, which takes seconds to import.
+IMAGENET = Path(__file__).with_name("imagenet.txt")
 
 # DenseNets from before torch 0.4 have "denselayer1.norm.1.weight" for today's "denselayer1.norm1.weight".
 DOTTED = re.compile(r"(denselayer\d+\.(?:norm|relu|conv))\.([12]\.)")

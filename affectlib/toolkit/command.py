@@ -179,8 +179,9 @@ def _add_command(commands: Any, name: str, run: Any, summary: str, description: 
 
 def number(text: str) -> float:
     """A whole one is recorded as it was typed. argparse shows this function's name."""
-    value = float(text)
-    return int(value) if value.is_integer() else value
+    from .ratings.words import whole
+
+    return whole(float(text))
 
 
 SCALE = {

@@ -253,7 +253,6 @@ def test_the_examples_run_as_they_are_shown(beside_photos):
     runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     for name, text in blocks:
         if examples_in(text) not in tested:
-            print("RUN", name)
             runner.run(doctest.DocTestParser().get_doctest(text, {"al": al}, name, name, 0))
     assert runner.failures == 0
 

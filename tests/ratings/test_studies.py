@@ -73,6 +73,7 @@ def test_reversed_scales(study):
     assert data.ends == {"valence": (1, 9), "arousal": (1, 5)}
     data = study(text, "If it is a rating", true_ends=(9, 1), scale=(5, 1))
     assert data.ratings.to_dict("list") == {"valence": [9, 6, 1], "arousal": [4, 3, 1]}
+    assert data.ends == {"valence": (1, 9), "arousal": (1, 5)}
 
 
 def test_answers_in_words(study):

@@ -244,10 +244,9 @@ def load_ratings(
 
     Examples
     --------
-    >>> import pathlib, tempfile, affectlib as al
-    >>> file = pathlib.Path(tempfile.mkdtemp(), "ratings.csv")
-    >>> al.load_dataset("oasis_built_in").trials.to_csv(file, index=False)  # stands in for your file
-    >>> data = al.load_ratings(file, scale=(1, 7))
+    >>> import affectlib as al
+    >>> al.load_dataset("oasis_built_in").trials.to_csv("ratings.csv", index=False)  # stands in for your file
+    >>> data = al.load_ratings("ratings.csv", scale=(1, 7))
     >>> data.summary
     '184,939 ratings of 900 pictures by 822 raters (lowest 1, highest 7)'
     >>> data.ratings.loc["Acorns 1.jpg"].round(2).to_dict()

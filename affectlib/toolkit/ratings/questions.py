@@ -231,11 +231,8 @@ class Reading:
             return self.cells[FILE].astype(str) + ", row " + self.cells[ROW].astype(str)
         names = np.full(len(self.cells), "", object)
         for header in headers:
-            names = (
-                self.cells[header].to_numpy()
-                if header == headers[0]
-                else names + " " + self.cells[header].to_numpy()
-            )
+            own = self.cells[header].to_numpy()
+            names = own if header == headers[0] else names + " " + own
         return pd.Series(by_text(names, lambda name: "" if is_blank(name) else name.strip()), dtype=object)
 
     def note(self, header: str, use: str) -> None:

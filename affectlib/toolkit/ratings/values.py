@@ -88,9 +88,8 @@ def _check_scale(entries: pd.DataFrame, scale: str, known: dict, reading: Readin
             answers.insert(0 if len(codes) < 3 else 1, reading.answer("If it is a code", missing=codes))
         is_one_lower = ends and min(ends) == 1 and strays.tolist() == [0] and values.max() <= max(ends) - 1
         if is_one_lower and reading.options.first_button is None:
-            answers.insert(
-                0, reading.answer("If all answers were recorded from 0, a point too low", first_button=1)
-            )
+            shifted = reading.answer("If all answers were recorded from 0, a point too low", first_button=1)
+            answers.insert(0, shifted)
         problem = f"outside the scale {tuple(ends)}" if ends else "far from the other ratings"
         cause = f"{reading.cell(entries[values.isin(strays)])}, which is {problem}."
         raise RatingsError(f"{cause} Is that a typing error, or a code for a missing rating?", answers)
@@ -108,12 +107,13 @@ def _first_buttons(entries: pd.DataFrame, reading: Reading) -> np.ndarray:
     firsts = given if isinstance(given, Mapping) else dict.fromkeys(lowest, given if start_alike else None)
     is_open = by_text(entries["scale"], lambda scale: firsts.get(scale) is None, bool)
     if is_open.any():
-        answers = [reading.answer("If each scale's first stands for its lowest rating", first_button=lowest)]
-        answers.append(reading.answer("If for other numbers", first_button=dict.fromkeys(lowest, ...)))
         if start_alike and not isinstance(given, Mapping):
             first = min(lowest.values())
-            answers = [reading.answer(f"If the first stands for {first:g}", first_button=first)]
-            answers.append(reading.answer("If for another number", first_button=...))
+            offers: dict = {f"If the first stands for {first:g}": first, "If for another number": ...}
+        else:
+            offers = {"If each scale's first stands for its lowest rating": lowest}
+            offers["If for other numbers"] = dict.fromkeys(lowest, ...)
+        answers = [reading.answer(meaning, first_button=offer) for meaning, offer in offers.items()]
         cause = f"{reading.cell(entries[is_open])}, which is the position of a button. jsPsych counts those from 0."
         raise RatingsError(cause, answers)
     starts = [f"{firsts[scale]:g} for {scale}" for scale in lowest]

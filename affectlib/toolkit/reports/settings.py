@@ -183,10 +183,8 @@ def _what_to_set(error: RatingsError, file: str | None) -> str:
     for answer in error.answers:
         entry = json.dumps(answer.arguments, ensure_ascii=False, default=lambda blank: "\0")
         lines.append(f"  {answer.meaning}: " + entry.replace(json.dumps("\0"), "NUMBER"))
-    if any(
-        answer.arguments.get("columns", {}).keys() & {"rating", "scale"} == {"rating"}
-        for answer in error.answers
-    ):
+    offered = [answer.arguments.get("columns", {}) for answer in error.answers]
+    if any("rating" in columns and "scale" not in columns for columns in offered):
         lines.append('In place of "rating", write what was rated.')
     if any("scale" in answer.arguments for answer in error.answers):
         lines.append('With "scale" in a file, leave out --scale, which would overrule it.')
